@@ -1,0 +1,151 @@
+import express, {
+  type ErrorRequestHandler,
+  type Express,
+  type Request,
+  type RequestHandler,
+  type Response,
+} from "express";
+import { readEvent, type ReceivedEvent } from "./cloud-events.ts";
+import { MAX_BODY_BYTES } from "./json-body.ts";
+import type { Log } from "./log.ts";
+import { HttpProblem, sendProblem } from "./problem.ts";
+import { messageOf } from "./text.ts";
+import { isRecord, SECOND } from "./values.ts";
+
+export type Outcome =
+  | { kind: "done"; summary: object }
+  | { kind: "retry"; why: string }
+  /** The headers go out at once, and the call stays open until `work` ends. */
+  | { kind: "accepted"; work: Promise<void> };
+
+export type EventHandler = (event: ReceivedEvent) => Outcome | Promise<Outcome>;
+
+export interface EventAppOptions {
+  /** By path. */
+  handlers: Record<string, EventHandler>;
+  isReady: () => boolean;
+  log: Log;
+}
+
+const MAX_REQUESTS = 64;
+/** A body costs about four times its size while it is parsed. */
+const MAX_BYTES_IN_FLIGHT = 2 * MAX_BODY_BYTES;
+const UPLOAD_TIMEOUT = 30 * SECOND;
+
+/** CloudEvents over HTTP, with probes. This is the one place where outcomes become statuses. */
+export function createEventApp({ handlers, isReady, log }: EventAppOptions): Express {
+  const app = express().disable("x-powered-by").disable("etag");
+  const admit = admission();
+  for (const [path, handler] of Object.entries(handlers)) {
+    app.post(path, async (request, response) => {
+      const leave = admit(request);
+      try {
+        answer(
+          request,
+          response,
+          await handler(readEvent(request.headers, await readBody(request, response))),
+        );
+      } finally {
+        leave();
+      }
+    });
+  }
+  app.get("/healthz", (_request, response) => response.type("text").send("ok\n"));
+  app.get("/readyz", (_request, response) => {
+    if (isReady()) response.type("text").send("ok\n");
+    else sendProblem(response, 503, "This instance is shutting down.");
+  });
+  app.use((request, response) => {
+    const takesEvents = Object.hasOwn(handlers, request.path);
+    if (takesEvents) response.setHeader("allow", "POST");
+    sendProblem(response, takesEvents ? 405 : 404, "POST a CloudEvent to /, or GET /healthz or /readyz.");
+  });
+  return app.use(answerErrors(log));
+}
+
+/** Bounds the requests being handled and the bytes that they hold. Returns the way to give a place back. */
+function admission(): (request: Request) => () => void {
+  let requests = 0;
+  let bytes = 0;
+  return ({ headers }) => {
+    const declared = Number(headers["content-length"] ?? (headers["transfer-encoding"] ? MAX_BODY_BYTES : 0));
+    const size = headers["content-encoding"] ? MAX_BODY_BYTES : Math.min(declared, MAX_BODY_BYTES);
+    if (requests >= MAX_REQUESTS || bytes + size > MAX_BYTES_IN_FLIGHT) {
+      throw new HttpProblem(503, "Too many requests are in flight. Try again.");
+    }
+    requests++;
+    bytes += size;
+    return () => {
+      requests--;
+      bytes -= size;
+    };
+  };
+}
+
+const readRaw: RequestHandler = express.raw({ type: () => true, limit: MAX_BODY_BYTES });
+
+async function readBody(request: Request, response: Response): Promise<Buffer> {
+  // The Functions Framework has read the body already, and keeps its bytes here.
+  const kept: unknown = Reflect.get(request, "rawBody");
+  if (Buffer.isBuffer(kept)) {
+    if (kept.length > MAX_BODY_BYTES) throw tooLarge();
+    return kept;
+  }
+  const timer = setTimeout(() => request.destroy(), UPLOAD_TIMEOUT);
+  const failure = await new Promise((resolve) => void readRaw(request, response, resolve));
+  clearTimeout(timer);
+  if (failure) throw failure;
+  const body: unknown = request.body;
+  // The request outlives its handling when a call is held open.
+  request.body = undefined;
+  return Buffer.isBuffer(body) ? body : Buffer.alloc(0);
+}
+
+function answer(request: Request, response: Response, outcome: Outcome): void {
+  if (outcome.kind === "retry") {
+    sendProblem(response, 503, outcome.why);
+  } else if (outcome.kind === "accepted") {
+    response.writeHead(202).flushHeaders();
+    const end = (): void => void response.end();
+    outcome.work.then(end, end);
+  } else if (request.headers.accept?.toLowerCase().includes("application/json")) {
+    response.json(outcome.summary);
+  } else {
+    // A Broker turns any body that is not a CloudEvent into 502.
+    response.writeHead(204).end();
+  }
+}
+
+function tooLarge(): HttpProblem {
+  return new HttpProblem(413, "The body is over 8 MiB. Use the source's Reference mode.");
+}
+
+/** Never answers 500, which the source does not retry, nor with a parser's message, which quotes the body. */
+export function answerErrors(log: Log): ErrorRequestHandler {
+  return (error: unknown, _request, response, _next) => {
+    const problem = asProblem(error);
+    if (problem) log.warn({ status: problem.status }, `Refused a request. ${problem.message}`);
+    else
+      log.error({ stack: error instanceof Error ? error.stack : undefined }, `Failed: ${messageOf(error)}`);
+    if (response.headersSent) response.end();
+    else
+      sendProblem(
+        response,
+        problem?.status ?? 503,
+        problem?.message ?? "Handling failed; see the log. Try again.",
+      );
+  };
+}
+
+function asProblem(error: unknown): HttpProblem | undefined {
+  if (error instanceof HttpProblem) return error;
+  // express marks the errors that are the caller's with `expose`.
+  const status =
+    isRecord(error) && (error.expose === true || error instanceof URIError) ? error.status : undefined;
+  if (status === 413) return tooLarge();
+  if (status === 415)
+    return new HttpProblem(415, "The encoding is not supported. Send UTF-8, plain or in gzip.");
+  return status === 400
+    ? new HttpProblem(400, "The request cannot be read. Check its JSON, length and encoding.")
+    : undefined;
+}
