@@ -1,0 +1,161 @@
+import { generateKeyPairSync, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import https from "node:https";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import type { V1ReplicaSet } from "@kubernetes/client-node";
+import { addresser } from "../../functions/platform/resources.ts";
+import { SECOND } from "../../functions/platform/values.ts";
+import { adminClient, type ClusterAccess, writeKubeconfig } from "./access.ts";
+import { findBinaries } from "./binaries.ts";
+import { afterThisProcess, type Daemon, freePorts, startDaemon } from "./daemon.ts";
+
+export interface ControlPlane {
+  access: ClusterAccess;
+  /** Kills the API server, and resolves when a new one is ready at the same address. */
+  restartApiServer(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+const CONTROLLERS = [
+  "deployment",
+  "replicaset",
+  "statefulset",
+  "daemonset",
+  "job",
+  "disruption",
+  "garbagecollector",
+  "namespace",
+];
+
+/** Real etcd, kube-apiserver and kube-controller-manager on loopback. Pods also need `startNode`. */
+export async function startControlPlane(env: NodeJS.ProcessEnv = process.env): Promise<ControlPlane> {
+  const binaries = await findBinaries(env);
+  const directory = await mkdtemp(path.join(tmpdir(), "config-watcher-"));
+  // The pause lets the servers die first, or they would write new files.
+  const cancelRemoval = afterThisProcess(`sleep 1; rm -rf "$1"`, directory);
+  const daemons: Daemon[] = [];
+
+  function launch(program: string, flags: string[]): Daemon {
+    const logFile = path.join(directory, `${path.basename(program)}.log`);
+    // No inherited environment: etcd would obey any ETCD_* in it. Before 3.5, it wants this one on Arm.
+    const only = process.arch === "arm64" ? { ETCD_UNSUPPORTED_ARCH: "arm64" } : {};
+    const daemon = startDaemon(program, flags, { logFile, env: only });
+    daemons.push(daemon);
+    return daemon;
+  }
+
+  async function stop(): Promise<void> {
+    await Promise.all(daemons.map((daemon) => daemon.stop()));
+    await rm(directory, { recursive: true, force: true });
+    cancelRemoval();
+  }
+
+  try {
+    const [etcdUrl = "", peerUrl = ""] = (await freePorts(2)).map((port) => `http://127.0.0.1:${port}`);
+    const etcd = launch(binaries.etcd, etcdFlags(directory, etcdUrl, peerUrl));
+    await etcd.waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
+
+    const [port] = await freePorts(1);
+    const access = await createAccess(directory, `https://127.0.0.1:${port}`, binaries.kubectl);
+    const flags = apiServerFlags(access, etcdUrl);
+    let apiServer = launch(binaries.apiServer, flags);
+    await apiServer.waitUntil(() => isReady(access));
+
+    await waitForControllers(access, launch(binaries.controllerManager, controllerFlags(access)));
+    return {
+      access,
+      async restartApiServer() {
+        await apiServer.stop();
+        apiServer = launch(binaries.apiServer, flags);
+        await apiServer.waitUntil(() => isReady(access));
+      },
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function createAccess(directory: string, server: string, kubectl: string): Promise<ClusterAccess> {
+  const adminToken = randomBytes(24).toString("hex");
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  await writeFile(path.join(directory, "tokens.csv"), `${adminToken},admin,admin,system:masters\n`);
+  await writeFile(path.join(directory, "accounts.key"), privateKey.export({ type: "sec1", format: "pem" }));
+  // The API server makes this certificate at its first start, with its own CA in the same file.
+  const place = { server, directory, caFile: path.join(directory, "apiserver.crt") };
+  return { ...place, adminToken, kubectl, kubeconfig: writeKubeconfig(place, { token: adminToken }) };
+}
+
+function etcdFlags(directory: string, clientUrl: string, peerUrl: string): string[] {
+  return [
+    `--data-dir=${path.join(directory, "etcd")}`,
+    `--listen-client-urls=${clientUrl}`,
+    `--advertise-client-urls=${clientUrl}`,
+    `--listen-peer-urls=${peerUrl}`,
+    `--initial-advertise-peer-urls=${peerUrl}`,
+    `--initial-cluster=default=${peerUrl}`,
+    "--unsafe-no-fsync",
+  ];
+}
+
+function apiServerFlags({ directory, server }: ClusterAccess, etcdUrl: string): string[] {
+  const key = path.join(directory, "accounts.key");
+  return [
+    `--etcd-servers=${etcdUrl}`,
+    "--bind-address=127.0.0.1",
+    "--advertise-address=127.0.0.1",
+    `--secure-port=${new URL(server).port}`,
+    `--cert-dir=${directory}`,
+    `--token-auth-file=${path.join(directory, "tokens.csv")}`,
+    "--authorization-mode=RBAC",
+    "--service-account-issuer=https://kubernetes.default.svc",
+    `--service-account-key-file=${key}`,
+    `--service-account-signing-key-file=${key}`,
+    "--service-cluster-ip-range=10.96.0.0/16",
+    // A loopback address is not a valid endpoint.
+    "--endpoint-reconciler-type=none",
+    // Each of these waits for a controller that is not running here.
+    "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+  ];
+}
+
+function controllerFlags({ kubeconfig }: ClusterAccess): string[] {
+  return [
+    `--kubeconfig=${kubeconfig}`,
+    `--controllers=${CONTROLLERS.join(",")}`,
+    "--secure-port=0",
+    "--leader-elect=false",
+    // The default, 20 calls a second, would be what every benchmark measured.
+    "--kube-api-qps=2000",
+    "--kube-api-burst=4000",
+  ];
+}
+
+async function isReady({ server, caFile, adminToken }: ClusterAccess): Promise<boolean> {
+  const request = https.get(`${server}/readyz`, {
+    ca: readFileSync(caFile),
+    headers: { authorization: `Bearer ${adminToken}` },
+    agent: false,
+    signal: AbortSignal.timeout(5 * SECOND),
+  });
+  const [response] = await once(request, "response");
+  return response.resume().statusCode === 200;
+}
+
+/** The controller manager has no port here, so it shows that it is up by noticing an empty ReplicaSet. */
+async function waitForControllers(access: ClusterAccess, controllerManager: Daemon): Promise<void> {
+  const kubernetes = adminClient(access);
+  const probe = addresser<V1ReplicaSet>("apps/v1", "replicasets")("kube-system", "probe");
+  const labels = { app: "probe" };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "none", image: "none" }] } };
+  const spec = { replicas: 0, selector: { matchLabels: labels }, template };
+  await controllerManager.waitUntil(async () => {
+    const body = { apiVersion: "apps/v1", kind: "ReplicaSet", spec };
+    return (await kubernetes.apply(probe, body, "control-plane")).status?.observedGeneration !== undefined;
+  });
+  await kubernetes.delete(probe);
+}

@@ -1,0 +1,84 @@
+import { spawn } from "node:child_process";
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
+import { once } from "node:events";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { formatDuration, MINUTE } from "../../functions/platform/values.ts";
+
+const START_LIMIT = 2 * MINUTE;
+
+/** A server that runs as a child process, and never outlives this one. */
+export interface Daemon {
+  /** Polls `ready`, which may throw. Fails with the end of the log if the server exits or takes too long. */
+  waitUntil(ready: () => Promise<boolean>): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export interface DaemonOptions {
+  logFile: string;
+  env?: NodeJS.ProcessEnv;
+  cwd?: string;
+}
+
+export function startDaemon(program: string, args: string[], { logFile, ...options }: DaemonOptions): Daemon {
+  const log = openSync(logFile, "a");
+  // Detached, so that Ctrl-C reaches only this process, which can then stop things in order.
+  const detached = process.platform !== "win32";
+  const child = spawn(program, args, { ...options, detached, stdio: ["ignore", log, log] });
+  closeSync(log);
+  const cancelKill =
+    child.pid === undefined ? undefined : afterThisProcess(`kill -9 "$1"`, String(child.pid));
+
+  let ending: string | undefined;
+  const ended = new Promise<string>((resolve) => {
+    child.once("error", (error) => resolve(`could not be started (${error.message})`));
+    child.once("exit", (code, signal) => resolve(`exited with ${code ?? signal}`));
+  }).then((how) => {
+    ending = how;
+    cancelKill?.();
+  });
+
+  return {
+    async waitUntil(ready) {
+      const deadline = Date.now() + START_LIMIT;
+      while (!(await ready().catch(() => false))) {
+        if (ending || Date.now() > deadline) {
+          const tail = readFileSync(logFile, "utf8").trimEnd().split("\n").slice(-12).join("\n");
+          const cause = ending ?? `was not ready after ${formatDuration(START_LIMIT)}`;
+          throw new Error(`${path.basename(program)} ${cause}. The end of its log should say why:\n${tail}`);
+        }
+        await sleep(100);
+      }
+    },
+    async stop() {
+      // Nothing here has state worth saving, and an API server's graceful stop waits a minute for its watches.
+      child.kill("SIGKILL");
+      await ended;
+    },
+  };
+}
+
+/**
+ * Runs a shell script once this process has ended, however it ends, and returns a way to call that off.
+ * Signal handlers would miss `kill -9` and crashes; a pipe from this process closes in every case.
+ */
+export function afterThisProcess(script: string, argument: string): () => void {
+  // Windows has no sh, and ends a process's attached children itself.
+  if (process.platform === "win32") return () => {};
+  const watcher = spawn("/bin/sh", ["-c", `read -r _ || { ${script}; }`, "sh", argument], {
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  watcher.unref();
+  return () => void watcher.kill("SIGKILL");
+}
+
+/** Distinct loopback ports that were free a moment ago. */
+export async function freePorts(amount: number): Promise<number[]> {
+  const servers = Array.from({ length: amount }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => (server.address() as AddressInfo).port);
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports;
+}

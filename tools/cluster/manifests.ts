@@ -1,0 +1,97 @@
+import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import type { V1PodSpec, V1RoleRef } from "@kubernetes/client-node";
+import { dump, loadAll } from "js-yaml";
+import { ofKind } from "../../functions/platform/resources.ts";
+import { quote } from "../../functions/platform/text.ts";
+import { adminClient, type ClusterAccess } from "./access.ts";
+import { runKubectl } from "./kubectl.ts";
+
+/** In the order to apply them: `broker` and `cluster-wide` change what the others add. */
+export const COMPONENTS = ["secrets", "rollout", "workload-annotations", "broker", "cluster-wide"] as const;
+
+export interface Install {
+  namespace: string;
+  /** In any order. */
+  components?: readonly string[] | undefined;
+}
+
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; labels?: Record<string, string> };
+  roleRef?: V1RoleRef;
+  spec?: { template?: { spec?: V1PodSpec } };
+}
+
+const BASE = fileURLToPath(new URL("../../knative", import.meta.url));
+const PLACEHOLDER = "namespace-placeholder";
+const rendered = new Map<string, Promise<string>>();
+
+/** What `kubectl apply -k` would send for an overlay with this namespace and these components. */
+export async function renderManifests(
+  kubectl: string,
+  { namespace, components = [] }: Install,
+): Promise<Manifest[]> {
+  const unknown = components.find((name) => !COMPONENTS.some((known) => known === name));
+  if (unknown !== undefined) {
+    throw new Error(`There is no component ${quote(unknown)}. Choose from ${COMPONENTS.join(", ")}.`);
+  }
+  // Each test has its own namespace, so kustomize runs once with a placeholder instead of once a test.
+  const ordered = COMPONENTS.filter((name) => components.includes(name));
+  const key = [kubectl, ...ordered].join();
+  const text = rendered.get(key) ?? kustomize(kubectl, ordered);
+  rendered.set(key, text);
+  return loadAll((await text).replaceAll(PLACEHOLDER, JSON.stringify(namespace))) as Manifest[];
+}
+
+async function kustomize(kubectl: string, components: string[]): Promise<string> {
+  const overlay = await realpath(await mkdtemp(path.join(tmpdir(), "config-watcher-overlay-")));
+  try {
+    // kustomize refuses absolute paths.
+    const base = path.relative(overlay, BASE);
+    const kustomization = {
+      namespace: PLACEHOLDER,
+      resources: [base],
+      components: components.map((name) => path.join(base, "components", name)),
+    };
+    await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));
+    return await runKubectl(kubectl, ["kustomize", overlay]);
+  } finally {
+    await rm(overlay, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Applies the shipped ServiceAccounts and RBAC, and nothing of Knative's, to a namespace that exists.
+ * Cluster-scoped names get the namespace as a suffix, so that installs can stand side by side.
+ */
+export async function applyAccounts(access: ClusterAccess, install: Install): Promise<void> {
+  const kubernetes = adminClient(access);
+  const manifests = (await renderManifests(access.kubectl, install)).filter(
+    ({ kind, apiVersion }) => kind === "ServiceAccount" || apiVersion.startsWith("rbac."),
+  );
+  await Promise.all(
+    manifests.map((manifest) => {
+      const { apiVersion, kind, metadata, roleRef } = manifest;
+      if (kind.startsWith("Cluster")) metadata.name += `-${install.namespace}`;
+      if (roleRef?.kind === "ClusterRole") roleRef.name += `-${install.namespace}`;
+      return kubernetes.apply(
+        ofKind(apiVersion, kind)(metadata.namespace, metadata.name),
+        manifest,
+        "config-watcher",
+      );
+    }),
+  );
+}
+
+/** The Service's environment, without the values that come from Secrets. */
+export function serviceEnv(manifests: readonly Manifest[]): Record<string, string> {
+  const container = manifests.find(({ kind }) => kind === "Service")?.spec?.template?.spec?.containers[0];
+  if (!container) throw new Error("These manifests hold no Service. Pass all that renderManifests returned.");
+  return Object.fromEntries(
+    (container.env ?? []).flatMap(({ name, value }) => (value === undefined ? [] : [[name, value]])),
+  );
+}

@@ -1,0 +1,78 @@
+import type { V1Pod } from "@kubernetes/client-node";
+import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
+import { pods, type Stored } from "../../functions/platform/resources.ts";
+import { follow } from "./follow.ts";
+import { isReady } from "./pod-status.ts";
+
+export interface PodTracker {
+  /** The number of Pods that are Ready and not terminating: at the start, then at each change. `at` is in epoch milliseconds. */
+  samples: { at: number; ready: number }[];
+  fewestReady(): number;
+  /** The UIDs of the Pods that appeared after the start, in order. */
+  created(): string[];
+  /** The UIDs of the Pods that began terminating or vanished after the start, in order. */
+  removed(): string[];
+  stop(): Promise<void>;
+}
+
+/**
+ * Sees every state that the Pods pass through, which polling would not. A restarted API server has no
+ * history to resume from, so across that one break the tracker compares two lists instead.
+ */
+export async function trackPods(
+  kubernetes: Kubernetes,
+  namespace: string,
+  labelSelector?: string,
+): Promise<PodTracker> {
+  const samples: PodTracker["samples"] = [];
+  const seen = new Set<string>();
+  const living = new Set<string>();
+  const ready = new Set<string>();
+  const created: string[] = [];
+  const removed: string[] = [];
+
+  function remove(uid: string): void {
+    if (living.delete(uid)) removed.push(uid);
+    ready.delete(uid);
+  }
+
+  function update(pod: Stored<V1Pod>): void {
+    const { uid, deletionTimestamp } = pod.metadata;
+    if (!seen.has(uid) && samples.length > 0) {
+      created.push(uid);
+      living.add(uid);
+    }
+    seen.add(uid);
+    if (deletionTimestamp) return remove(uid);
+    living.add(uid);
+    if (isReady(pod)) ready.add(uid);
+    else ready.delete(uid);
+  }
+
+  function sample(): void {
+    if (samples.at(-1)?.ready !== ready.size) samples.push({ at: Date.now(), ready: ready.size });
+  }
+
+  const follower = await follow(kubernetes, pods(namespace), {
+    labelSelector,
+    onList(items) {
+      const present = new Set(items.map((pod) => pod.metadata.uid));
+      for (const uid of living) if (!present.has(uid)) remove(uid);
+      items.forEach(update);
+      sample();
+    },
+    onEvent({ type, object }) {
+      if (type === "DELETED") remove(object.metadata.uid);
+      else update(object);
+      sample();
+    },
+  });
+
+  return {
+    samples,
+    fewestReady: () => samples.reduce((fewest, each) => Math.min(fewest, each.ready), Infinity),
+    created: () => [...created],
+    removed: () => [...removed],
+    stop: () => follower.stop(),
+  };
+}
