@@ -1,0 +1,24 @@
+# Installs config-watcher into one namespace, which it then watches:
+#
+#   kubectl apply -k knative -n NAMESPACE
+#
+# To name your image or add options, write an overlay in a folder beside this one.
+# List the components that you want in this order:
+#
+#   namespace: shop
+#   resources: [../knative]
+#   components:
+#     - ../knative/components/secrets
+#     - ../knative/components/rollout
+#     - ../knative/components/workload-annotations
+#     - ../knative/components/broker
+#     - ../knative/components/cluster-wide
+#   images:
+#     - { name: config-watcher, newName: registry.example.com/config-watcher, newTag: 0.1.0 }
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - function-rbac.yaml
+  - source-rbac.yaml
+  - service.yaml
+  - sources.yaml
