@@ -1,0 +1,41 @@
+import { type Labels, matches } from "../../platform/selector.ts";
+import { readPolicy } from "./annotations.ts";
+import type { ObjectKind, ObjectRef, Rules } from "./model.ts";
+
+export interface Scope {
+  everywhere: boolean;
+  named: string[];
+}
+
+const SYSTEM_NAMESPACE = /^(kube|knative)-/;
+
+export function watchedKinds({ fingerprintKey }: Rules): ObjectKind[] {
+  return fingerprintKey === undefined ? ["ConfigMap"] : ["ConfigMap", "Secret"];
+}
+
+/** Whether such an object may be read at all. */
+export function isInScope({ kind, namespace }: ObjectRef, rules: Rules): boolean {
+  const { everywhere, named } = rules.scope;
+  const inNamespace = named.includes(namespace) || (everywhere && !SYSTEM_NAMESPACE.test(namespace));
+  return inNamespace && watchedKinds(rules).includes(kind);
+}
+
+/** Whether an object gets a record. It takes metadata alone, so that a sweep need not read the object. */
+export function isWatched(
+  ref: ObjectRef,
+  metadata: { labels?: Labels; annotations?: Labels },
+  rules: Rules,
+): boolean {
+  if (!isInScope(ref, rules) || !matches(rules.labels, metadata.labels)) return false;
+  if (readPolicy(metadata.annotations ?? {}).annotated) return true;
+  // Any workload may name any object, and by the time one changes it is too late to learn its old content.
+  return (
+    rules.workloadAnnotations &&
+    !ref.name.startsWith("sh.helm.release.v1.") &&
+    !isIgnored(metadata.annotations)
+  );
+}
+
+export function isIgnored(annotations: Labels = {}): boolean {
+  return annotations["reloader.stakater.com/ignore"]?.trim().toLowerCase() === "true";
+}
