@@ -153,9 +153,9 @@ async function waitForControllers(access: ClusterAccess, controllerManager: Daem
   const labels = { app: "probe" };
   const template = { metadata: { labels }, spec: { containers: [{ name: "none", image: "none" }] } };
   const spec = { replicas: 0, selector: { matchLabels: labels }, template };
-  await controllerManager.waitUntil(async () => {
-    const body = { apiVersion: "apps/v1", kind: "ReplicaSet", spec };
-    return (await kubernetes.apply(probe, body, "control-plane")).status?.observedGeneration !== undefined;
-  });
+  await kubernetes.create({ ...probe, name: undefined }, { metadata: { name: probe.name }, spec });
+  await controllerManager.waitUntil(
+    async () => (await kubernetes.get(probe))?.status?.observedGeneration !== undefined,
+  );
   await kubernetes.delete(probe);
 }

@@ -4,6 +4,7 @@ import { createServer, type AddressInfo } from "node:net";
 import { once } from "node:events";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../functions/platform/text.ts";
 import { formatDuration, MINUTE } from "../../functions/platform/values.ts";
 
 const START_LIMIT = 2 * MINUTE;
@@ -42,10 +43,13 @@ export function startDaemon(program: string, args: string[], { logFile, ...optio
   return {
     async waitUntil(ready) {
       const deadline = Date.now() + START_LIMIT;
-      while (!(await ready().catch(() => false))) {
+      for (;;) {
+        const answer = await ready().catch(messageOf);
+        if (answer === true) return;
         if (ending || Date.now() > deadline) {
           const tail = readFileSync(logFile, "utf8").trimEnd().split("\n").slice(-12).join("\n");
-          const cause = ending ?? `was not ready after ${formatDuration(START_LIMIT)}`;
+          const cause =
+            ending ?? `was not ready after ${formatDuration(START_LIMIT)} (${answer || "it said no"})`;
           throw new Error(`${path.basename(program)} ${cause}. The end of its log should say why:\n${tail}`);
         }
         await sleep(100);

@@ -83,7 +83,11 @@ export async function startNode(kubernetes: Kubernetes): Promise<StandInNode> {
 async function register(kubernetes: Kubernetes, name: string): Promise<void> {
   const address = addresser("v1", "nodes")(undefined, name);
   const labels = { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux" };
-  await kubernetes.apply(address, { apiVersion: "v1", kind: "Node", metadata: { labels } }, "stand-in-node");
+  await kubernetes.apply(
+    address,
+    { apiVersion: "v1", kind: "Node", metadata: { name, labels } },
+    "stand-in-node",
+  );
   const status = { conditions: [{ type: "Ready", status: "True", reason: "StandIn" }] };
   await kubernetes.patch({ ...address, subresource: "status" }, { status });
 }
