@@ -1,0 +1,64 @@
+import { beforeAll, expect, inject, test } from "vitest";
+import { adminClient } from "../../tools/cluster/access.ts";
+import { runKubectl } from "../../tools/cluster/kubectl.ts";
+import { COMPONENTS, renderManifests } from "../../tools/cluster/manifests.ts";
+import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
+
+const access = inject("cluster");
+const admin = adminClient(access);
+const kubectl = (args: string[], input?: string) =>
+  runKubectl(
+    access.kubectl,
+    [`--kubeconfig=${access.kubeconfig}`, `--cache-dir=${access.directory}/cache`, ...args],
+    input,
+  );
+const applyStrictly = (items: object[]) =>
+  kubectl(
+    ["apply", "--server-side", "--validate=strict", "--dry-run=server", "--output=name", "--filename=-"],
+    JSON.stringify({ apiVersion: "v1", kind: "List", items }),
+  );
+
+beforeAll(async () => {
+  const folder = process.env.CONFIG_WATCHER_KNATIVE_CRDS;
+  if (!folder)
+    throw new Error("CONFIG_WATCHER_KNATIVE_CRDS is not set. Name a folder that holds Knative's CRDs.");
+  await kubectl(["apply", "--server-side", `--filename=${folder}`]);
+  await kubectl(["wait", "--for=condition=Established", `--filename=${folder}`]);
+}, 120_000);
+
+test.for([[], ...COMPONENTS.map((name) => [name]), [...COMPONENTS]].map((components) => ({ components })))(
+  "stock Knative takes the manifests with $components",
+  async ({ components }) => {
+    const namespace = await createScratchNamespace(admin, "manifests");
+    const manifests = await renderManifests(access.kubectl, { namespace, components });
+    expect((await applyStrictly(manifests)).trim().split("\n")).toHaveLength(manifests.length);
+
+    // The CRD lets these through, but Knative's webhook refuses them without a feature flag.
+    const pod = manifests.find(({ kind }) => kind === "Service")!.spec!.template!.spec!;
+    expect(Object.keys(pod).toSorted()).toEqual(["containerConcurrency", "containers", "serviceAccountName"]);
+    expect(JSON.stringify(pod)).not.toMatch(/fieldRef/i);
+  },
+);
+
+test("a misspelt field is refused, so the check above is strict", async () => {
+  const manifests: any[] = await renderManifests(access.kubectl, { namespace: "default" });
+  manifests.find(({ kind }) => kind === "Service").spec.template.spec.containerConcurency = 0;
+  await expect(applyStrictly(manifests)).rejects.toThrow("containerConcurency");
+});
+
+test("kubectl apply -k binds the accounts in whichever namespace -n names", async () => {
+  const namespace = await createScratchNamespace(admin, "manifests");
+  await kubectl(["apply", "--kustomize=knative", "--validate=strict", `--namespace=${namespace}`]);
+  const canEvict = (home: string) =>
+    kubectl([
+      "auth",
+      "can-i",
+      "create",
+      "pods",
+      "--subresource=eviction",
+      `--namespace=${namespace}`,
+      `--as=system:serviceaccount:${home}:config-watcher`,
+    ]);
+  await expect.poll(() => canEvict(namespace), { timeout: 30_000 }).toBe("yes\n");
+  await expect(canEvict("default")).rejects.toMatchObject({ cause: { code: 1 } });
+});
