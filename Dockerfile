@@ -1,0 +1,23 @@
+ARG BUILD_IMAGE=docker.io/library/node:24-slim
+ARG RUNTIME_IMAGE=docker.io/library/node:24-slim
+
+# The bundle is plain JavaScript, so one native build serves every architecture.
+FROM --platform=$BUILDPLATFORM ${BUILD_IMAGE} AS build
+WORKDIR /src
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN npm run build
+
+FROM ${RUNTIME_IMAGE}
+WORKDIR /app
+COPY --from=build /src/dist/server/ ./
+COPY LICENSE ./
+ENV NODE_ENV=production NODE_COMPILE_CACHE=/app/compile-cache
+RUN mkdir compile-cache && chown 65532:65532 compile-cache
+# A number, because that is all the kubelet can check `runAsNonRoot` against.
+USER 65532:65532
+# Node keeps a compile cache for each user and each set of V8 flags, so fill it as the Service will run.
+RUN NODE_OPTIONS=--max-old-space-size=160 node serve.cjs --warm && node serve.cjs --warm
+EXPOSE 8080
+ENTRYPOINT ["node", "serve.cjs"]
