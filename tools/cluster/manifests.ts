@@ -2,7 +2,7 @@ import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import type { V1PodSpec, V1RoleRef } from "@kubernetes/client-node";
+import type { V1PodTemplateSpec, V1RoleRef } from "@kubernetes/client-node";
 import { dump, loadAll } from "js-yaml";
 import { ofKind } from "../../functions/platform/resources.ts";
 import { quote } from "../../functions/platform/text.ts";
@@ -23,7 +23,7 @@ export interface Manifest {
   kind: string;
   metadata: { name: string; namespace?: string; labels?: Record<string, string> };
   roleRef?: V1RoleRef;
-  spec?: { template?: { spec?: V1PodSpec } };
+  spec?: { template?: V1PodTemplateSpec };
 }
 
 const BASE = fileURLToPath(new URL("../../knative", import.meta.url));

@@ -1,0 +1,42 @@
+import { createRequire } from "node:module";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { freePorts, startDaemon } from "../cluster/daemon.ts";
+import type { Defer, Stage } from "./stage.ts";
+
+export interface RunningFunction {
+  url: string;
+  logFile: string;
+}
+
+/** Runs the built function as `npm run dev` does, under the Functions Framework's own command. */
+export async function startFunction(
+  stage: Stage,
+  env: NodeJS.ProcessEnv,
+  defer: Defer,
+): Promise<RunningFunction> {
+  // The script itself, since the link to it in node_modules/.bin is a batch file on Windows.
+  const library = createRequire(import.meta.url).resolve("@google-cloud/functions-framework");
+  const command = path.join(path.dirname(library), "main.js");
+  const [port] = await freePorts(1);
+  const url = `http://127.0.0.1:${port}`;
+  const logFile = path.join(stage.directory, "config-watcher.log");
+  const daemon = startDaemon(process.execPath, [command, "--target=configWatcher"], {
+    logFile,
+    cwd: fileURLToPath(new URL("../..", import.meta.url)),
+    // The rest of the environment stays for credential plugins. Nothing in it may lead outside the demo.
+    env: {
+      ...env,
+      KUBECONFIG: stage.functionKubeconfig,
+      HOST: "127.0.0.1",
+      PORT: String(port),
+      SELF_URL: url,
+      WATCH_NAMESPACE: stage.namespace,
+      STATE_NAMESPACE: stage.namespace,
+      K_SINK: undefined,
+    },
+  });
+  defer(() => daemon.stop());
+  await daemon.waitUntil(async () => (await fetch(`${url}/readyz`)).ok);
+  return { url, logFile };
+}

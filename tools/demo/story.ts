@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { count } from "../../functions/platform/text.ts";
+import { formatDuration, SECOND } from "../../functions/platform/values.ts";
+import { trackPods } from "../cluster/ready-tracker.ts";
+import { sendPing } from "../cluster/source.ts";
+import { startCommentary } from "./commentary.ts";
+import { heading, say, showPods, showSuccess } from "./screen.ts";
+import type { Defer, Stage } from "./stage.ts";
+import { applyWebapp, CONFIG_MAP, REPLICAS, SELECTOR, setMessage, viewPods } from "./webapp.ts";
+
+/** The Deployment's default `maxUnavailable` is 25%, of 4 replicas. */
+const WAVE = 1;
+
+/** An edit, a bad edit and its fix. Fails unless the cluster shows each outcome that it announces. */
+export async function tellStory(
+  stage: Stage,
+  sink: string,
+  signal: AbortSignal,
+  defer: Defer,
+): Promise<void> {
+  async function waitFor(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
+    const deadline = Date.now() + stage.patience;
+    while (!(await holds())) {
+      if (Date.now() > deadline) {
+        showPods(await viewPods(stage));
+        throw new Error(`Waited ${formatDuration(stage.patience)} in vain for ${what}.`);
+      }
+      await sleep(200, undefined, { signal });
+    }
+  }
+
+  /** Without a message, any will do. */
+  function allReady(wanted?: string): Promise<void> {
+    return waitFor(`${REPLICAS} Ready Pods${wanted ? ` that hold "${wanted}"` : ""}`, async () => {
+      const pods = await viewPods(stage);
+      const good = pods.filter(
+        ({ status, message }) => status === "Ready" && message && message === (wanted ?? message),
+      );
+      return pods.length === REPLICAS && good.length === REPLICAS;
+    });
+  }
+
+  heading("1. Apply examples/webapp.yaml");
+  say(`The ConfigMap ${CONFIG_MAP} names its Pods with k8spatterns.io/podDeleteSelector: ${SELECTOR}`);
+  await applyWebapp(stage);
+  await allReady();
+  // A first sweep, as after an install, makes sure that the ConfigMap is on record before it changes.
+  const { status } = await sendPing(sink);
+  if (status >= 300) throw new Error(`The function answered a sweep with ${status}.`);
+  showPods(await viewPods(stage));
+  showSuccess(`${REPLICAS} Pods are Ready.`);
+
+  const events = await startCommentary(stage, defer);
+  const tracker = await trackPods(stage.kubernetes, stage.namespace, SELECTOR);
+  defer(() => tracker.stop());
+
+  async function edit(message: string, type: string, reason: string): Promise<void> {
+    const before = events.length;
+    say(`$ kubectl patch configmap ${CONFIG_MAP} -p '${JSON.stringify({ data: { message } })}'\n`);
+    await setMessage(stage, message);
+    await waitFor(`the ${type} Event ${reason}`, () =>
+      events.slice(before).some((event) => event.type === type && event.reason === reason),
+    );
+  }
+
+  let removedBefore = 0;
+  async function conclude(replaced: number, verdict: string): Promise<void> {
+    showPods(await viewPods(stage));
+    const removed = tracker.removed().length - removedBefore;
+    removedBefore += removed;
+    if (removed !== replaced)
+      throw new Error(`Expected ${count(replaced, "Pod")} to be replaced, and saw ${removed}.`);
+    const fewest = tracker.fewestReady();
+    if (fewest < REPLICAS - WAVE)
+      throw new Error(`At one point only ${fewest} of ${REPLICAS} Pods were Ready.`);
+    showSuccess(`${verdict} Never fewer than ${fewest} of ${REPLICAS} were Ready.`);
+  }
+
+  heading("2. Change the message");
+  await edit("Hello from config-watcher!", "Normal", "RestartCompleted");
+  await allReady("Hello from config-watcher!");
+  await conclude(REPLICAS, "Each Pod was replaced once and holds the new message.");
+
+  heading("3. Set a value that crashes the app");
+  await edit("crash", "Warning", "ReplacementFailing");
+  // Time for a second wave to show itself, if one were coming.
+  await sleep(3 * SECOND, undefined, { signal });
+  await conclude(WAVE, "The restart halted after one wave.");
+
+  heading("4. Fix it");
+  await edit("Fixed, and still serving.", "Normal", "RestartCompleted");
+  await allReady("Fixed, and still serving.");
+  await conclude(REPLICAS, "The restart resumed by itself, crashing Pod first.");
+}
