@@ -12,6 +12,10 @@ export class Background {
     this.#limit = limit;
   }
 
+  get size(): number {
+    return this.#running.size;
+  }
+
   /** A failure is logged. So is work beyond the limit, which is dropped. */
   run(purpose: string, work: () => Promise<unknown>): void {
     if (this.#running.size >= this.#limit) {

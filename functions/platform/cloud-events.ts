@@ -25,7 +25,7 @@ export function readEvent(headers: IncomingHttpHeaders, body: Buffer): ReceivedE
     .map((part) => part.trim());
   if (
     parameters.some(
-      (parameter) => /^charset=/.test(parameter) && !/^charset="?(utf-?8|us-ascii)"?$/.test(parameter),
+      (parameter) => parameter.startsWith("charset=") && !/^charset="?(utf-?8|us-ascii)"?$/.test(parameter),
     )
   ) {
     throw new HttpProblem(415, "The charset is not supported. Send UTF-8.");

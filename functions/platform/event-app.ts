@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import express, {
   type ErrorRequestHandler,
   type Express,
@@ -18,7 +19,7 @@ export type Outcome =
   /** The headers go out at once, and the call stays open until `work` ends. */
   | { kind: "accepted"; work: Promise<void> };
 
-export type EventHandler = (event: ReceivedEvent) => Outcome | Promise<Outcome>;
+export type EventHandler = (event: ReceivedEvent, socket: Socket) => Outcome | Promise<Outcome>;
 
 export interface EventAppOptions {
   /** By path. */
@@ -40,11 +41,8 @@ export function createEventApp({ handlers, isReady, log }: EventAppOptions): Exp
     app.post(path, async (request, response) => {
       const leave = admit(request);
       try {
-        answer(
-          request,
-          response,
-          await handler(readEvent(request.headers, await readBody(request, response))),
-        );
+        const event = readEvent(request.headers, await readBody(request, response));
+        answer(request, response, await handler(event, request.socket));
       } finally {
         leave();
       }

@@ -1,4 +1,5 @@
 import { count } from "../../platform/text.ts";
+import { SECOND } from "../../platform/values.ts";
 import type { Policy } from "./annotations.ts";
 import { availableAt, isLive, isReady, isRollingOut } from "./availability.ts";
 import { describe, type Pod, type Workload } from "./model.ts";
@@ -60,6 +61,8 @@ export function planGroup(group: Group, context: Context): GroupPlan {
 
   const { step, verdicts, blocker, rolledFor, changesAt = Infinity } = planStrategy(group, context);
   const retry = retryAt(group);
+  // Workloads are not watched, and the end of a rollout may show only in their status.
+  const recheck = rollingOut ? now + SECOND : Infinity;
   const status = workload
     ? `${describe(workload)} has ${available} of ${desired} Pods available`
     : "Pods without a workload remain";
@@ -74,7 +77,7 @@ export function planGroup(group: Group, context: Context): GroupPlan {
       : [failingNotice(group, context), refusalNotice(group), blocker].filter((each) => each !== undefined),
     notices: workload && rolledFor !== undefined ? rolloutNotices(workload, rolledFor, done) : [],
     status: rollingOut ? `${status} and is in a rollout` : status,
-    changesAt: [...times, retry].reduce(
+    changesAt: [...times, retry, recheck].reduce(
       (soonest, at) => (at > now ? Math.min(soonest, at) : soonest),
       changesAt,
     ),

@@ -18,6 +18,7 @@ export interface Hint {
   cause: "add" | "update" | "delete" | "sweep" | "continue" | "adopt";
   /** The payload's, in Resource mode. */
   resourceVersion?: string | undefined;
+  uid?: string | undefined;
 }
 
 /** The settings that bear on a decision. */

@@ -110,5 +110,5 @@ export function desiredOf({
   const live = pods.filter(isLive);
   if (wave?.desired === undefined || (now - wave.at >= STALL_AFTER && live.every(isReady)))
     return live.length;
-  return wave.desired;
+  return Math.max(wave.desired, live.length);
 }

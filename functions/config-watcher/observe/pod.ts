@@ -1,0 +1,76 @@
+import type { V1Pod } from "@kubernetes/client-node";
+import type { Metadata, Stored } from "../../platform/resources.ts";
+import { matches, type Selector } from "../../platform/selector.ts";
+import { isExempt } from "../analyze/annotations.ts";
+import type { ObjectRef, OwnerRef, Pod } from "../analyze/model.ts";
+import { readsOf } from "../analyze/references.ts";
+
+/** What a Pod is being looked at for. */
+export interface Lens {
+  ref: ObjectRef;
+  selector: Selector | undefined;
+  /** This function's own Knative Service. */
+  self: { namespace: string; service: string };
+}
+
+const STARTING = ["ContainerCreating", "PodInitializing"];
+
+export function controllerOf({ ownerReferences = [] }: Metadata): OwnerRef | undefined {
+  const owner = ownerReferences.find(({ controller }) => controller);
+  return owner && { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name, uid: owner.uid };
+}
+
+/** Keeps a few hundred bytes of a Pod's several thousand. */
+export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: Lens): Pod {
+  const { metadata, spec, status } = pod;
+  const { labels = {}, annotations = {} } = metadata;
+  const ready = status?.conditions?.find(({ type }) => type === "Ready");
+  const sidecars = (spec?.initContainers ?? []).filter(({ restartPolicy }) => restartPolicy === "Always");
+  const running = [
+    ...(status?.containerStatuses ?? []),
+    ...(status?.initContainerStatuses ?? []).filter(({ name }) =>
+      sidecars.some((sidecar) => sidecar.name === name),
+    ),
+  ];
+  return {
+    name: metadata.name,
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
+    createdAt: Date.parse(metadata.creationTimestamp),
+    selected: selector !== undefined && matches(selector, labels),
+    reads: readsOf(spec, ref),
+    controller: controllerOf(metadata),
+    revision: labels["controller-revision-hash"],
+    started: status?.phase === "Running",
+    terminating: metadata.deletionTimestamp !== undefined,
+    finished: status?.phase === "Succeeded" || status?.phase === "Failed",
+    mirror: "kubernetes.io/config.mirror" in annotations,
+    own: ref.namespace === self.namespace && labels["serving.knative.dev/service"] === self.service,
+    exempt: isExempt(annotations),
+    readySince:
+      ready?.status === "True"
+        ? Date.parse(ready.lastTransitionTime ?? metadata.creationTimestamp)
+        : undefined,
+    // A mesh's or Knative's proxy has a probe of its own, which says nothing about the app beside it.
+    hasProbe: (spec?.containers ?? []).some(
+      ({ name, readinessProbe }) => readinessProbe && !/^(istio|linkerd|queue)-proxy$/.test(name),
+    ),
+    restarted: running.some(({ restartCount }) => restartCount > 0),
+    trouble: troubleOf(pod),
+  };
+}
+
+/** Reasons only. The messages beside them can quote configuration. */
+function troubleOf({ status }: Stored<V1Pod>): string | undefined {
+  for (const { state, restartCount, ready } of [
+    ...(status?.initContainerStatuses ?? []),
+    ...(status?.containerStatuses ?? []),
+  ]) {
+    if (state?.waiting?.reason && !STARTING.includes(state.waiting.reason)) return state.waiting.reason;
+    if (state?.terminated && state.terminated.exitCode !== 0) return state.terminated.reason ?? "Error";
+    if (restartCount > 0 && !ready) return "restarted";
+  }
+  return status?.conditions?.some(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable")
+    ? "Unschedulable"
+    : undefined;
+}

@@ -1,0 +1,122 @@
+import { failedWith } from "../platform/api-error.ts";
+import { Conflict, type Slot } from "../platform/leases.ts";
+import { act } from "./act/act.ts";
+import { permissionNotice } from "./act/rebuffs.ts";
+import { analyze, needsTargets, type Plan } from "./analyze/analyze.ts";
+import { type Claimant, foreignClaim, withClaim } from "./analyze/claims.ts";
+import type { Hint } from "./analyze/model.ts";
+import type { Notice } from "./analyze/notices.ts";
+import type { ObjectRecord, Restart } from "./analyze/record.ts";
+import type { Targets } from "./analyze/targets.ts";
+import { track, type Tracking } from "./analyze/track.ts";
+import { observeSubject } from "./observe/subject.ts";
+import { TargetReader } from "./observe/targets.ts";
+import type { Watcher } from "./watcher.ts";
+
+const MAX_PASSES = 5;
+
+export interface Reconciled {
+  outcome: Plan["outcome"];
+  notices: Notice[];
+  /** The Pods that this look removed or set rolling. */
+  restarted: string[];
+  /** When to look again at the latest. Undefined if nothing is left, or it can wait for a sweep. */
+  lookAgainAt: number | undefined;
+  /** As it stands after this look. */
+  tracking?: Tracking;
+  /** Set if a hop found the restart in another's hands, and so did nothing. */
+  foreignClaim?: Restart["claim"];
+}
+
+/** What a hop brings to each of its looks. */
+export interface Following {
+  reader: TargetReader;
+  claimant: Claimant;
+}
+
+/** One look at one object: observe, analyze, act. It throws only what a later try could mend. */
+export async function reconcile(watcher: Watcher, hint: Hint, following?: Following): Promise<Reconciled> {
+  for (let passes = 1; ; passes++) {
+    try {
+      return await pass(watcher, hint, following);
+    } catch (error) {
+      if (error instanceof Conflict && passes < MAX_PASSES) continue;
+      if (!failedWith(error, "forbidden")) throw error;
+      // The record keeps the old fingerprint, so the change is found again once the permission is there.
+      const notices = [permissionNotice(error)];
+      watcher.reporter.report(watcher.log, hint.ref, hint.uid, notices);
+      return { outcome: "held", notices, restarted: [], lookAgainAt: undefined };
+    }
+  }
+}
+
+async function pass(watcher: Watcher, hint: Hint, following: Following | undefined): Promise<Reconciled> {
+  const { state, settings, reporter, log } = watcher;
+  const { subject, slot } = await observeSubject(watcher, hint);
+  const claim = following && foreignClaim(subject.stored.record, following.claimant, Date.now());
+  if (claim)
+    return {
+      outcome: "restarting",
+      notices: [],
+      restarted: [],
+      lookAgainAt: claim.until,
+      foreignClaim: claim,
+    };
+
+  const tracking = track(subject, settings, Date.now());
+  const reader = following?.reader ?? new TargetReader();
+  const decide = async (relist: boolean): Promise<Plan> =>
+    analyze(tracking, await observeTargets(watcher, tracking, slot, reader, relist), settings, Date.now());
+  let plan = await decide(false);
+  if (plan.steps.length > 0 && reader.isSilent) plan = await decide(true);
+
+  let record =
+    following && plan.lookAgainAt ? withClaim(plan.record, following.claimant, Date.now()) : plan.record;
+  const written = await state.writeRecord(slot, record);
+  let { lookAgainAt } = plan;
+  let restarted: string[] = [];
+  try {
+    if (record && plan.steps.length > 0) {
+      const acted = await act(watcher, record, plan.steps, reader.waveSlots);
+      const learned = await remember(watcher, written, acted.record);
+      ({ record, restarted } = acted);
+      // A refusal is reported, and a lost race run again, by the next look.
+      if (acted.contended || (learned && (lookAgainAt !== undefined || restarted.length > 0)))
+        lookAgainAt = Date.now();
+    }
+  } finally {
+    // Only whoever wrote the record reports, and after acting, so that Events do not queue ahead of evictions.
+    reporter.report(log, hint.ref, subject.config?.uid ?? record?.object.uid, plan.notices);
+  }
+  const stored = record ? ({ found: "record", record } as const) : subject.stored;
+  const after: Tracking = { ...tracking, stored, record, notices: [], outcome: "unchanged" };
+  return { outcome: plan.outcome, notices: plan.notices, restarted, lookAgainAt, tracking: after };
+}
+
+async function observeTargets(
+  watcher: Watcher,
+  tracking: Tracking,
+  slot: Slot,
+  reader: TargetReader,
+  relist: boolean,
+): Promise<Targets | Notice | undefined> {
+  if (!needsTargets(tracking)) return undefined;
+  try {
+    return await reader.read(watcher, tracking, { relist });
+  } catch (error) {
+    if (failedWith(error, "forbidden")) return permissionNotice(error);
+    // Some changes are known only from the event, which may not come again.
+    if (tracking.outcome === "changed") await watcher.state.writeRecord(slot, tracking.record);
+    throw error;
+  }
+}
+
+/** Whether there was anything to store. Losing the race costs only an early retry, so it is not an error. */
+async function remember({ state }: Watcher, slot: Slot, record: ObjectRecord): Promise<boolean> {
+  try {
+    return (await state.writeRecord(slot, record)) !== slot;
+  } catch (error) {
+    if (error instanceof Conflict) return true;
+    throw error;
+  }
+}

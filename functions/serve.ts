@@ -1,0 +1,17 @@
+import { createConfigWatcher } from "./config-watcher/app.ts";
+import { closeOnSignal, listen } from "./config-watcher/server.ts";
+import { messageOf } from "./platform/text.ts";
+
+// The production entry.
+
+async function main(): Promise<void> {
+  // The image's build loads everything once and exits, which fills Node's compile cache.
+  if (process.argv.includes("--warm")) return;
+  const { close } = await listen(await createConfigWatcher(process.env));
+  closeOnSignal(close);
+}
+
+main().catch((error: unknown) => {
+  console.error(`config-watcher: ${messageOf(error)}`);
+  process.exit(1);
+});

@@ -1,0 +1,96 @@
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
+
+// dist/server/ runs with no node_modules, in the image and from a ConfigMap.
+// dist/function.js and dist/cli.js use the package's installed dependencies.
+
+const root = path.resolve(import.meta.dirname, "..");
+const dist = path.resolve(root, process.argv[2] ?? "dist");
+const common: BuildOptions = {
+  absWorkingDir: root,
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  logLevel: "warning",
+};
+
+/** What most runs never use gets a file of its own, so that a cold start does not have to parse it. */
+const SIBLINGS: Record<string, string> = {
+  otlp: "./functions/config-watcher/act/otlp.ts",
+  "other-tools": "./functions/config-watcher/analyze/other-tools.ts",
+  "pino-pretty": "pino-pretty",
+};
+
+const loadSiblingsLate: Plugin = {
+  name: "load-siblings-late",
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, ({ kind, path: imported }) => {
+      const name = path.basename(imported, ".ts");
+      return kind === "dynamic-import" && name in SIBLINGS
+        ? { path: `./${name}.cjs`, external: true }
+        : undefined;
+    });
+  },
+};
+
+/** client-node's kubeconfig module imports the whole generated client, for two small things that are in it. */
+const trimClientNode: Plugin = {
+  name: "trim-client-node",
+  setup(bundler) {
+    bundler.onLoad({ filter: /client-node[\\/]dist[\\/]gen[\\/]index\.js$/ }, () => ({
+      contents:
+        'export { createConfiguration } from "./configuration.js"; export { ServerConfiguration } from "./servers.js";',
+    }));
+  },
+};
+
+async function buildServer(): Promise<void> {
+  const { metafile } = await build({
+    ...common,
+    entryPoints: { serve: "./functions/serve.ts", ...SIBLINGS },
+    outdir: path.join(dist, "server"),
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+    minify: true,
+    legalComments: "none",
+    metafile: true,
+    supported: { "dynamic-import": false },
+    plugins: [loadSiblingsLate, trimClientNode],
+  });
+  writeFileSync(path.join(dist, "server", "THIRD-PARTY-LICENSES.txt"), licencesOf(metafile));
+}
+
+function licencesOf({ inputs }: Metafile): string {
+  const folders = Object.keys(inputs).flatMap(
+    (input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? [],
+  );
+  const notices = [...new Set(folders)].sort().map((folder) => {
+    const inside = (file: string): string => readFileSync(path.resolve(root, folder, file), "utf8");
+    const { name, version, license } = JSON.parse(inside("package.json"));
+    const texts = readdirSync(path.resolve(root, folder)).filter((file) =>
+      /^(licen[cs]e|notice)/i.test(file),
+    );
+    return [`${name} ${version} (${license})`, ...texts.map(inside)].join("\n\n");
+  });
+  return notices.join(`\n${"-".repeat(80)}\n`);
+}
+
+async function buildForPackage(entry: string, name: string): Promise<void> {
+  if (!existsSync(path.join(root, entry))) return;
+  await build({
+    ...common,
+    entryPoints: [entry],
+    outfile: path.join(dist, name),
+    format: "esm",
+    packages: "external",
+  });
+  chmodSync(path.join(dist, name), 0o755);
+}
+
+rmSync(dist, { recursive: true, force: true });
+await Promise.all([
+  buildServer(),
+  buildForPackage("functions/index.ts", "function.js"),
+  buildForPackage("tools/cli/main.ts", "cli.js"),
+]);
