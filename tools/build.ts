@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
 
@@ -88,7 +88,6 @@ async function buildForPackage(entry: string, name: string): Promise<void> {
   chmodSync(path.join(dist, name), 0o755);
 }
 
-rmSync(dist, { recursive: true, force: true });
 await Promise.all([
   buildServer(),
   buildForPackage("functions/index.ts", "function.js"),

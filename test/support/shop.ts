@@ -1,0 +1,197 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { test as base, inject } from "vitest";
+import { Conflict, LeaseStore } from "../../functions/platform/leases.ts";
+import { ofKind, pods } from "../../functions/platform/resources.ts";
+import { renderManifests, serviceEnv } from "../../tools/cluster/manifests.ts";
+import { trackPods } from "../../tools/cluster/ready-tracker.ts";
+import { pingRequest, sourceRequest } from "../../tools/cluster/source-request.ts";
+import { startSource } from "../../tools/cluster/source.ts";
+import { startFaultProxy } from "../../tools/lab/fault-proxy.ts";
+import { startFunction } from "../../tools/lab/function-process.ts";
+import { Tenant } from "../../tools/lab/tenant.ts";
+import { until } from "../../tools/lab/until.ts";
+import { podTemplate } from "../../tools/lab/workloads.ts";
+
+export const KEY = "0123456789abcdef0123456789abcdef";
+
+/** A tenant with the production bundle running in it, as the shipped account, behind a fault proxy. */
+export class Shop extends Tenant {
+  cleanups = [];
+  settings = {};
+  proxy;
+  /** The instance that was started last. */
+  fn;
+
+  async start(settings = {}) {
+    const fn = await startFunction({ ...this.settings, ...settings });
+    this.cleanups.push(fn.kill);
+    this.fn = fn;
+    return fn;
+  }
+
+  /** Starts the stand-in source, as the source's shipped account would. */
+  async watch(options = {}) {
+    const source = await startSource(this.admin, {
+      sink: this.fn.url,
+      namespaces: [this.namespace],
+      ...options,
+    });
+    this.cleanups.push(() => source.stop());
+    return source;
+  }
+
+  async post({ headers, body }, fn = this.fn) {
+    const response = await fetch(fn.url, {
+      method: "POST",
+      headers: { ...headers, accept: "application/json" },
+      body,
+    });
+    return { status: response.status, ...((await response.json()) as any) };
+  }
+
+  /** Delivers one event by hand, and resolves to the summary. */
+  send(action, object, mode: any = "Resource", fn = this.fn) {
+    return this.post(sourceRequest(action, object, mode), fn);
+  }
+
+  sweep(fn = this.fn) {
+    return this.post(pingRequest(), fn);
+  }
+
+  /** The book's example, adopted, with a tracker on its Pods. */
+  async webapp(annotations = {}, app = {}, data?) {
+    await this.send("add", await this.createConfig(annotations, data));
+    await this.createApp(app);
+    return this.track();
+  }
+
+  async change(message, name?) {
+    return this.send("update", await this.edit(message, name));
+  }
+
+  async track(app = "webapp") {
+    const tracker = await trackPods(this.admin, this.namespace, `app=${app}`);
+    this.cleanups.push(() => tracker.stop());
+    return tracker;
+  }
+
+  async createPod(name, options = {}, metadata = {}) {
+    const template = podTemplate(options);
+    await this.create({
+      apiVersion: "v1",
+      kind: "Pod",
+      ...template,
+      metadata: { name, ...template.metadata, ...metadata },
+    });
+    return until(`Pod ${name} to start`, async () => {
+      const pod = await this.admin.get(pods(this.namespace, name));
+      return pod?.status?.phase === "Running" && pod;
+    });
+  }
+
+  async budget(name, spec) {
+    const address = ofKind<any>("policy/v1", "PodDisruptionBudget")(this.namespace, name);
+    const selector = { matchLabels: { app: "webapp" } };
+    const { metadata } = await this.admin.apply(
+      address,
+      {
+        apiVersion: "policy/v1",
+        kind: "PodDisruptionBudget",
+        metadata: { name },
+        spec: { selector, ...spec },
+      },
+      "test",
+    );
+    await until(
+      "the budget's status",
+      async () => (await this.admin.get(address))?.status?.observedGeneration === metadata.generation,
+    );
+  }
+
+  app(kind = "Deployment", name = "webapp") {
+    return ofKind<any>("apps/v1", kind)(this.namespace, name);
+  }
+
+  /** Waits for the nth Event with this reason, and resolves to it. */
+  event(
+    reason,
+    { kind = undefined as string | undefined, nth = 1, timeout = undefined as number | undefined } = {},
+  ) {
+    return until(
+      `the Event ${reason}`,
+      async () => (await this.events(reason, kind))[nth - 1],
+      timeout,
+    ).catch(async (error) => {
+      throw new Error(`${error.message}\n${JSON.stringify(await this.record())}\n${this.fn?.output()}`);
+    });
+  }
+
+  async reasons() {
+    return (await this.events()).map(({ reason }) => reason);
+  }
+
+  /** Waits until nothing is owed. */
+  settled(name?, kind?) {
+    return until("the restart to end", async () => {
+      const record = await this.record(name, kind);
+      return record && !record.restart && record;
+    }).catch(async (error) => {
+      throw new Error(
+        `${error.message}\n${JSON.stringify(await this.record(name, kind))}\n${this.fn?.output()}`,
+      );
+    });
+  }
+
+  /** Rewrites a record's Lease: to damage it, or to move its times into the past. */
+  async rewriteRecord(change, name = "webapp-config") {
+    for (;;) {
+      const slot = await this.state.readRecord({ kind: "ConfigMap", namespace: this.namespace, name });
+      const changed = change(JSON.parse(slot.text ?? "{}"));
+      const text = typeof changed === "string" ? changed : JSON.stringify(changed);
+      try {
+        return await new LeaseStore(this.admin, this.namespace, "config-watcher").swap(slot, "record", text);
+      } catch (error) {
+        if (!(error instanceof Conflict)) throw error;
+      }
+    }
+  }
+
+  /** The evictions and deletions of Pods that the function has asked for. */
+  removals() {
+    return this.proxy.calls.filter(({ write, path }) => write && path.includes("/pods/"));
+  }
+
+  /** Time for something to happen that must not. */
+  linger(milliseconds = 1500) {
+    return sleep(milliseconds);
+  }
+}
+
+async function openShop(opened: Shop[], { components = [] as string[], settings = {}, start = true } = {}) {
+  const access = inject("cluster");
+  const { admin, namespace } = await Tenant.create(access, components);
+  const shop = new Shop(access, admin, namespace);
+  opened.push(shop);
+  shop.proxy = await startFaultProxy(access);
+  shop.cleanups.push(shop.proxy.stop);
+  shop.settings = {
+    ...serviceEnv(await renderManifests(access.kubectl, { namespace, components })),
+    KUBECONFIG: await shop.kubeconfig(shop.proxy.url),
+    RESTART_DELAY: "0s",
+    FINGERPRINT_KEY: KEY,
+    ...settings,
+  };
+  if (start) await shop.start();
+  return shop;
+}
+
+/** `open` makes a shop that is closed when the test ends. */
+export const test = base.extend<{ open: (options?: Parameters<typeof openShop>[1]) => Promise<Shop> }>({
+  open: async ({ task: _task }, use) => {
+    const opened: Shop[] = [];
+    await use((options) => openShop(opened, options));
+    for (const shop of opened) for (const cleanup of shop.cleanups.reverse()) await cleanup();
+  },
+}).concurrent;
+
+export const times = (amount, value) => Array.from({ length: amount }, () => value);

@@ -1,0 +1,86 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import http, { type IncomingMessage, type ServerResponse } from "node:http";
+import https from "node:https";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import type { ClusterAccess } from "../cluster/access.ts";
+
+export interface ApiCall {
+  method: string;
+  path: string;
+  watch: boolean;
+  write: boolean;
+}
+
+/**
+ * A status is answered without asking the API server, and `hang` is never answered. `lose-reply` is carried
+ * out and then cut. `break` cuts a watch after a moment, and `expire` ends it with a 410.
+ */
+export type Fault = number | "hang" | "lose-reply" | "break" | "expire";
+
+export interface FaultProxy {
+  url: string;
+  calls: ApiCall[];
+  /** The most calls, watches aside, that were ever open at once. */
+  peakInFlight: number;
+  /** Chooses each call's fault. The call waits for it, so it can also hold a call up. */
+  decide: (call: ApiCall) => Fault | undefined | Promise<Fault | undefined>;
+  stop: () => Promise<void>;
+}
+
+/** Stands before the real API server, on plain HTTP as `kubectl proxy` does. It counts calls and can spoil them. */
+export async function startFaultProxy(access: ClusterAccess): Promise<FaultProxy> {
+  const agent = new https.Agent({ keepAlive: true, ca: readFileSync(access.caFile) });
+  let inFlight = 0;
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method = "GET", url: path = "/", headers } = request;
+    const call = { method, path, watch: path.includes("watch=true"), write: method !== "GET" };
+    proxy.calls.push(call);
+    if (!call.watch) {
+      proxy.peakInFlight = Math.max(proxy.peakInFlight, ++inFlight);
+      response.once("close", () => inFlight--);
+    }
+    const body = await buffer(request);
+    const fault = await proxy.decide(call);
+    if (fault === "hang") return;
+    if (typeof fault === "number") return void response.writeHead(fault).end(JSON.stringify(status(fault)));
+    if (fault === "expire")
+      return void response.end(`${JSON.stringify({ type: "ERROR", object: status(410) })}\n`);
+    if (fault === "break") setTimeout(() => response.destroy(), 150);
+
+    const { host: _ours, ...forwarded } = headers;
+    const upstream = https
+      .request(new URL(path, access.server), { method, headers: forwarded, agent })
+      .end(body);
+    upstream.on("error", () => response.destroy());
+    const [answer] = (await once(upstream, "response")) as [IncomingMessage];
+    // A write goes through even if its sender has died, but a watch ends with it.
+    if (fault === "lose-reply" || response.destroyed) return void (response.destroy(), answer.destroy());
+    response.once("close", () => answer.complete || answer.destroy());
+    response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
+    answer.on("error", () => response.destroy()).pipe(response);
+  }
+
+  const server = http.createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+    serve(request, response).catch(() => response.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const proxy: FaultProxy = {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    calls: [],
+    peakInFlight: 0,
+    decide: () => undefined,
+    async stop() {
+      server.close().closeAllConnections();
+      agent.destroy();
+      await once(server, "close");
+    },
+  };
+  return proxy;
+}
+
+function status(code: number): object {
+  return { apiVersion: "v1", kind: "Status", status: "Failure", message: "injected fault", code };
+}

@@ -1,0 +1,19 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { formatDuration, SECOND } from "../../functions/platform/values.ts";
+
+type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
+
+/** Polls until `look` returns something truthy. `what` completes "Waited in vain for". */
+export async function until<T>(
+  what: string,
+  look: () => T | Promise<T>,
+  timeout = 45 * SECOND,
+): Promise<Truthy<T>> {
+  const deadline = Date.now() + timeout;
+  for (let pause = 20; ; pause = Math.min(pause * 1.5, 250)) {
+    const found = await look();
+    if (found) return found as Truthy<T>;
+    if (Date.now() > deadline) throw new Error(`Waited ${formatDuration(timeout)} in vain for ${what}.`);
+    await sleep(pause);
+  }
+}

@@ -1,0 +1,58 @@
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
+import type { Wire } from "../../functions/platform/resources.ts";
+
+export interface AppOptions {
+  /** `Deployment` if unset. */
+  kind?: "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet";
+  /** Also the value of its `app` label. `webapp` if unset. */
+  name?: string;
+  /** 4 if unset. A DaemonSet has one Pod for each of the 3 nodes. */
+  replicas?: number;
+  /** The ConfigMap whose key `message` it reads. `webapp-config` if unset. */
+  config?: string;
+  probe?: boolean;
+  startDelay?: string;
+  annotations?: Record<string, string>;
+  podAnnotations?: Record<string, string>;
+  podLabels?: Record<string, string>;
+  /** Each is laid over the defaults. */
+  container?: Partial<Wire<V1Container>>;
+  podSpec?: Partial<Wire<V1PodSpec>>;
+  spec?: object;
+}
+
+export function podTemplate(options: AppOptions): { metadata: object; spec: Wire<V1PodSpec> } {
+  const { name = "webapp", config = "webapp-config", probe = true, startDelay } = options;
+  const container = {
+    name: "app",
+    image: "webapp:1",
+    env: [{ name: "MESSAGE", valueFrom: { configMapKeyRef: { name: config, key: "message" } } }],
+    ...(probe && { readinessProbe: { tcpSocket: { port: 8080 } } }),
+    ...options.container,
+  };
+  return {
+    metadata: {
+      labels: { app: name, ...options.podLabels },
+      annotations: {
+        ...(startDelay && { "stand-in.k8spatterns.io/start-delay": startDelay }),
+        ...options.podAnnotations,
+      },
+    },
+    spec: { containers: [container], ...options.podSpec },
+  };
+}
+
+export function workloadManifest(options: AppOptions): object {
+  const { kind = "Deployment", name = "webapp", replicas = 4, annotations } = options;
+  return {
+    apiVersion: "apps/v1",
+    kind,
+    metadata: { name, annotations },
+    spec: {
+      ...(kind !== "DaemonSet" && { replicas }),
+      selector: { matchLabels: { app: name } },
+      template: podTemplate(options),
+      ...options.spec,
+    },
+  };
+}
