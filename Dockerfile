@@ -17,7 +17,7 @@ ENV NODE_ENV=production NODE_COMPILE_CACHE=/app/compile-cache
 RUN mkdir compile-cache && chown 65532:65532 compile-cache
 # A number, because that is all the kubelet can check `runAsNonRoot` against.
 USER 65532:65532
-# Node keeps a compile cache for each user and each set of V8 flags, so fill it as the Service will run.
-RUN NODE_OPTIONS=--max-old-space-size=160 node serve.cjs --warm && node serve.cjs --warm
+# Node keeps a compile cache for each user, so fill it as the one that will run the server.
+RUN node serve.cjs --warm
 EXPOSE 8080
 ENTRYPOINT ["node", "serve.cjs"]
