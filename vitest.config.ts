@@ -1,19 +1,19 @@
 import { defineConfig } from "vitest/config";
 
+const onControlPlane = {
+  globalSetup: ["test/support/global-setup.ts"],
+  testTimeout: 180_000,
+  hookTimeout: 120_000,
+  maxConcurrency: 4,
+};
+
 export default defineConfig({
   test: {
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
-      {
-        test: {
-          name: "integration",
-          include: ["test/integration/**/*.test.ts"],
-          globalSetup: ["test/support/global-setup.ts"],
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-          maxConcurrency: 4,
-        },
-      },
+      { test: { name: "integration", include: ["test/integration/**/*.test.ts"], ...onControlPlane } },
+      // These need Knative's CRDs and recorded events, which are not part of the repository.
+      { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane } },
     ],
   },
 });

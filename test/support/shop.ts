@@ -1,8 +1,11 @@
+import { once } from "node:events";
+import { createServer, request as httpRequest } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, inject } from "vitest";
 import { Conflict, LeaseStore } from "../../functions/platform/leases.ts";
 import { ofKind, pods } from "../../functions/platform/resources.ts";
 import { renderManifests, serviceEnv } from "../../tools/cluster/manifests.ts";
+import { setPodState } from "../../tools/cluster/pod-status.ts";
 import { trackPods } from "../../tools/cluster/ready-tracker.ts";
 import { pingRequest, sourceRequest } from "../../tools/cluster/source-request.ts";
 import { startSource } from "../../tools/cluster/source.ts";
@@ -106,6 +109,29 @@ export class Shop extends Tenant {
       "the budget's status",
       async () => (await this.admin.get(address))?.status?.observedGeneration === metadata.generation,
     );
+  }
+
+  setPod(pod, state) {
+    return setPodState(this.admin, pod, state);
+  }
+
+  /** Stands in for the Service's route: it passes each call to `target`, and counts those that are open. */
+  async route() {
+    const route = { url: "", target: "", calls: 0, open: 0 };
+    const server = createServer((request, response) => {
+      route.calls++;
+      route.open++;
+      response.on("close", () => route.open--);
+      const upstream = httpRequest(route.target, { method: "POST", headers: request.headers }, (answer) => {
+        response.writeHead(answer.statusCode ?? 502).flushHeaders();
+        answer.on("error", () => response.destroy()).pipe(response);
+      });
+      request.pipe(upstream).on("error", () => response.destroy());
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    this.cleanups.push(() => server.close().closeAllConnections());
+    route.url = `http://127.0.0.1:${(server.address() as any).port}`;
+    return route;
   }
 
   app(kind = "Deployment", name = "webapp") {

@@ -1,0 +1,115 @@
+import { expect } from "vitest";
+import { namespaces } from "../../tools/cluster/namespace.ts";
+import { Tenant } from "../../tools/lab/tenant.ts";
+import { test, times } from "../support/shop.ts";
+
+test("ten edits in quick succession make one restart, with restartDelay", async ({ open }) => {
+  const shop = await open();
+  const pods = await shop.webapp({ restartDelay: "4s\n" });
+  for (let edit = 1; edit <= 10; edit++)
+    expect(await shop.change(`edit ${edit}`)).toMatchObject({ outcome: "delayed" });
+
+  await shop.event("RestartCompleted");
+
+  expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "edit 10"), 4]);
+  expect(await shop.reasons()).toEqual(["Adopted", "RestartDelayed", "RestartStarted", "RestartCompleted"]);
+});
+
+test("only watched keys restart, and editing the lists is no change", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({ watchKeys: "message, *.conf", ignoreKeys: "local.*" }, { replicas: 1 });
+  const set = async (data) => (await shop.send("update", await shop.patchConfig({ data }))).outcome;
+
+  expect([await set({ notes: "a" }), await set({ "local.conf": "a" })]).toEqual(["ignored", "ignored"]);
+  expect(await shop.send("update", await shop.annotate({ ignoreKeys: null }))).toMatchObject({
+    outcome: "unchanged",
+  });
+  expect((await shop.event("ChangeIgnored")).note).toContain("notes");
+  expect(shop.removals()).toEqual([]);
+
+  await set({ "app.conf": "a", notes: "b" });
+  expect((await shop.event("RestartCompleted")).note).toContain("Changed keys: app.conf.");
+});
+
+test("paused remembers a change, and acts on it when unpaused", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({ paused: " True " }, { replicas: 2 });
+  expect(await shop.change("two")).toMatchObject({ outcome: "paused" });
+  await shop.sweep();
+  await shop.event("RestartPaused");
+  expect(shop.removals()).toEqual([]);
+
+  await shop.send("update", await shop.annotate({ paused: null }));
+
+  await shop.event("RestartCompleted");
+  expect(await shop.messages()).toEqual(times(2, "two"));
+});
+
+test("the emergency stop halts a restart between waves", async ({ open }) => {
+  const shop = await open();
+  const pods = await shop.webapp({}, { startDelay: "3s", replicas: 2 });
+  await shop.change("two");
+  await shop.state.updateInstall((install) => ({ ...install, pausedAt: Date.now() }));
+  await shop.event("RestartPaused");
+  await shop.linger(3500);
+  expect(pods.removed()).toHaveLength(1);
+
+  await shop.state.updateInstall((install) => ({ ...install, pausedAt: undefined }));
+  await shop.sweep();
+
+  await shop.event("RestartCompleted");
+  expect(pods.removed()).toHaveLength(2);
+});
+
+for (const [how, annotations, settings] of [
+  ["dryRun", { dryRun: "true" }, {}],
+  ["DRY_RUN", {}, { DRY_RUN: "true" }],
+] as const) {
+  test(`${how} names the Pods, touches none, and counts the change as handled`, async ({ open }) => {
+    const shop = await open({ settings });
+    await shop.webapp(annotations, { replicas: 2 });
+    await shop.change("two");
+
+    const names = (await shop.pods()).map(({ metadata }) => metadata.name);
+    expect((await shop.event("DryRun")).note).toContain(`Would restart 2 Pods: ${names.join(", ")}.`);
+    await shop.start({ DRY_RUN: "false" });
+    expect(await shop.send("update", await shop.annotate({ dryRun: null }))).toMatchObject({
+      outcome: "unchanged",
+    });
+    expect(shop.removals()).toEqual([]);
+  });
+}
+
+test("cluster-wide, a ConfigMap reaches only its own namespace, within WATCH_LABELS and outside kube-*", async ({
+  open,
+}) => {
+  const shop = await open({ components: ["cluster-wide"], start: false });
+  const settings = { WATCH_LABELS: `install=${shop.namespace}` };
+  await shop.start(settings);
+  const neighbour = await Tenant.create(shop.access);
+  const system = new Tenant(shop.access, shop.admin, `kube-${shop.namespace}`);
+  await shop.admin.create(namespaces(), { metadata: { name: system.namespace } });
+  const tenants = [shop, neighbour, system];
+  for (const tenant of tenants) {
+    await tenant.createConfig();
+    await tenant.createApp({ replicas: 1 });
+    if (tenant !== shop) await tenant.patchConfig({ metadata: { labels: { install: shop.namespace } } });
+  }
+  expect(await shop.sweep()).toMatchObject({ watched: 1, failures: 0 });
+
+  for (const tenant of tenants) await shop.send("update", await tenant.edit("two"));
+  await expect.poll(() => neighbour.events("RestartCompleted"), { timeout: 30_000 }).toHaveLength(1);
+  expect(await Promise.all(tenants.map((tenant) => tenant.messages()))).toEqual([["one"], ["two"], ["one"]]);
+
+  await shop.start({ ...settings, WATCH_NAMESPACE: `*,${system.namespace}` });
+  expect(await shop.sweep()).toMatchObject({ watched: 2 });
+});
+
+test("an event for a namespace outside WATCH_NAMESPACE costs no call", async ({ open }) => {
+  const shop = await open();
+  const neighbour = await Tenant.create(shop.access);
+  expect(await shop.send("update", await neighbour.createConfig(), "Reference")).toMatchObject({
+    outcome: "unrelated",
+  });
+  expect(shop.proxy.calls).toEqual([]);
+});

@@ -1,0 +1,173 @@
+import { expect } from "vitest";
+import { removePods } from "../../functions/config-watcher/act/remove-pods.ts";
+import { ofKind, pods as podsAt } from "../../functions/platform/resources.ts";
+import { until } from "../../tools/lab/until.ts";
+import { pod } from "../support/builders.ts";
+import { test, times } from "../support/shop.ts";
+
+const budgetAt = (shop, name) => ofKind<any>("policy/v1", "PodDisruptionBudget")(shop.namespace, name);
+
+test("one replica under a budget of one is reported by name, never forced, and resumes by itself", async ({
+  open,
+}) => {
+  const shop = await open();
+  const pods = await shop.webapp({}, { replicas: 1 });
+  await shop.budget("keep-one", { minAvailable: 1 });
+
+  await shop.change("two");
+
+  expect((await shop.event("BudgetBlocked")).note).toMatch(
+    /PodDisruptionBudget keep-one blocks.*Add a replica/,
+  );
+  await shop.event("BudgetBlocked", { kind: "Deployment" });
+  await shop.linger();
+  expect(pods.removed()).toEqual([]);
+
+  await shop.budget("keep-one", { minAvailable: 0 });
+  await shop.event("RestartCompleted");
+  expect(await shop.messages()).toEqual(["two"]);
+  expect(shop.removals().every(({ path }) => path.includes("/eviction"))).toBe(true);
+});
+
+test("a budget tighter than the wave sets the pace", async ({ open }) => {
+  const shop = await open();
+  const pods = await shop.webapp({ maxUnavailable: "3" }, { startDelay: "500ms" });
+  await shop.budget("one-at-a-time", { maxUnavailable: 1 });
+  await shop.change("two");
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.fewestReady()]).toEqual([times(4, "two"), 3]);
+});
+
+test("two budgets on one Pod are reported until someone mends them", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 2 });
+  await Promise.all([shop.budget("a", { minAvailable: 0 }), shop.budget("b", { minAvailable: 0 })]);
+
+  await shop.change("two");
+  expect((await shop.event("MultipleBudgets")).note).toContain("get pdb");
+
+  await shop.admin.delete(budgetAt(shop, "b"));
+  await shop.event("RestartCompleted");
+  expect(await shop.messages()).toEqual(times(2, "two"));
+});
+
+test("a budget that is not yet computed is given the ten seconds that the API server asks for", async ({
+  open,
+}) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 1 });
+  await shop.budget("new", { minAvailable: 0 });
+  const target = (await shop.pods())[0].metadata;
+  // The controller mends the status at once, so a dry run of the race is repeated until it is won.
+  const { rebuff } = await until("a budget that is behind", async () => {
+    await shop.budget("new", { minAvailable: 1 });
+    const [, removal] = await Promise.all([
+      shop.admin.patch(
+        { ...budgetAt(shop, "new"), subresource: "status" },
+        { status: { observedGeneration: 0 } },
+      ),
+      ...[removePods(shop.admin, shop.namespace, times(40, pod(target.name, { uid: target.uid })), "evict")],
+    ]);
+    return removal.rebuff?.retryAfter ? removal : undefined;
+  });
+  expect(rebuff).toMatchObject({
+    reason: "BudgetBlocked",
+    retryAfter: 10_000,
+    message: expect.stringContaining("still being processed"),
+  });
+});
+
+for (const recovery of ["the command in the Warning", "AlwaysAllow"]) {
+  test(`after a drain has added crashing Pods, a budget blocks the fix until ${recovery}`, async ({
+    open,
+  }) => {
+    const shop = await open();
+    await shop.webapp();
+    await shop.budget("three", { minAvailable: 3 });
+    await shop.change("crash");
+    await shop.event("ReplacementFailing");
+    const [drained] = (await shop.pods()).filter(({ status }) => status?.containerStatuses?.[0].ready);
+    await shop.admin.delete(podsAt(shop.namespace, drained.metadata.name));
+    await until(
+      "a second crashing Pod",
+      async () =>
+        (await shop.pods()).filter(({ status }) => status?.containerStatuses?.[0].restartCount).length === 2,
+    );
+    await until(
+      "the budget to be short",
+      async () => (await shop.admin.get(budgetAt(shop, "three")))?.status.currentHealthy === 2,
+    );
+
+    await shop.change("fixed");
+
+    const [, name] =
+      new RegExp(`Run kubectl -n ${shop.namespace} delete pod (\\S+),`).exec(
+        (await shop.event("BudgetBlocked")).note ?? "",
+      ) ?? [];
+    expect(name).toMatch(/^webapp-/);
+    if (recovery === "AlwaysAllow")
+      await shop.budget("three", { minAvailable: 3, unhealthyPodEvictionPolicy: "AlwaysAllow" });
+    else await shop.admin.delete(podsAt(shop.namespace, name));
+    await shop.event("RestartCompleted");
+    expect(await shop.messages()).toEqual(times(4, "fixed"));
+  });
+}
+
+test("an admission policy's denial is reported in its own words, and tried again", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 1 });
+  const apiVersion = "admissionregistration.k8s.io/v1";
+  const metadata = { name: shop.namespace };
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": shop.namespace } },
+    resourceRules: [
+      { apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods/eviction"] },
+    ],
+  };
+  const validations = [{ expression: "false", message: "no evictions during the sale", reason: "Forbidden" }];
+  const binding = ofKind<any>(apiVersion, "ValidatingAdmissionPolicyBinding");
+  await shop.admin.create(ofKind<any>(apiVersion, "ValidatingAdmissionPolicy")(), {
+    metadata,
+    spec: { matchConstraints, validations },
+  });
+  await shop.admin.create(binding(), {
+    metadata,
+    spec: { policyName: shop.namespace, validationActions: ["Deny"] },
+  });
+  await until(
+    "the policy to apply",
+    async () => (await removePods(shop.admin, shop.namespace, [pod("absent")], "evict")).rebuff,
+  );
+
+  await shop.change("two");
+
+  expect((await shop.event("EvictionDenied")).note).toContain("no evictions during the sale");
+  await shop.admin.delete(binding(undefined, shop.namespace));
+  await shop.event("RestartCompleted");
+});
+
+test("a Pod that is missing, or has been replaced under its name, is passed over; a Pending one goes", async ({
+  open,
+}) => {
+  const shop = await open({ start: false });
+  await shop.createConfig();
+  await shop.createPod("namesake");
+  const pending = await shop.create({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "pending", annotations: { "stand-in.k8spatterns.io/ignore": "true" } },
+    spec: { containers: [{ name: "a", image: "a" }] },
+  });
+
+  for (const how of ["evict", "delete"] as const) {
+    expect(await removePods(shop.admin, shop.namespace, [pod("absent"), pod("namesake")], how)).toEqual({
+      removed: [],
+      rebuff: undefined,
+    });
+  }
+  expect(await shop.messages()).toEqual(["one"]);
+  expect(
+    (await removePods(shop.admin, shop.namespace, [pod("pending", { uid: pending.metadata.uid })], "evict"))
+      .removed,
+  ).toHaveLength(1);
+});

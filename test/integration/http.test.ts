@@ -1,0 +1,159 @@
+import { spawnSync } from "node:child_process";
+import { gzipSync } from "node:zlib";
+import { expect } from "vitest";
+import { sourceRequest } from "../../tools/cluster/source-request.ts";
+import { BUNDLE } from "../../tools/lab/function-process.ts";
+import { until } from "../../tools/lab/until.ts";
+import { startFramework, startKubectlProxy } from "../support/programs.ts";
+import { test, times } from "../support/shop.ts";
+
+const binary = {
+  "ce-specversion": "1.0",
+  "ce-id": "1",
+  "ce-source": "test",
+  "ce-type": "dev.knative.apiserver.resource.update",
+  "content-type": "application/json",
+};
+const structured = { "content-type": "application/cloudevents+json; charset=UTF-8" };
+const envelope = { specversion: "1.0", id: "1", source: "test", type: "org.example.other" };
+const without = (object, key) => Object.fromEntries(Object.entries(object).filter(([each]) => each !== key));
+const huge = `"${"a".repeat(8 * 1024 * 1024)}"`;
+
+const requests = [
+  ["another type", 204, { ...binary, "ce-type": "org.example.other" }, "{}"],
+  [
+    "data that names nothing",
+    204,
+    binary,
+    '{"kind":"ConfigMap","metadata":{"name":"../secrets/x","namespace":7}}',
+  ],
+  ["structured, after white space", 204, structured, `\n ${JSON.stringify(envelope)}`],
+  ["gzip", 204, { ...binary, "content-encoding": "gzip" }, gzipSync("{}")],
+  ["no CloudEvent", 400, { "content-type": "application/json" }, "{}"],
+  ["no type", 400, without(binary, "ce-type"), "{}"],
+  ["no source", 400, without(binary, "ce-source"), "{}"],
+  ["no id, structured", 400, structured, JSON.stringify(without(envelope, "id"))],
+  ["an unknown version", 400, { ...binary, "ce-specversion": "9", "ce-validate": "x" }, "{}"],
+  ["broken JSON", 400, binary, '{"data":{"password":hunter2}}'],
+  ["deep nesting", 400, binary, `${"[".repeat(1000)}${"]".repeat(1000)}`],
+  ["broken gzip", 400, { ...binary, "content-encoding": "gzip" }, "hunter2"],
+  ["over 8 MiB", 413, binary, huge],
+  ["over 8 MiB once inflated", 413, { ...binary, "content-encoding": "gzip" }, gzipSync(huge)],
+  ["too many values", 413, binary, `[${"0,".repeat(600_000)}0]`],
+  ["an unknown encoding", 415, { ...binary, "content-encoding": "rot13" }, "{}"],
+  ["another charset", 415, { ...binary, "content-type": "application/json; charset=latin1" }, "{}"],
+  ["a batch", 415, { "content-type": "application/cloudevents-batch+json" }, "[]"],
+] as const;
+
+for (const entry of ["production bundle", "Functions Framework"]) {
+  test(`the ${entry} answers as the HTTP table says, with no call to the API`, async ({ open }) => {
+    const shop = await open({ start: false });
+    const fn = entry === "production bundle" ? await shop.start() : await startFramework(shop);
+    for (const [name, status, headers, body] of requests) {
+      const response = await fetch(fn.url, { method: "POST", headers, body });
+      const text = await response.text();
+      expect(response.status, name).toBe(status);
+      expect(response.headers.get("content-type"), name).toBe(
+        status === 204 ? null : "application/problem+json",
+      );
+      expect(Buffer.byteLength(text), name).toBeLessThanOrEqual(status === 204 ? 0 : 512);
+      expect(text, name).not.toMatch(/hunter2|\bat .*:\d+/);
+    }
+    const statuses = await Promise.all(
+      ["/healthz", "/readyz", "/", "/nothing"].map(async (path) => (await fetch(fn.url + path)).status),
+    );
+    expect(statuses).toEqual([200, 200, 405, 404]);
+    expect(fn.output()).not.toContain("hunter2");
+    expect(shop.proxy.calls).toEqual([]);
+  });
+}
+
+test("one structured event to the Functions Framework, behind kubectl proxy, finishes a restart", async ({
+  open,
+}) => {
+  const shop = await open();
+  await shop.webapp();
+  await shop.fn.stop();
+  const fn = await startFramework(shop, { KUBECONFIG: await startKubectlProxy(shop) });
+  await shop.edit("two");
+
+  const data = { kind: "ConfigMap", namespace: shop.namespace, name: "webapp-config" };
+  const body = JSON.stringify({ ...envelope, id: "by-hand", type: "dev.knative.apiserver.ref.update", data });
+  expect((await fetch(fn.url, { method: "POST", headers: structured, body })).status).toBe(204);
+
+  await shop.event("RestartCompleted");
+  expect(await shop.messages()).toEqual(times(4, "two"));
+  const lines = fn
+    .output()
+    .split("\n")
+    .filter((line) => line.startsWith("{"))
+    .map((line) => JSON.parse(line));
+  expect(lines).toContainEqual(
+    expect.objectContaining({ eventId: "by-hand", reason: "RestartStarted", level: "info" }),
+  );
+});
+
+test("an unrelated ConfigMap of 1 MiB that arrives as 6 costs no call", async ({ open }) => {
+  const shop = await open();
+  const object = await shop.createConfig({ podDeleteSelector: null }, { page: "<".repeat(1_000_000) });
+  const request = sourceRequest("update", object, "Resource");
+  expect(request.body.length).toBeGreaterThan(6_000_000);
+  expect(await shop.post(request)).toMatchObject({ status: 200, outcome: "unrelated" });
+  expect(shop.proxy.calls).toEqual([]);
+});
+
+test("a failing API server means 503, never 500, and too many requests do too", async ({ open }) => {
+  const shop = await open();
+  const object = await shop.createConfig();
+  shop.proxy.decide = () => 500;
+  expect(await shop.send("add", object)).toMatchObject({ status: 503, title: "Service Unavailable" });
+
+  let release;
+  const released = new Promise<undefined>((resolve) => (release = resolve));
+  shop.proxy.decide = () => released;
+  const refused: unknown[] = [];
+  const answers = times(70, 0).map(() =>
+    shop.send("add", object).then((answer) => (answer.status === 503 && refused.push(answer), answer)),
+  );
+  await until("the requests beyond the limit to be refused", () => refused.length >= 6);
+  release(undefined);
+  expect((await Promise.all(answers)).filter(({ status }) => status === 200)).toHaveLength(64);
+});
+
+test("SIGTERM lets the request in flight finish", async ({ open }) => {
+  const shop = await open();
+  const object = await shop.createConfig();
+  let release;
+  const released = new Promise<undefined>((resolve) => (release = resolve));
+  shop.proxy.decide = () => released;
+  const answer = shop.send("add", object);
+  await until("the request to be under way", () => shop.proxy.calls.length > 0);
+
+  const exit = shop.fn.stop();
+  await until("the drain to begin", () => shop.fn.output().includes("Draining"));
+  release(undefined);
+
+  expect([await answer, await exit]).toEqual([expect.objectContaining({ outcome: "adopted" }), 0]);
+  expect(await shop.reasons()).toEqual(["Adopted"]);
+});
+
+test("an invalid setting stops the start with one line that names it", async ({ open }) => {
+  const shop = await open({ start: false });
+  const mistakes = {
+    RESTART_DELAY: "5",
+    KUBECONFIG: `${shop.access.directory}/missing`,
+    OTEL_EXPORTER_OTLP_ENDPOINT: "collector",
+  };
+  for (const [name, value] of Object.entries(mistakes)) {
+    const env = { ...shop.settings, HOST: "127.0.0.1", PORT: "0", [name]: value };
+    const { status, stderr } = spawnSync(process.execPath, [BUNDLE], {
+      env,
+      encoding: "utf8",
+      timeout: 30_000,
+    });
+    expect([status, stderr]).toEqual([
+      1,
+      expect.stringMatching(new RegExp(`^config-watcher: .*${name}.*\n$`)),
+    ]);
+  }
+});

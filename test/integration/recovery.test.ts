@@ -1,0 +1,179 @@
+import { pino } from "pino";
+import { expect } from "vitest";
+import { readSettings } from "../../functions/config-watcher/settings.ts";
+import { sweep } from "../../functions/config-watcher/sweep.ts";
+import { clusterOf } from "../../functions/config-watcher/watcher.ts";
+import { configMaps } from "../../functions/platform/resources.ts";
+import { DAY, MINUTE } from "../../functions/platform/values.ts";
+import { freePorts } from "../../tools/cluster/daemon.ts";
+import { until } from "../../tools/lab/until.ts";
+import { test, times } from "../support/shop.ts";
+
+test("a sweep adopts without restarting, and then finds a change made while the function was down", async ({
+  open,
+}) => {
+  const shop = await open();
+  await shop.createConfig();
+  await shop.createApp();
+  const pods = await shop.track();
+  expect(await shop.sweep()).toMatchObject({ finished: true, watched: 1, visited: 1, failures: 0 });
+  expect(shop.removals()).toEqual([]);
+
+  await shop.fn.kill();
+  await shop.edit("two");
+  const instances = [await shop.start(), await shop.start()];
+  await Promise.all([...instances, ...instances].map((fn) => shop.sweep(fn)));
+
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(4, "two"), 4, 3]);
+  expect(await shop.state.readInstall()).toMatchObject({
+    lastSweep: { failures: 0 },
+    selfCall: { at: expect.any(Number) },
+  });
+});
+
+test("after kill -9 in the middle, a sweep finishes the rest with no repeats", async ({ open }) => {
+  const shop = await open();
+  const pods = await shop.webapp({}, { startDelay: "500ms" });
+  await shop.change("two");
+  await until("the second wave", () => pods.removed().length === 2);
+  await shop.fn.kill();
+
+  await shop.start();
+  await shop.sweep();
+
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "two"), 4]);
+});
+
+test("SIGTERM hands a restart to another instance, with no further event", async ({ open }) => {
+  const shop = await open();
+  const other = shop.fn;
+  const pods = await shop.webapp({}, { startDelay: "1s" });
+  // Like a Knative route, this sends the first call to one instance and later ones to another.
+  const route = await shop.route();
+  const leaving = await shop.start({ SELF_URL: route.url });
+  route.target = leaving.url;
+  await shop.change("two");
+  await until("a hop", async () => (await shop.record())?.restart?.claim);
+
+  route.target = other.url;
+  expect(await leaving.stop()).toBe(0);
+
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "two"), 4]);
+});
+
+test("a restart longer than a hop goes on through further calls to itself", async ({ open }) => {
+  const shop = await open({ start: false });
+  const route = await shop.route();
+  route.target = (await shop.start({ SELF_URL: route.url })).url;
+  await shop.webapp({ minReady: "11s" }, { replicas: 2 });
+
+  await shop.change("two");
+
+  await shop.event("RestartCompleted", { timeout: 90_000 });
+  expect(route.calls).toBeGreaterThan(1);
+  await until("no call to be left open", () => route.open === 0);
+});
+
+test("with SELF_URL unreachable, the restart is reported and still finishes", async ({ open }) => {
+  const shop = await open({ settings: { SELF_URL: `http://127.0.0.1:${(await freePorts(1))[0]}` } });
+  await shop.webapp();
+  await shop.change("two");
+  expect((await shop.event("SelfCallFailed")).note).toContain("ECONNREFUSED");
+  await shop.event("RestartCompleted");
+  await shop.sweep();
+  expect((await shop.state.readInstall()).selfCall?.problem).toContain("ECONNREFUSED");
+});
+
+test("a stalled restart leaves no call open, is repeated by each sweep, and resumes when it can", async ({
+  open,
+}) => {
+  const shop = await open({ start: false });
+  const route = await shop.route();
+  route.target = (await shop.start({ SELF_URL: route.url })).url;
+  await shop.webapp({}, { replicas: 2 });
+  await shop.budget("all", { minAvailable: 2 });
+  await shop.change("two");
+  await shop.event("BudgetBlocked");
+
+  await shop.rewriteRecord((record) => ({
+    ...record,
+    restart: { ...record.restart, progressAt: Date.now() - 11 * MINUTE },
+  }));
+
+  expect((await shop.event("RestartStalled", { kind: "Deployment" })).note).toMatch(
+    /2 of 2 Pods still stale.*BudgetBlocked/,
+  );
+  await until("the chain to end", () => route.open === 0);
+  await shop.sweep();
+  await until("the repeat", async () => (await shop.event("RestartStalled")).series?.count === 2);
+  expect((await shop.record())?.restart?.claim).toBeUndefined();
+
+  await shop.budget("all", { minAvailable: 1 });
+  await until(
+    "a sweep to resume it",
+    async () => (await shop.sweep(), shop.messages().then((held) => held.includes("two"))),
+  );
+  await shop.event("RestartCompleted");
+});
+
+test("Leases go a day after their object is gone or unwatched", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 1 });
+  await shop.change("two");
+  await shop.settled();
+  for (const name of ["deleted", "unwatched"]) await shop.send("add", await shop.createConfig({}, {}, name));
+  await shop.admin.delete(configMaps(shop.namespace, "deleted"));
+  await shop.annotate({ podDeleteSelector: null }, "unwatched");
+  expect(await shop.sweep()).toMatchObject({ removed: 0 });
+
+  for (const name of ["deleted", "unwatched"])
+    await shop.rewriteRecord((record) => ({ ...record, goneAt: record.goneAt - DAY }), name);
+  for await (const slot of shop.state.all("wave"))
+    await shop.state.writeWave(slot, { ...JSON.parse(slot.text), at: Date.now() - DAY });
+
+  expect(await shop.sweep()).toMatchObject({ removed: 3 });
+  const left: string[] = [];
+  for await (const { name } of shop.state.all()) left.push(name.replace(/-[0-9a-f]{20}$/, ""));
+  expect(left).toEqual(["config-watcher-configmap", "config-watcher-install"]);
+});
+
+test("a namespace that cannot be listed, or an object that cannot be read, does not stop a sweep", async ({
+  open,
+}) => {
+  const shop = await open({ start: false });
+  await shop.start({ WATCH_NAMESPACE: `default, ${shop.namespace}` });
+  for (const name of ["a", "b", "c"]) await shop.createConfig({}, {}, name);
+  shop.proxy.decide = ({ path }) => (path.endsWith("/configmaps/b") ? 500 : undefined);
+
+  expect(await shop.sweep()).toMatchObject({
+    finished: true,
+    failures: 2,
+    problem: expect.stringContaining("may not list configmaps in namespace default"),
+  });
+  expect([await shop.record("a"), await shop.record("c")]).not.toContain(undefined);
+});
+
+test("a sweep that runs out of time goes on from where it stopped", async ({ open }) => {
+  const shop = await open({ start: false });
+  const names = Array.from({ length: 230 }, (_, index) => `config-${index}`);
+  await Promise.all(names.map((name) => shop.createConfig({}, {}, name)));
+  const visited: string[] = [];
+  const options = {
+    log: pino({ enabled: false }),
+    isOutOfTime: () => true,
+    visit: async ({ name }) => void visited.push(name),
+  };
+  const cluster = clusterOf(shop.admin, readSettings({}, shop.namespace));
+
+  const finished = [
+    await sweep(cluster, options),
+    await sweep(cluster, options),
+    await sweep(cluster, options),
+  ].map((each) => each.finished);
+
+  expect(finished).toEqual([false, false, true]);
+  expect(visited.sort()).toEqual(names.sort());
+});

@@ -1,0 +1,65 @@
+import { readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
+import { hashContent } from "../../functions/config-watcher/analyze/fingerprint.ts";
+import { shortHash } from "../../functions/platform/names.ts";
+import { prefixed } from "../../tools/lab/tenant.ts";
+
+export const NOW = Date.parse("2026-01-01T12:00:00Z");
+export const LONG_AGO = NOW - 3_600_000;
+export const REF = { kind: "ConfigMap", namespace: "shop", name: "webapp-config" } as const;
+export const RULES: any = {
+  scope: { everywhere: false, named: ["shop"] },
+  labels: [],
+  restartDelay: 0,
+  workloadAnnotations: false,
+  dryRun: false,
+};
+
+/** Old, Ready and selected, unless `fields` say otherwise. */
+export function pod(name, fields = {}): any {
+  return {
+    name,
+    uid: shortHash(name, 32),
+    resourceVersion: "1",
+    createdAt: LONG_AGO,
+    selected: true,
+    controller: { apiVersion: "apps/v1", kind: "ReplicaSet", name: "web-1", uid: "web" },
+    started: true,
+    readySince: LONG_AGO,
+    hasProbe: true,
+    ...fields,
+  };
+}
+
+export function workload(spec: object | null = {}, kind = "Deployment"): any {
+  const defaults = {
+    desired: 4,
+    maxUnavailable: { value: 1, percent: false },
+    minReady: 0,
+    firstOrdinal: 0,
+    matchLabels: {},
+  };
+  return {
+    apiVersion: "apps/v1",
+    kind,
+    name: "web",
+    uid: "web",
+    spec: spec ? { ...defaults, ...spec } : undefined,
+  };
+}
+
+export function policy(annotations = {}) {
+  return readPolicy(prefixed(annotations) as any);
+}
+
+export function config(data, fields: any = {}): any {
+  return {
+    uid: "u1",
+    resourceVersion: "10",
+    createdAt: LONG_AGO,
+    labels: {},
+    annotatedLast: false,
+    content: hashContent({ data }),
+    ...fields,
+    annotations: prefixed({ podDeleteSelector: "app=web", ...fields.annotations }),
+  };
+}
