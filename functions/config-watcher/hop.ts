@@ -84,7 +84,7 @@ export class Hop {
       if (last.lookAgainAt !== undefined) await this.#waitForNews(last, last.lookAgainAt);
       else if (!this.#poked) return false;
     }
-    return last !== undefined || this.#endsAt === 0;
+    return last !== undefined || this.#poked || this.#endsAt === 0;
   }
 
   /** Changes to Pods are tried on what is already known, at no cost in calls, until one would lead to something. */

@@ -156,7 +156,7 @@ function failingNotice({ workload, fresh, stale }: Group, { policy, now }: Conte
   );
   const [first] = failing;
   if (!first) return undefined;
-  const waiting = stale.length > 0 ? `, so ${count(stale.length, "stale Pod")} of it must wait` : "";
+  const waiting = stale.length > 0 ? `. That holds back ${count(stale.length, "stale Pod")}` : "";
   return {
     reason: "ReplacementFailing",
     message: `New Pods of ${describe(workload)} are failing (${first.trouble ?? "restarted"}): ${namesOf(failing, 3)}${waiting}. See why with kubectl describe pod and kubectl logs. Fixing the configuration resumes the restart.`,

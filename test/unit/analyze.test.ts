@@ -1,0 +1,186 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { analyze } from "../../functions/config-watcher/analyze/analyze.ts";
+import {
+  formatRecord,
+  MAX_RECORD_BYTES,
+  parseRecord,
+} from "../../functions/config-watcher/analyze/record.ts";
+import { predates, takeCutoff } from "../../functions/config-watcher/analyze/staleness.ts";
+import { track } from "../../functions/config-watcher/analyze/track.ts";
+import { config, LONG_AGO, NOW, pod, REF, RULES, workload } from "../support/builders.ts";
+
+/** An adopted object. Each call of the result is one look, on the record that the last one stored. */
+function watched(data, annotations = {}) {
+  let text;
+  let version = 0;
+  const look = (
+    content,
+    pods,
+    {
+      seconds = 0,
+      cause = "update",
+      also = {},
+      workloads = [workload({ desired: pods.length })],
+      wholeNamespace = true,
+    } = {} as any,
+  ) => {
+    const now = NOW + seconds * 1000;
+    const live = config(content, {
+      resourceVersion: String(++version),
+      annotations: { ...annotations, ...also },
+    });
+    const hint = { ref: REF, cause, resourceVersion: live.resourceVersion };
+    const tracking = track(
+      { hint, stored: parseRecord(text), install: { version: 1 }, config: live },
+      RULES,
+      now,
+    );
+    const targets = {
+      pods,
+      resourceVersion: "1",
+      wholeNamespace,
+      workloads: new Map<string, any>(workloads.map((each) => [each.uid, each])),
+      waves: new Map(),
+    };
+    const plan = analyze(tracking, tracking.policy.problems.length > 0 ? undefined : targets, RULES, now);
+    text = formatRecord(plan.record as any);
+    return {
+      ...plan,
+      text,
+      stale: plan.verdicts.filter(({ action }) => action !== "skip").map((verdict) => verdict.pod.name),
+      reasons: plan.notices.map(({ reason }) => reason),
+    };
+  };
+  look(data, [], { cause: "add" });
+  return look;
+}
+
+test("a cutoff takes in every Pod listed, and none born later, even in the same second", () => {
+  fc.assert(
+    fc.property(fc.array(fc.nat(3), { minLength: 1 }), fc.nat(2), (seconds, after) => {
+      const pods = seconds.map((second, index) => pod(`p${index}`, { createdAt: second * 1000 }));
+      const cutoff = takeCutoff(pods, NOW);
+      expect(pods.every((each) => predates(each, cutoff))).toBe(true);
+      expect(predates(pod("new", { createdAt: (Math.max(...seconds) + after) * 1000 }), cutoff)).toBe(false);
+    }),
+    { seed: 1 },
+  );
+});
+
+test("with too many Pods in one second to name, the restart waits that second out", () => {
+  const look = watched({ a: "1" });
+  const pods = Array.from({ length: 300 }, (_, index) => pod(`p${index}`, { createdAt: NOW }));
+  expect(look({ a: "2" }, pods)).toMatchObject({ steps: [], lookAgainAt: NOW + 1000 });
+  expect(look({ a: "2" }, pods, { seconds: 1 }).steps).toHaveLength(1);
+});
+
+test("a second key's change does not replace again a Pod that reads only the first", () => {
+  const look = watched({ a: "1", b: "1" }, { restartConsumers: "true" });
+  const reading = (name, key, createdAt = LONG_AGO) =>
+    pod(name, { selected: false, createdAt, reads: { keys: [key] } });
+  expect(
+    look({ a: "2", b: "1" }, [reading("a1", "a"), reading("a2", "a"), reading("b1", "b")]).stale,
+  ).toEqual(["a1", "a2"]);
+  expect(
+    look({ a: "2", b: "2" }, [reading("a-new", "a", NOW), reading("a2", "a"), reading("b1", "b")]).stale,
+  ).toEqual(["a2", "b1"]);
+});
+
+test("a new selector takes the cutoff again", () => {
+  const look = watched({ a: "1" });
+  const later = [pod("other", { createdAt: NOW - 1000 })];
+  look({ a: "2" }, [pod("a")], { wholeNamespace: false });
+  expect(
+    look({ a: "2" }, later, { also: { podDeleteSelector: "app=other" }, wholeNamespace: false }).stale,
+  ).toEqual(["other"]);
+});
+
+test("constant edits put a restart off by five delays at most", () => {
+  const look = watched({ a: "0" }, { restartDelay: "20s" });
+  const states = [0, 15, 30, 45, 60, 75, 90, 100].map(
+    (seconds) => look({ a: `at ${seconds}` }, [pod("a")], { seconds }).outcome,
+  );
+  expect(states).toEqual([...Array.from({ length: 7 }, () => "delayed"), "restarting"]);
+});
+
+test("ten minutes without progress is a stall, which only a sweep repeats", () => {
+  const look = watched({ a: "1" });
+  look({ a: "2" }, [pod("a"), pod("b")]);
+  const stuck = [pod("b"), pod("new", { createdAt: NOW, readySince: undefined })];
+  look({ a: "2" }, stuck, { seconds: 1 });
+  expect(look({ a: "2" }, stuck, { seconds: 600 })).toMatchObject({
+    outcome: "restarting",
+    lookAgainAt: NOW + 601_000,
+  });
+  expect(look({ a: "2" }, stuck, { seconds: 601 })).toMatchObject({
+    outcome: "stalled",
+    lookAgainAt: undefined,
+    reasons: ["RestartStalled"],
+  });
+  expect(look({ a: "2" }, stuck, { seconds: 700 }).reasons).toEqual([]);
+  expect(look({ a: "2" }, stuck, { seconds: 900, cause: "sweep" }).reasons).toEqual(["RestartStalled"]);
+});
+
+test("a change seen under a bad annotation is dropped if the mended one ignores its keys", () => {
+  const look = watched({ a: "1" });
+  expect(look({ a: "2" }, [pod("a")], { also: { ignoreKey: "a" } })).toMatchObject({
+    outcome: "held",
+    reasons: ["InvalidAnnotation"],
+  });
+  expect(look({ a: "2" }, [pod("a")], { also: { ignoreKeys: "a" } })).toMatchObject({
+    outcome: "ignored",
+    steps: [],
+  });
+});
+
+test.each([
+  ["FinishedPod", { finished: true }, {}],
+  [
+    "JobPod",
+    { selected: false, reads: {}, controller: { apiVersion: "batch/v1", kind: "Job", uid: "job" } },
+    { restartStrategy: "delete" },
+  ],
+  ["NoController", { controller: { uid: "gone" } }, {}],
+  ["UnknownController", { selected: false, reads: {}, controller: { uid: "db" } }, {}],
+  ["OwnPod", { own: true }, { restartStrategy: "delete" }],
+  ["SkipRestart", { exempt: true }, { restartStrategy: "delete" }],
+])("%s is skipped", (reason, fields, annotations) => {
+  const look = watched({ a: "1" }, { restartConsumers: "true", ...annotations });
+  const plan = look({ a: "2" }, [pod("a", fields), pod("b")], {
+    workloads: [workload(), { ...workload(null, "Database"), uid: "db" }],
+  });
+  expect([plan.stale, plan.reasons]).toEqual([["b"], expect.arrayContaining([reason])]);
+});
+
+test("however many keys, Pods and workloads there are, the record fits and no stale Pod is forgotten", () => {
+  fc.assert(
+    fc.property(
+      fc.constantFrom(1, 20, 3000),
+      fc.constantFrom(1, 250, 600),
+      fc.constantFrom(1, 200),
+      (keys, size, owners) => {
+        const data = Object.fromEntries(
+          Array.from({ length: keys }, (_, index) => [`${index}`.padEnd(220, "k"), "0"]),
+        );
+        const workloads = Array.from({ length: owners }, (_, index) => ({
+          ...workload(),
+          uid: `${index}`.padEnd(36, "u"),
+          name: `${index}`.padEnd(253, "w"),
+        }));
+        const pods = Array.from({ length: size }, (_, index) =>
+          pod(`p${index}`, { controller: { uid: workloads[index % owners].uid } }),
+        );
+        const look = watched(data);
+        for (const [round, key] of Object.keys(data).slice(0, 5).entries()) {
+          data[key] = "1";
+          expect(Buffer.byteLength(look(data, pods, { workloads, seconds: round }).text)).toBeLessThanOrEqual(
+            MAX_RECORD_BYTES,
+          );
+        }
+        expect(look(data, pods, { workloads, seconds: 9 }).stale).toHaveLength(size);
+      },
+    ),
+    { seed: 1, numRuns: 20 },
+  );
+});

@@ -1,0 +1,184 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { wasAnnotatedLast } from "../../functions/config-watcher/analyze/first-sight.ts";
+import { formatRecord, parseRecord } from "../../functions/config-watcher/analyze/record.ts";
+import { track } from "../../functions/config-watcher/analyze/track.ts";
+import { config, NOW, REF, RULES } from "../support/builders.ts";
+
+const at = (resourceVersion, message = "one", fields = {}) =>
+  config({ message }, { resourceVersion: String(resourceVersion), ...fields });
+
+/** Each step is the event's cause, the live object, the payload's version and the minutes since the first step. */
+function outcomes(steps) {
+  let text;
+  return steps.map(([cause, live, payload, minutes = 0]) => {
+    const hint = { ref: REF, cause, resourceVersion: payload && String(payload) };
+    const { record, outcome } = track(
+      { hint, stored: parseRecord(text), install: { version: 1 }, config: live },
+      RULES,
+      NOW + minutes * 60_000,
+    );
+    text = record ? formatRecord(record) : text;
+    return outcome;
+  });
+}
+
+test.each([
+  {
+    name: "an update at first sight restarts, once",
+    steps: [
+      ["update", at(5), 5],
+      ["update", at(5), 5],
+    ],
+    are: ["changed", "unchanged"],
+  },
+  {
+    name: "unless it only annotated",
+    steps: [["update", at(5, "one", { annotatedLast: true }), 5]],
+    are: ["adopted"],
+  },
+  {
+    name: "an overtaken update counts once",
+    steps: [
+      ["sweep", at(10)],
+      ["update", at(10), 9],
+      ["update", at(10), 10],
+    ],
+    are: ["adopted", "changed", "unchanged"],
+  },
+  {
+    name: "in Reference mode too",
+    steps: [
+      ["add", at(10)],
+      ["update", at(10)],
+    ],
+    are: ["adopted", "changed"],
+  },
+  {
+    name: "but not after 15 minutes",
+    steps: [
+      ["sweep", at(10)],
+      ["update", at(10), 10, 16],
+    ],
+    are: ["adopted", "unchanged"],
+  },
+  {
+    name: "nor a newer one, with versions compared as numbers",
+    steps: [
+      ["sweep", at(9)],
+      ["update", at(10), 10],
+    ],
+    are: ["adopted", "unchanged"],
+  },
+  {
+    name: "nor an overtaken kubectl annotate",
+    steps: [
+      ["sweep", at(10)],
+      ["update", at(10, "one", { annotatedLast: true }), 10],
+    ],
+    are: ["adopted", "unchanged"],
+  },
+  {
+    name: "an add of the live version leaves no doubt",
+    steps: [
+      ["add", at(10), 10],
+      ["update", at(10), 10],
+    ],
+    are: ["adopted", "unchanged"],
+  },
+  {
+    name: "a delete with no record writes none",
+    steps: [
+      ["delete", undefined],
+      ["add", at(7), 7],
+    ],
+    are: ["unwatched", "adopted"],
+  },
+  {
+    name: "an edit made while unwatched is found when the annotation returns",
+    steps: [
+      ["add", at(1), 1],
+      ["sweep", { ...at(2, "two"), annotations: {} }],
+      ["update", at(3, "two"), 3],
+    ],
+    are: ["adopted", "unwatched", "changed"],
+  },
+  {
+    name: "adopt makes the first annotation harmless",
+    steps: [
+      ["adopt", { ...at(1), annotations: {} }],
+      ["update", at(2), 2],
+    ],
+    are: ["adopted", "unchanged"],
+  },
+])("$name", ({ steps, are }) => {
+  expect(outcomes(steps)).toEqual(are);
+});
+
+test("whatever events come, a change is found exactly when the content differs from the last look", () => {
+  const looks = fc.array(
+    fc.tuple(
+      fc.constantFrom("add", "update", "delete", "sweep"),
+      fc.constantFrom("one", "two"),
+      fc.option(fc.nat(30)),
+    ),
+  );
+  fc.assert(
+    fc.property(looks, (steps) => {
+      const found = outcomes([
+        ["add", at(1), 1],
+        ...steps.map(([cause, message, payload], index) => [cause, at(index + 2, message), payload]),
+      ]);
+      expect(found.slice(1)).toEqual(
+        steps.map(([, message], index) =>
+          message === (steps[index - 1]?.[1] ?? "one") ? "unchanged" : "changed",
+        ),
+      );
+    }),
+    { seed: 1 },
+  );
+});
+
+const second = (number) => `2026-01-01T12:00:0${number}Z`;
+const annotation = { "f:metadata": { "f:annotations": { "f:k8spatterns.io/podDeleteSelector": {} } } };
+const data = { "f:data": {} };
+
+test.each([
+  [
+    "annotated after the data",
+    [
+      [data, 0],
+      [annotation, 5],
+    ],
+    true,
+  ],
+  [
+    "annotated in the second of creation",
+    [
+      [data, 0],
+      [annotation, 0],
+    ],
+    true,
+  ],
+  [
+    "annotated in the second of an edit",
+    [
+      [data, 5],
+      [annotation, 5],
+    ],
+    false,
+  ],
+  [
+    "edited after being annotated",
+    [
+      [data, 6],
+      [annotation, 5],
+    ],
+    false,
+  ],
+  ["one writer of both", [[{ ...data, ...annotation }, 5]], false],
+  ["no managedFields", [], false],
+])("managedFields: %s", (_name, entries: any, expected) => {
+  const managedFields = entries.map(([fieldsV1, time]) => ({ fieldsV1, time: second(time) }));
+  expect(wasAnnotatedLast({ managedFields, creationTimestamp: second(0) } as any)).toBe(expected);
+});

@@ -1,0 +1,315 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import {
+  availableAt,
+  isReady,
+  maxUnavailableOf,
+} from "../../functions/config-watcher/analyze/availability.ts";
+import { shortUid } from "../../functions/config-watcher/analyze/model.ts";
+import { planWave } from "../../functions/config-watcher/analyze/waves.ts";
+import { LONG_AGO, NOW, pod, policy, workload } from "../support/builders.ts";
+
+const stale = (name, fields = {}) => pod(name, { isStale: true, ...fields });
+const fresh = (name, fields = {}) => pod(name, { createdAt: NOW - 5000, ...fields });
+const unready = { readySince: undefined };
+const two = { maxUnavailable: { value: 2, percent: false } };
+const claims = (ages, fields = {}) => ({
+  at: NOW,
+  claims: Object.fromEntries(
+    Object.entries(ages).map(([name, age]: any) => [shortUid(pod(name)), NOW - age]),
+  ),
+  ...fields,
+});
+
+function plan({
+  pods,
+  spec = {},
+  kind = undefined,
+  annotations = {},
+  wave = undefined,
+  retrying = false,
+  now = NOW,
+}: any) {
+  return planWave({
+    workload: workload(spec && { desired: pods.length, ...spec }, kind),
+    pods,
+    stale: pods.filter((each) => each.isStale && !each.terminating),
+    wave,
+    resourceVersion: "5",
+    policy: policy(annotations),
+    retrying,
+    now,
+  });
+}
+
+test.each([
+  {
+    name: "the oldest goes first",
+    pods: [stale("a"), stale("b", { createdAt: LONG_AGO - 1000 })],
+    evicts: ["b"],
+  },
+  {
+    name: "a terminating Pod uses up the wave even while Ready",
+    pods: [stale("a", { terminating: true }), stale("b")],
+    evicts: [],
+  },
+  { name: "a missing Pod uses up the wave", pods: [stale("a")], spec: { desired: 2 }, evicts: [] },
+  {
+    name: "surplus Pods do not widen the wave",
+    pods: [stale("a"), stale("b"), stale("c")],
+    spec: { desired: 1 },
+    evicts: ["a"],
+  },
+  {
+    name: "unready stale Pods all go, and take the room",
+    pods: [stale("a"), stale("b", unready), stale("c", unready)],
+    evicts: ["b", "c"],
+  },
+  { name: "an unready replacement halts the rest", pods: [stale("a"), fresh("b", unready)], evicts: [] },
+  {
+    name: "a replacement with a probe counts at once",
+    pods: [stale("a"), fresh("b", { readySince: NOW })],
+    evicts: ["a"],
+  },
+  {
+    name: "without a probe it takes ten seconds",
+    pods: [stale("a"), fresh("b", { readySince: NOW - 10_000, hasProbe: false })],
+    evicts: [],
+  },
+  {
+    name: "and one more for the rounded stamp",
+    pods: [stale("a"), fresh("b", { readySince: NOW - 11_000, hasProbe: false })],
+    evicts: ["a"],
+  },
+  {
+    name: "minReady overrides that",
+    pods: [stale("a"), fresh("b", { readySince: NOW, hasProbe: false })],
+    annotations: { minReady: "0s" },
+    evicts: ["a"],
+  },
+  {
+    name: "minReadySeconds is the default",
+    pods: [stale("a"), fresh("b", { readySince: NOW - 20_000 })],
+    spec: { minReady: 30_000 },
+    evicts: [],
+  },
+  {
+    name: "a restarted container takes a minute",
+    pods: [stale("a"), fresh("b", { readySince: NOW - 59_000, restarted: true })],
+    evicts: [],
+  },
+  {
+    name: "a workload's own rollout comes first",
+    pods: [stale("a"), stale("b")],
+    spec: { outdated: true },
+    evicts: [],
+  },
+  {
+    name: "but a fix gets in during it",
+    pods: [stale("a"), stale("b", unready)],
+    spec: { outdated: true },
+    evicts: ["b"],
+  },
+  {
+    name: "two ReplicaSets mean a rollout before the status does",
+    pods: [stale("a"), stale("b", { controller: { uid: "next" } })],
+    evicts: [],
+  },
+  {
+    name: "a paused rollout is none",
+    pods: [stale("a")],
+    spec: { outdated: true, paused: true },
+    evicts: ["a"],
+  },
+  {
+    name: "nor is one past its deadline",
+    pods: [stale("a")],
+    spec: { outdated: true, pastDeadline: true },
+    evicts: ["a"],
+  },
+  { name: "nor is OnDelete", pods: [stale("a")], spec: { outdated: true, onDelete: true }, evicts: ["a"] },
+  {
+    name: "ordinals are numbers, highest first",
+    kind: "StatefulSet",
+    pods: [stale("db-9"), stale("db-10")],
+    evicts: ["db-10"],
+  },
+  {
+    name: "an old revision is a StatefulSet's rollout",
+    kind: "StatefulSet",
+    pods: [stale("db-0", { revision: "1" })],
+    spec: { updateRevision: "2" },
+    evicts: [],
+  },
+  {
+    name: "another's claim uses up the wave",
+    pods: [stale("a"), pod("b")],
+    wave: claims({ b: 30_000 }),
+    evicts: [],
+  },
+  { name: "until it lapses", pods: [stale("a"), pod("b")], wave: claims({ b: 60_000 }), evicts: ["a"] },
+  {
+    name: "a new claim is left to its maker",
+    pods: [stale("a"), stale("b")],
+    wave: claims({ b: 100 }),
+    evicts: [],
+  },
+  {
+    name: "an abandoned claim is finished first",
+    pods: [stale("a"), stale("b")],
+    wave: claims({ b: 3000 }),
+    evicts: ["b"],
+  },
+  {
+    name: "unless another Pod has failed since",
+    pods: [pod("a", unready), stale("b")],
+    wave: claims({ b: 3000 }),
+    evicts: [],
+  },
+  {
+    name: "a refused claim is tried again without waiting",
+    pods: [stale("a"), stale("b")],
+    wave: claims({ b: 500 }),
+    retrying: true,
+    evicts: ["b"],
+  },
+  {
+    name: "a wave is topped up",
+    pods: [stale("a"), stale("b"), fresh("c", unready)],
+    spec: two,
+    evicts: ["a"],
+  },
+  {
+    name: "an unknown kind goes one at a time",
+    pods: [stale("a"), stale("b")],
+    spec: null,
+    annotations: { maxUnavailable: "2" },
+    evicts: ["a"],
+  },
+  {
+    name: "and waits for the Pod that it has lost",
+    pods: [stale("a")],
+    spec: null,
+    wave: claims({}, { desired: 2 }),
+    evicts: [],
+  },
+  {
+    name: "or for one that it has gained",
+    pods: [stale("a"), stale("b"), fresh("c", unready)],
+    spec: null,
+    wave: claims({}, { desired: 2 }),
+    evicts: [],
+  },
+  {
+    name: "but counts again after a stall",
+    pods: [stale("a")],
+    spec: null,
+    wave: claims({}, { desired: 2, at: NOW - 600_000 }),
+    evicts: ["a"],
+  },
+])("$name", ({ evicts, ...row }) => {
+  expect(plan(row).evict.map(({ name }) => name)).toEqual(evicts);
+});
+
+test.each([
+  ["Deployment", 3, undefined, 1],
+  ["Deployment", 11, undefined, 2],
+  ["DaemonSet", 11, undefined, 3],
+  ["Deployment", 11, "0", 1],
+  ["Deployment", 10, "50 %", 5],
+])("a %s of %i at 25%%, with maxUnavailable %s, has waves of %i", (kind, desired, typed, size) => {
+  const own = workload({ desired, maxUnavailable: { value: 25, percent: true } }, kind);
+  expect(maxUnavailableOf(own, policy(typed ? { maxUnavailable: typed } : {}))).toBe(size);
+});
+
+test("the claims of the largest wave fit in 16 KiB", () => {
+  const { evict, claim } = plan({
+    pods: Array.from({ length: 2000 }, (_, index) => stale(`p${index}`)),
+    annotations: { maxUnavailable: "100%" },
+  });
+  expect(evict).toHaveLength(500);
+  expect(JSON.stringify(claim).length).toBeLessThan(16 * 1024);
+});
+
+const worlds = fc
+  .record({
+    states: fc.array(
+      fc.record({
+        isStale: fc.boolean(),
+        terminating: fc.constantFrom(false, false, false, true),
+        readySince: fc.constantFrom(LONG_AGO, LONG_AGO, LONG_AGO, NOW, undefined),
+        hasProbe: fc.boolean(),
+        claimedFor: fc.constantFrom(undefined, undefined, undefined, 0, 5000, 90_000),
+      }),
+      { maxLength: 12 },
+    ),
+    surplus: fc.integer({ min: -2, max: 2 }),
+    size: fc.integer({ min: 1, max: 6 }),
+    retrying: fc.boolean(),
+  })
+  .map(({ states, surplus, size, retrying }) => {
+    const pods = states.map((state, index) => pod(`p${index}`, state));
+    const ages = Object.fromEntries(
+      pods.flatMap(({ name, claimedFor }) => (claimedFor === undefined ? [] : [[name, claimedFor]])),
+    );
+    const spec = {
+      desired: Math.max(0, pods.length - surplus),
+      maxUnavailable: { value: size, percent: false },
+    };
+    return { pods, spec, size, retrying, wave: claims(ages) };
+  });
+const seeded = { seed: 1, numRuns: 2000 };
+
+test("a wave takes only stale Pods, claims them all, and is never wider than allowed", () => {
+  fc.assert(
+    fc.property(worlds, (world) => {
+      const { evict, queued, claim } = plan(world);
+      expect(new Set([...evict, ...queued])).toEqual(
+        new Set(world.pods.filter((each) => each.isStale && !each.terminating)),
+      );
+      expect(evict.every((each) => claim.claims[shortUid(each)] === NOW)).toBe(true);
+      expect(evict.filter(isReady).length).toBeLessThanOrEqual(world.size);
+    }),
+    seeded,
+  );
+});
+
+test("a new claim on a Ready Pod leaves enough available, even if every claimed Pod goes", () => {
+  fc.assert(
+    fc.property(worlds, (world) => {
+      const { evict, claim } = plan(world);
+      if (!evict.some((each: any) => isReady(each) && !(each.claimedFor < 60_000))) return;
+      const left = world.pods.filter(
+        (each) => !(shortUid(each) in claim.claims) && availableAt(each, workload(), policy()) <= NOW,
+      );
+      expect(left.length).toBeGreaterThanOrEqual(world.spec.desired - world.size);
+    }),
+    seeded,
+  );
+});
+
+test("the order in which Pods are listed does not matter", () => {
+  fc.assert(
+    fc.property(worlds, (world) => {
+      expect(plan({ ...world, pods: world.pods.toReversed() }).evict).toEqual(plan(world).evict);
+    }),
+    seeded,
+  );
+});
+
+test("healthy replacements finish a restart in the fewest waves", () => {
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 10 }), (replicas, size) => {
+      let pods = Array.from({ length: replicas }, (_, index) => stale(`p${index}`));
+      let wave;
+      for (let round = 0; round < Math.ceil(replicas / size); round++) {
+        expect(pods.some(({ isStale }) => isStale)).toBe(true);
+        const { evict, claim } = plan({ pods, wave, annotations: { maxUnavailable: String(size) } });
+        pods = pods.map((each) => (evict.includes(each) ? fresh(`${each.name}-new`) : each));
+        wave = claim;
+      }
+      expect(pods.filter(({ isStale }) => isStale)).toEqual([]);
+    }),
+    { seed: 1, numRuns: 200 },
+  );
+});

@@ -1,0 +1,73 @@
+import Table from "cli-table3";
+import { InvalidArgumentError, program } from "commander";
+import pLimit from "p-limit";
+import { formatDuration } from "../../functions/platform/values.ts";
+import { adminClient } from "../cluster/access.ts";
+import { startControlPlane } from "../cluster/control-plane.ts";
+import { startNode } from "../cluster/node.ts";
+import { runAcrossApiRestart } from "./api-restart.ts";
+import { type Result, runSchedule } from "./run.ts";
+import { scheduleOf } from "./schedule.ts";
+
+/** The seeds that are a multiple of this also get an API server restart. */
+const API_RESTART_EVERY = 10;
+
+function positive(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number above 0.");
+}
+
+const { first, count, parallel } = program
+  .name("npm run chaos --")
+  .description(
+    "Restarts Pods on the local cluster under seeded faults, and checks the guarantees after each.",
+  )
+  .option("--first <seed>", "the first seed", positive, 1)
+  .option("--count <number>", "how many seeds", positive, 200)
+  .option("--parallel <number>", "how many at once", positive, 8)
+  .parse()
+  .opts<{ first: number; count: number; parallel: number }>();
+
+function show(result: Result): Result {
+  const { schedule, violations, struck, output } = result;
+  console.log(
+    `seed ${schedule.seed}: ${violations.length > 0 ? "FAILED" : "ok"} (${[...struck.keys()].join(", ") || "no fault struck"})`,
+  );
+  if (violations.length > 0) console.log([...violations, JSON.stringify(schedule), output].join("\n"));
+  return result;
+}
+
+function summarize(results: Result[]): string {
+  const table = new Table({
+    head: ["Fault", "Schedules", "Times"],
+    style: { head: [], border: [], compact: true },
+  });
+  for (const fault of [...new Set(results.flatMap(({ struck }) => [...struck.keys()]))].sort()) {
+    const times = results.flatMap(({ struck }) => struck.get(fault) ?? []);
+    table.push([fault, times.length, times.reduce((sum, each) => sum + each)]);
+  }
+  return table.toString();
+}
+
+const startedAt = Date.now();
+const controlPlane = await startControlPlane();
+const node = await startNode(adminClient(controlPlane.access));
+try {
+  const schedules = Array.from({ length: count }, (_, index) => scheduleOf(first + index));
+  const steady = schedules.filter(({ seed }) => seed % API_RESTART_EVERY !== 0);
+  const shaken = schedules.filter(({ seed }) => seed % API_RESTART_EVERY === 0);
+  const results = await pLimit(parallel).map(steady, (schedule) =>
+    runSchedule(controlPlane.access, schedule).then(show),
+  );
+  while (shaken.length > 0)
+    results.push(...(await runAcrossApiRestart(controlPlane, shaken.splice(0, parallel))).map(show));
+
+  const failed = results.filter(({ violations }) => violations.length > 0).length;
+  console.log(
+    `${summarize(results)}\nTook ${formatDuration(Date.now() - startedAt)}.\n${results.length - failed} passed, ${failed} failed`,
+  );
+  process.exitCode = failed > 0 ? 1 : 0;
+} finally {
+  await node.stop();
+  await controlPlane.stop();
+}
