@@ -1,0 +1,178 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
+import { MAX_RECORD_BYTES } from "../../functions/config-watcher/analyze/record.ts";
+import { MAX_HOPS } from "../../functions/config-watcher/continuation.ts";
+import { MAX_BODY_BYTES } from "../../functions/platform/json-body.ts";
+import { MAX_SELECTOR_LENGTH } from "../../functions/platform/selector.ts";
+import { SECOND } from "../../functions/platform/values.ts";
+import { sourceRequest } from "../cluster/source-request.ts";
+import type { FunctionProcess } from "../lab/function-process.ts";
+import type { Tenant } from "../lab/tenant.ts";
+import { until } from "../lab/until.ts";
+import { figure } from "./figures.ts";
+import { MIB } from "./memory.ts";
+import { startRelay } from "./relay.ts";
+import { notify, post, type Post, unrelatedEvent } from "./requests.ts";
+import { allSettled, connectSource, holding, settled, setUpApp, setUpFleet } from "./restarts.ts";
+import type { Rig } from "./rig.ts";
+
+/** One limit, and a way to go beyond it. */
+export interface Bound {
+  what: string;
+  expected: string;
+  exceed: (rig: Rig, tenant: Tenant) => Promise<{ fn: FunctionProcess; answer: string; held: boolean }>;
+}
+
+const MAX_REQUESTS = 64;
+const [REQUESTS, BODIES, KEYS, RESTARTS] = [100, 20, 5000, MAX_HOPS + 16];
+
+function tally(statuses: number[]): string {
+  return [...new Set(statuses)]
+    .sort((a, b) => a - b)
+    .map((status) => `${status} × ${statuses.filter((each) => each === status).length}`)
+    .join(", ");
+}
+
+function single(what: string, status: number, spoil: (event: Post) => Post): Bound {
+  return {
+    what,
+    expected: String(status),
+    async exceed(rig, tenant) {
+      const fn = await rig.startFunction(tenant);
+      const answer = await post(fn, spoil(unrelatedEvent(tenant.namespace)));
+      return { fn, answer: String(answer), held: answer === status };
+    },
+  };
+}
+
+const manyRequests: Bound = {
+  what: `${REQUESTS} requests at once, while the API server is slow`,
+  expected: `503 beyond ${MAX_REQUESTS}, and 204 when sent again`,
+  async exceed(rig, tenant) {
+    const { fn, proxy } = await rig.startCounted(tenant);
+    const config = await tenant.createConfig();
+    await notify(fn, "add", config);
+    const send = (): Promise<number> => post(fn, sourceRequest("update", config, "Resource"));
+    const slow = sleep(2 * SECOND, undefined);
+    proxy.decide = () => slow;
+    const first = await Promise.all(Array.from({ length: REQUESTS }, send));
+    const again = await Promise.all(first.filter((status) => status === 503).map(send));
+    const held =
+      again.length === REQUESTS - MAX_REQUESTS &&
+      [...first, ...again].filter((status) => status === 204).length === REQUESTS;
+    return { fn, answer: `${tally(first)}; sent again, ${tally(again)}`, held };
+  },
+};
+
+const manyBodies: Bound = {
+  what: `${BODIES} bodies of 8 MiB at once, each sent until it is taken`,
+  expected: "503 beyond 16 MiB in flight, and 204 in the end",
+  async exceed(rig, tenant) {
+    const fn = await rig.startFunction(tenant);
+    const { headers, body } = unrelatedEvent(tenant.namespace, "x".repeat(MAX_BODY_BYTES - 1024));
+    const event = { headers, body: Buffer.from(body) };
+    const statuses: number[] = [];
+    async function insist(): Promise<number> {
+      for (;;) {
+        const status = await post(fn, event);
+        statuses.push(status);
+        if (status !== 503) return status;
+        await sleep(100);
+      }
+    }
+    const last = await Promise.all(Array.from({ length: BODIES }, insist));
+    return {
+      fn,
+      answer: tally(statuses),
+      held: statuses.includes(503) && last.every((status) => status === 204),
+    };
+  },
+};
+
+const longSelector: Bound = {
+  what: `A selector of ${figure(100 * MAX_SELECTOR_LENGTH)} characters`,
+  expected: "InvalidAnnotation, and no Pod removed",
+  async exceed(rig, tenant) {
+    const fn = await rig.startFunction(tenant);
+    // Valid but for its length, and it matches the Pods.
+    const podDeleteSelector = `${"app in (webapp".padEnd(100 * MAX_SELECTOR_LENGTH - 2, ",a")}b)`;
+    await setUpApp(tenant, fn, { podDeleteSelector }, { replicas: 4 });
+    await notify(fn, "update", await tenant.edit("two"));
+    const { reason, note = "" } = await until("a Warning", async () =>
+      (await tenant.events()).find(({ type }) => type === "Warning"),
+    );
+    const kept = await holding(tenant, "one");
+    const held = reason === "InvalidAnnotation" && note.includes(String(MAX_SELECTOR_LENGTH)) && kept === 4;
+    return { fn, answer: `${reason}; ${4 - kept} Pods removed`, held };
+  },
+};
+
+const manyKeys: Bound = {
+  what: `A ConfigMap with ${figure(KEYS)} keys, all changed`,
+  expected: `a record of at most ${figure(MAX_RECORD_BYTES)} bytes, and a restart`,
+  async exceed(rig, tenant) {
+    const fn = await rig.startFunction(tenant);
+    const keys = [
+      "message",
+      ...Array.from({ length: KEYS - 1 }, (_, index) => `feature.flag.number-${index}`),
+    ];
+    const dataOf = (value: string): Record<string, string> =>
+      Object.fromEntries(keys.map((key) => [key, value]));
+    await notify(fn, "add", await tenant.createConfig({}, dataOf("one")));
+    await tenant.createApp({ replicas: 4, startDelay: "200ms" });
+    const edit = await tenant.patchConfig({ data: dataOf("two") });
+    await notify(fn, "update", edit);
+    // A record is at its largest while it holds a restart.
+    const ref = { kind: "ConfigMap", namespace: tenant.namespace, name: edit.metadata.name } as const;
+    const bytes = Buffer.byteLength((await tenant.state.readRecord(ref)).text ?? "");
+    await settled(tenant, edit);
+    const fresh = await holding(tenant, "two");
+    const answer = `a record of ${figure(bytes)} bytes; ${fresh} of 4 Pods replaced`;
+    return { fn, answer, held: bytes <= MAX_RECORD_BYTES && fresh === 4 };
+  },
+};
+
+const manyRestarts: Bound = {
+  what: `${RESTARTS} restarts at once`,
+  expected: `503 on continue beyond ${MAX_HOPS}, and all converge`,
+  async exceed(rig, tenant) {
+    const relay = rig.own(await startRelay());
+    const fn = await rig.startFunction(tenant, { SELF_URL: relay.url });
+    relay.target = fn.url;
+    // Slow enough to start that the first restart is still going when the last event comes.
+    const names = await setUpFleet(tenant, fn, RESTARTS, { replicas: 2, startDelay: "3s" });
+    await connectSource(rig, tenant, fn);
+    await allSettled(tenant, await Promise.all(names.map((name) => tenant.edit("two", name))));
+    const fresh = await holding(tenant, "two");
+    const answer = `continue got ${tally(relay.statuses)}; ${fresh} of ${2 * RESTARTS} Pods converge`;
+    return { fn, answer, held: relay.statuses.includes(503) && fresh === 2 * RESTARTS };
+  },
+};
+
+const emptyObjects = (amount: number): string => `[${"{},".repeat(amount - 1)}{}]`;
+
+export const BOUNDS: Bound[] = [
+  manyRequests,
+  manyBodies,
+  single("A gzip body of 1 MiB that inflates to 1 GiB", 413, ({ headers }) => ({
+    headers: { ...headers, "content-encoding": "gzip" },
+    // Members in a row make one valid stream, and spare compressing the whole gibibyte.
+    body: Buffer.concat(Array<Buffer>(128).fill(gzipSync(Buffer.alloc(8 * MIB, " ")))),
+  })),
+  single("A body of 64 MiB", 413, ({ headers }) => ({ headers, body: Buffer.alloc(64 * MIB, " ") })),
+  single("JSON nested 1,000,000 deep", 400, ({ headers }) => ({
+    headers,
+    body: "[".repeat(1_000_000) + "]".repeat(1_000_000),
+  })),
+  single("JSON of 2,500,000 empty objects", 413, ({ headers }) => ({
+    headers,
+    body: emptyObjects(2_500_000),
+  })),
+  single("JSON of 250,000 empty objects, the most that is allowed", 204, ({ headers }) => ({
+    headers,
+    body: emptyObjects(250_000),
+  })),
+  longSelector,
+  manyKeys,
+  manyRestarts,
+];

@@ -1,0 +1,34 @@
+import type { Rig } from "./rig.ts";
+
+/** The tables of docs/performance.md. */
+export const SECTIONS = ["targets", "strategies", "limits"] as const;
+export type Section = (typeof SECTIONS)[number];
+
+export interface Row {
+  what: string;
+  result: string;
+  baseline?: string | undefined;
+  target?: string | undefined;
+  /** Unset in a row that is only there for comparison. */
+  verdict?: "met" | "missed" | "failed" | "not run" | undefined;
+}
+
+export interface Measure {
+  name: string;
+  about: string;
+  section: Section;
+  /** Neighbours that give the same name share a control plane. Without it, the measure gets a fresh one. */
+  cluster?: string;
+  /** Yields each row as it is known, so that a failure keeps those before it. */
+  run: (rig: Rig) => AsyncGenerator<Row>;
+}
+
+export interface Outcome {
+  name: string;
+  section: Section;
+  rows: Row[];
+}
+
+export function metIf(condition: boolean): Row["verdict"] {
+  return condition ? "met" : "missed";
+}

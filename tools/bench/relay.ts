@@ -1,0 +1,35 @@
+import { once } from "node:events";
+import { createServer, request as forward } from "node:http";
+import type { AddressInfo } from "node:net";
+
+export interface Relay {
+  url: string;
+  /** Set once the function listens. */
+  target: string;
+  statuses: number[];
+  stop: () => Promise<void>;
+}
+
+/** Stands in for the Service's route, so that the answers to the function's calls to itself can be seen. */
+export async function startRelay(): Promise<Relay> {
+  const server = createServer((request, response) => {
+    const upstream = forward(relay.target, { method: "POST", headers: request.headers }, (answer) => {
+      const status = answer.statusCode ?? 502;
+      relay.statuses.push(status);
+      response.writeHead(status).flushHeaders();
+      answer.on("error", () => response.destroy()).pipe(response);
+    });
+    request.pipe(upstream).on("error", () => response.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const relay: Relay = {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    target: "",
+    statuses: [],
+    async stop() {
+      server.close().closeAllConnections();
+      await once(server, "close");
+    },
+  };
+  return relay;
+}
