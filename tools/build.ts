@@ -15,22 +15,36 @@ const common: BuildOptions = {
   logLevel: "warning",
 };
 
-/** What most runs never use gets a file of its own, so that a cold start does not have to parse it. */
-const SIBLINGS: Record<string, string> = {
+// What most runs never use gets a file of its own, so that a cold start does not have to parse it.
+
+/** Loaded on demand already, by the name that is the key. */
+const LOADED_LATE: Record<string, string> = {
   otlp: "./functions/config-watcher/act/otlp.ts",
   "other-tools": "./functions/config-watcher/analyze/other-tools.ts",
   "pino-pretty": "pino-pretty",
+  encodings: "iconv-lite/encodings",
 };
+
+/** Imported at the top of a module, but used later or never. Each export becomes a getter that loads the package. */
+const USED_LATE = ["cloudevents", "jsonpath-plus", "node-fetch", "openid-client", "socks-proxy-agent"];
 
 const loadSiblingsLate: Plugin = {
   name: "load-siblings-late",
   setup(bundler) {
-    bundler.onResolve({ filter: /./ }, ({ kind, path: imported }) => {
+    bundler.onResolve({ filter: /./ }, ({ kind, namespace, path: imported }) => {
+      if (namespace === "late") return { path: imported, external: true };
+      if (kind === "import-statement" && USED_LATE.includes(imported))
+        return { path: imported, namespace: "late" };
       const name = path.basename(imported, ".ts");
-      return kind === "dynamic-import" && name in SIBLINGS
+      const isLate = kind === "dynamic-import" || imported === "../encodings";
+      return isLate && Object.hasOwn(LOADED_LATE, name)
         ? { path: `./${name}.cjs`, external: true }
         : undefined;
     });
+    bundler.onLoad({ filter: /./, namespace: "late" }, async ({ path: name }) => ({
+      contents: `for (const key of ${JSON.stringify(Object.keys(await import(name)))})
+        Object.defineProperty(exports, key, { enumerable: true, get: () => require("./${name}.cjs")[key] });`,
+    }));
   },
 };
 
@@ -48,7 +62,11 @@ const trimClientNode: Plugin = {
 async function buildServer(): Promise<void> {
   const { metafile } = await build({
     ...common,
-    entryPoints: { serve: "./functions/serve.ts", ...SIBLINGS },
+    entryPoints: {
+      serve: "./functions/serve.ts",
+      ...LOADED_LATE,
+      ...Object.fromEntries(USED_LATE.map((name) => [name, name])),
+    },
     outdir: path.join(dist, "server"),
     outExtension: { ".js": ".cjs" },
     format: "cjs",

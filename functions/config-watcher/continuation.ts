@@ -54,13 +54,17 @@ export class Continuation {
   }
 
   /** Runs a hop here, and resolves when the next has been called. Undefined if there is no room. */
-  accept({ ref, uid, takeOver }: Request): Promise<void> | undefined {
+  accept({ ref, uid, takeOver }: Request, eventId?: string): Promise<void> | undefined {
     const key = keyOf(ref);
     if (this.#draining) return undefined;
     if (this.#hops.has(key)) return Promise.resolve(this.#hops.get(key)?.poke());
     if (this.#hops.size >= MAX_HOPS) return undefined;
 
-    const hop = new Hop({ ...this.#watcher, log: this.#watcher.log.child({ object: key }) }, ref, takeOver);
+    const hop = new Hop(
+      { ...this.#watcher, log: this.#watcher.log.child({ eventId, object: key }) },
+      ref,
+      takeOver,
+    );
     this.#hops.set(key, hop);
     const work = (async () => {
       const goesOn = await hop.run().finally(() => this.#hops.delete(key));

@@ -42,7 +42,8 @@ export class Handlers {
 
     this.#continuation.localUrl ??= localUrlOf(socket);
     if (errand.task === "continue") {
-      const work = this.#continuation.accept({ ref: errand.ref, uid: undefined, takeOver: errand.takeOver });
+      const request = { ref: errand.ref, uid: undefined, takeOver: errand.takeOver };
+      const work = this.#continuation.accept(request, printable(event.id));
       metrics.eventHandled(work ? "continued" : "busy");
       return work
         ? { kind: "accepted", work }

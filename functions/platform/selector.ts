@@ -115,6 +115,9 @@ function readSet(tokens: string[]): string[] {
     tokens.shift();
     values.push(readValue(tokens));
   }
+  // Kubernetes reads commas in pairs, and so refuses an even number of them before the bracket.
+  const commas = values.length - Math.max(1, values.findLastIndex((value) => value !== "") + 1);
+  if (commas > 0 && commas % 2 === 0) throw new Malformed("a set ends in stray commas");
   expect(tokens, ")");
   return [...new Set(values)].sort();
 }

@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { namespaces } from "../../tools/cluster/namespace.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
+import { until } from "../../tools/lab/until.ts";
 import { test, times } from "../support/shop.ts";
 
 test("ten edits in quick succession make one restart, with restartDelay", async ({ open }) => {
@@ -98,7 +99,7 @@ test("cluster-wide, a ConfigMap reaches only its own namespace, within WATCH_LAB
   expect(await shop.sweep()).toMatchObject({ watched: 1, failures: 0 });
 
   for (const tenant of tenants) await shop.send("update", await tenant.edit("two"));
-  await expect.poll(() => neighbour.events("RestartCompleted"), { timeout: 30_000 }).toHaveLength(1);
+  await until("the restart", async () => (await neighbour.events("RestartCompleted")).length);
   expect(await Promise.all(tenants.map((tenant) => tenant.messages()))).toEqual([["one"], ["two"], ["one"]]);
 
   await shop.start({ ...settings, WATCH_NAMESPACE: `*,${system.namespace}` });

@@ -17,7 +17,7 @@ const binary = {
 const structured = { "content-type": "application/cloudevents+json; charset=UTF-8" };
 const envelope = { specversion: "1.0", id: "1", source: "test", type: "org.example.other" };
 const without = (object, key) => Object.fromEntries(Object.entries(object).filter(([each]) => each !== key));
-const huge = `"${"a".repeat(8 * 1024 * 1024)}"`;
+const huge = JSON.stringify({ data: "a".repeat(8 * 1024 * 1024) });
 
 const requests = [
   ["another type", 204, { ...binary, "ce-type": "org.example.other" }, "{}"],

@@ -1,0 +1,84 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { loadAll } from "js-yaml";
+import { expect, test } from "vitest";
+import { OUTCOME_TYPES } from "../../functions/config-watcher/act/report.ts";
+import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
+import { REASONS } from "../../functions/config-watcher/analyze/notices.ts";
+import { readSettings } from "../../functions/config-watcher/settings.ts";
+
+const root = path.resolve(import.meta.dirname, "../..");
+const read = (file) => readFileSync(path.join(root, file), "utf8");
+const pages = [
+  "README.md",
+  ...readdirSync(path.join(root, "docs")).flatMap((file) => (file.endsWith(".md") ? `docs/${file}` : [])),
+];
+
+/** The cells of the table rows under a heading that begin with a name in backticks. */
+function rows(page, heading) {
+  const section =
+    read(page)
+      .split(/^#+ /m)
+      .find((text) => text.startsWith(`${heading}\n`)) ?? "";
+  return [...section.matchAll(/^\| `([^`]+)` +\|(.*)\|$/gm)].map(([, name, rest]) => [
+    name,
+    ...rest.split("|").map((cell) => cell.trim()),
+  ]);
+}
+const names = (page, heading) => new Set(rows(page, heading).map(([name]) => name));
+
+test("the reference lists every annotation", () => {
+  expect(names("docs/reference.md", "Annotations")).toEqual(new Set([...ANNOTATION_NAMES, "skipRestart"]));
+});
+
+test("the reference lists every setting", () => {
+  const asked = new Set<unknown>(["KUBECONFIG", "OTEL_*"]);
+  const values = { WATCH_SECRETS: "true", FINGERPRINT_KEY: "k".repeat(32) };
+  readSettings(new Proxy(values, { get: (target, name) => (asked.add(name), target[name]) }), "shop");
+  expect(names("docs/reference.md", "Settings")).toEqual(asked);
+});
+
+test("the reference lists every Event reason with its type, and each Warning has a remedy", () => {
+  expect(Object.fromEntries(rows("docs/reference.md", "Event reasons"))).toEqual(REASONS);
+  const warnings = Object.keys(REASONS).filter((reason) => REASONS[reason] === "Warning");
+  expect(names("docs/troubleshooting.md", "By Event reason")).toEqual(new Set(warnings));
+});
+
+test("the monitoring page lists every outcome event and metric", () => {
+  for (const type of Object.values(OUTCOME_TYPES))
+    expect(names("docs/monitoring.md", "CloudEvents")).toContain(type);
+  expect(names("docs/monitoring.md", "Metrics")).toEqual(
+    new Set(read("functions/config-watcher/act/otlp.ts").match(/config_watcher\.[a-z.]+/g)),
+  );
+});
+
+test("every YAML example parses, and its annotations are valid", () => {
+  const annotationsIn = (value) =>
+    typeof value === "object" && value
+      ? [...(value.annotations ? [value.annotations] : []), ...Object.values(value).flatMap(annotationsIn)]
+      : [];
+  const examples = pages.flatMap((page) =>
+    [...read(page).matchAll(/^```yaml\n(.*?)^```/gms)].flatMap(([, text]) => loadAll(text)),
+  );
+  const policies = annotationsIn(examples).map(readPolicy);
+  expect(policies.filter(({ annotated }) => annotated).length).toBeGreaterThan(3);
+  expect(policies.flatMap(({ problems }) => problems)).toEqual([]);
+});
+
+test("every link between pages leads somewhere", () => {
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? path.join(path.dirname(page), file) : page;
+      if (!existsSync(path.join(root, target))) return `${page}: ${link}`;
+      const headings = read(target).match(/^#+ .*/gm) ?? [];
+      const anchors = headings.map((heading) =>
+        heading
+          .toLowerCase()
+          .replace(/^#+ |[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
+      return anchor && !anchors.includes(anchor) ? `${page}: ${link}` : [];
+    }),
+  );
+  expect(broken).toEqual([]);
+});
