@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { copyFile } from "node:fs/promises";
+import { cp } from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
@@ -32,7 +32,7 @@ export async function preparePrograms(
   directory: string,
   given: { node20?: string | undefined; node24?: string | undefined },
 ): Promise<Runtimes> {
-  await copyFile(BUNDLE, path.join(directory, "serve.cjs"));
+  await cp(path.dirname(BUNDLE), directory, { recursive: true });
   await build({
     entryPoints: BASELINES.map((name) => path.join(import.meta.dirname, "baselines", `${name}.ts`)),
     outdir: directory,

@@ -1,3 +1,5 @@
+import { truncate } from "../../functions/platform/text.ts";
+import { formatDuration, SECOND } from "../../functions/platform/values.ts";
 import type { ClusterAccess } from "../cluster/access.ts";
 import { type Manifest, renderManifests, serviceEnv } from "../cluster/manifests.ts";
 import { type FaultProxy, startFaultProxy } from "../lab/fault-proxy.ts";
@@ -32,7 +34,8 @@ export class Rig {
   readonly chart: Series[] = [];
   readonly #options: RigOptions;
   readonly #running: Stoppable[] = [];
-  readonly #functions: FunctionProcess[] = [];
+  /** One for each `within` that is open. Only the innermost fails, so that a measure can go on to its next case. */
+  readonly #onDeath: ((error: Error) => void)[] = [];
   #closed = false;
 
   constructor(options: RigOptions) {
@@ -63,9 +66,7 @@ export class Rig {
 
   /** The production bundle as the shipped account, talking to the API server directly unless `env` says otherwise. */
   async startFunction(tenant: Tenant, env: Launch["env"] = {}): Promise<FunctionProcess> {
-    const fn = await this.start("serve", { KUBECONFIG: await tenant.kubeconfig(), ...env });
-    this.#functions.push(fn);
-    return fn;
+    return this.start("serve", { KUBECONFIG: await tenant.kubeconfig(), ...env });
   }
 
   /** The same behind a proxy that counts its calls, and slows them. */
@@ -79,7 +80,44 @@ export class Rig {
 
   async start(program: Program, settings?: Launch["env"]): Promise<FunctionProcess> {
     const { env, command } = await this.launchOf(program, settings);
-    return this.own(await startFunction(env, command));
+    const started = await startFunction(env, command);
+    const pulse = setInterval(() => {
+      if (isAlive(started.pid)) return;
+      clearInterval(pulse);
+      console.error(
+        started
+          .output()
+          .trimEnd()
+          .split("\n")
+          .slice(-30)
+          .map((line) => truncate(line, 300))
+          .join("\n"),
+      );
+      this.#onDeath.at(-1)?.(new Error(`The process of ${program}.cjs died.`));
+    }, SECOND);
+    function stop(): Promise<number | null> {
+      clearInterval(pulse);
+      return started.stop();
+    }
+    return this.own({ ...started, stop });
+  }
+
+  /** Fails if `work` takes longer, or a process dies under it. The work goes on until what it talks to is stopped. */
+  async within<T>(milliseconds: number, work: Promise<T>): Promise<T> {
+    let timer: NodeJS.Timeout | undefined;
+    const mishap = new Promise<never>((_resolve, reject) => {
+      timer = setTimeout(
+        () => reject(new Error(`It took over ${formatDuration(milliseconds)}.`)),
+        milliseconds,
+      );
+      this.#onDeath.push(reject);
+    });
+    try {
+      return await Promise.race([work, mishap]);
+    } finally {
+      clearTimeout(timer);
+      this.#onDeath.pop();
+    }
   }
 
   /** The shipped manifest's, in bytes. */
@@ -88,11 +126,6 @@ export class Rig {
     const limit = service?.spec?.template?.spec?.containers[0]?.resources?.limits?.memory ?? "";
     if (!/^\d+Mi$/.test(limit)) throw new Error(`The Service's memory limit is "${limit}". Write it in Mi.`);
     return Number.parseInt(limit) * MIB;
-  }
-
-  /** The end of the newest function's log, to explain a failure. */
-  lastWords(): string {
-    return this.#functions.at(-1)?.output().trimEnd().split("\n").slice(-15).join("\n") ?? "";
   }
 
   async close(): Promise<void> {
@@ -107,5 +140,13 @@ export class Rig {
   #flagsFor(program: Program, { major }: Runtime): string[] {
     const { profile } = this.#options;
     return program === "serve" && profile ? ["--cpu-prof", `--cpu-prof-dir=${profile}-node${major}`] : [];
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
   }
 }

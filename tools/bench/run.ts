@@ -8,7 +8,6 @@ import { startNode } from "../cluster/node.ts";
 import type { Series } from "./chart.ts";
 import type { Measure, Outcome, Row } from "./measure.ts";
 import { Rig, type RigOptions } from "./rig.ts";
-import { capped } from "./time-cap.ts";
 
 const MEASURE_CAP = 10 * MINUTE;
 
@@ -41,11 +40,11 @@ export async function runMeasures(measures: Measure[], options: Omit<RigOptions,
       run.kubernetes = cluster.version;
       const profile = options.profile && path.resolve(options.profile, name);
       rig = new Rig({ ...options, profile, access: cluster.access });
-      await capped(MEASURE_CAP, collect(measure.run(rig), rows));
+      await rig.within(MEASURE_CAP, collect(measure.run(rig), rows));
       run.chart.push(...rig.chart);
     } catch (error) {
       rows.push({ what: about, result: truncate(messageOf(error), 300), verdict: "failed" });
-      console.error(`  failed: ${messageOf(error)}\n${rig?.lastWords() ?? ""}`);
+      console.error(`  failed: ${messageOf(error)}`);
       isReusable = false;
     }
     run.outcomes.push({ name, section, rows: [...rows] });

@@ -7,7 +7,6 @@ import { type Measure, metIf, type Row } from "../measure.ts";
 import { mebibytes, memoryOf } from "../memory.ts";
 import { deliver, unrelatedEvent } from "../requests.ts";
 import type { Rig } from "../rig.ts";
-import { capped } from "../time-cap.ts";
 
 export const limits: Measure = {
   name: "limits",
@@ -16,7 +15,7 @@ export const limits: Measure = {
   async *run(rig) {
     for (const bound of BOUNDS) {
       const row = { what: bound.what, target: bound.expected };
-      yield await capped(MINUTE, attempt(rig, bound)).then(
+      yield await rig.within(MINUTE, attempt(rig, bound)).then(
         (found) => ({ ...row, ...found }),
         (error: unknown): Row => ({ ...row, result: messageOf(error), verdict: "failed" }),
       );
