@@ -1,11 +1,11 @@
 import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { fileURLToPath } from "node:url";
-import type { V1PodTemplateSpec, V1RoleRef } from "@kubernetes/client-node";
+import type { RbacV1Subject, V1PodTemplateSpec, V1PolicyRule, V1RoleRef } from "@kubernetes/client-node";
 import { dump, loadAll } from "js-yaml";
-import { ofKind } from "../../functions/platform/resources.ts";
+import { ofKind, type Wire } from "../../functions/platform/resources.ts";
 import { quote } from "../../functions/platform/text.ts";
+import { PACKAGE_ROOT } from "../cli/package.ts";
 import { adminClient, type ClusterAccess } from "./access.ts";
 import { runKubectl } from "./kubectl.ts";
 
@@ -22,11 +22,13 @@ export interface Manifest {
   apiVersion: string;
   kind: string;
   metadata: { name: string; namespace?: string; labels?: Record<string, string> };
+  rules?: V1PolicyRule[];
   roleRef?: V1RoleRef;
-  spec?: { template?: V1PodTemplateSpec };
+  subjects?: RbacV1Subject[];
+  spec?: { template?: Wire<V1PodTemplateSpec> };
 }
 
-const BASE = fileURLToPath(new URL("../../knative", import.meta.url));
+const BASE = path.join(PACKAGE_ROOT, "knative");
 const PLACEHOLDER = "namespace-placeholder";
 const rendered = new Map<string, Promise<string>>();
 

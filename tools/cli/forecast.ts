@@ -1,0 +1,212 @@
+import { analyze, needsTargets } from "../../functions/config-watcher/analyze/analyze.ts";
+import { keysOf } from "../../functions/config-watcher/analyze/changes.ts";
+import { isKeyWatched } from "../../functions/config-watcher/analyze/globs.ts";
+import type { Verdict } from "../../functions/config-watcher/analyze/group-plan.ts";
+import type { Config, ObjectRef } from "../../functions/config-watcher/analyze/model.ts";
+import { type Notice, type Reason, REASONS } from "../../functions/config-watcher/analyze/notices.ts";
+import { amend, type ObjectRecord, parseRecord } from "../../functions/config-watcher/analyze/record.ts";
+import { isWatched } from "../../functions/config-watcher/analyze/scope.ts";
+import { type Subject, track, type Tracking } from "../../functions/config-watcher/analyze/track.ts";
+import { objectsOf, observeSubject, toConfig } from "../../functions/config-watcher/observe/subject.ts";
+import { TargetReader } from "../../functions/config-watcher/observe/targets.ts";
+import type { Cluster } from "../../functions/config-watcher/watcher.ts";
+import { failedWith } from "../../functions/platform/api-error.ts";
+import { applied } from "./applied.ts";
+import { type BudgetReport, checkBudgets } from "./budgets.ts";
+import type { FileObject } from "./config-file.ts";
+import { explain } from "./exit.ts";
+import { notFound, whyUnwatched } from "./inventory.ts";
+import { formatName } from "./options.ts";
+
+/** What the function would do about one object. docs/cli.md describes each field. */
+export interface Forecast extends ObjectRef {
+  basis: "owed" | "everyKey" | "file" | "newObject";
+  watched: boolean;
+  blocked: boolean;
+  keys: { name: string; change: "added" | "changed" | "removed"; ignored: boolean }[];
+  pods: { name: string; workload?: string; action: Verdict["action"]; wave?: number; reason?: string }[];
+  budgets: BudgetReport[];
+  notices: { reason: Reason; type: string; message: string }[];
+  notes: string[];
+}
+
+type KeyChange = Omit<Forecast["keys"][number], "ignored">;
+
+/** Stands for the version that an edit would get, which no workload has been rolled out for. */
+const NEXT_VERSION = "9".repeat(19);
+
+/** These tell of something done, and a forecast has done nothing. */
+const DEEDS: Reason[] = ["Adopted", "RestartStarted", "RestartCompleted"];
+const BLOCKERS: Reason[] = [
+  "InvalidAnnotation",
+  "NoMatchingPods",
+  "ObjectMissing",
+  "RecordTooNew",
+  "RestartPaused",
+  "RestartStalled",
+  "RolloutUnsupported",
+  "RolloutFailed",
+  "ReplacementFailing",
+  "BudgetBlocked",
+  "MultipleBudgets",
+  "EvictionDenied",
+  "MissingPermission",
+];
+
+/** What is owed for the live object or, if nothing is, what a change of every key would bring. */
+export async function forecastLive(cluster: Cluster, ref: ObjectRef): Promise<Forecast> {
+  const { subject } = await observeSubject(cluster, { ref, cause: "continue" });
+  const current = track(subject, cluster.settings, Date.now());
+  const restart = current.record?.restart;
+  if (restart) return forecast(cluster, current, "owed", (keysOf(restart.changes) ?? []).map(changed));
+
+  const { config } = subject;
+  if (!config) throw notFound(ref);
+  const names = config.content.hashes.map(([key]) => key);
+  const fingerprint = {
+    digest: "",
+    keys: names.map((key): [string, string] => [key, ""]),
+    keyId: config.content.keyId,
+  };
+  const before = current.record && { ...current.record, fingerprint };
+  const edited = trackEdit(cluster, subject, before, { ...config, resourceVersion: NEXT_VERSION });
+  return forecast(cluster, edited, "everyKey", names.map(changed));
+}
+
+/** What applying the file would bring, on top of whatever is owed already. */
+export async function forecastFile(cluster: Cluster, ref: ObjectRef, file: FileObject): Promise<Forecast> {
+  const { kubernetes, state, settings } = cluster;
+  // Not `observeSubject`: merging the file into the object takes its values, and that keeps only hashes.
+  const [slot, install] = await Promise.all([state.readRecord(ref), state.readInstall()]);
+  const live = await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name));
+  const stored = parseRecord(slot.text);
+  const { labels, annotations, data, binaryData } = applied(file, live);
+  const identity = live?.metadata ?? { name: ref.name, uid: "", creationTimestamp: new Date().toISOString() };
+  const metadata = { ...identity, labels, annotations, resourceVersion: NEXT_VERSION };
+  const proposed = toConfig(ref, { metadata, data, binaryData }, settings);
+  if (!live) {
+    const subject: Subject = { hint: { ref, cause: "add" }, stored, install, config: proposed };
+    return forecast(
+      cluster,
+      track(subject, settings, Date.now()),
+      "newObject",
+      difference(undefined, proposed),
+    );
+  }
+
+  const config = toConfig(ref, live, settings);
+  const subject: Subject = {
+    hint: { ref, cause: stored.record ? "continue" : "adopt" },
+    stored,
+    install,
+    config,
+  };
+  const before = track(subject, settings, Date.now()).record;
+  const result = await forecast(
+    cluster,
+    trackEdit(cluster, subject, before, proposed),
+    "file",
+    difference(config, proposed),
+  );
+  if (before?.restart) result.notes.push("A restart is owed already, and its Pods are included.");
+  if (result.watched && stored.found === "nothing") {
+    result.notes.push(
+      `It has no record yet, so any edit may restart all of its Pods once. To prevent that, first run: config-watcher adopt ${formatName(ref)} -n ${ref.namespace}`,
+    );
+  }
+  return result;
+}
+
+export function emptyForecast(ref: ObjectRef, basis: Forecast["basis"], notes: string[]): Forecast {
+  return {
+    ...ref,
+    basis,
+    watched: false,
+    blocked: false,
+    keys: [],
+    pods: [],
+    budgets: [],
+    notices: [],
+    notes,
+  };
+}
+
+function trackEdit(
+  { settings }: Cluster,
+  subject: Subject,
+  before: ObjectRecord | undefined,
+  config: Config,
+): Tracking {
+  const stored = before ? ({ found: "record", record: before } as const) : subject.stored;
+  return track(
+    { ...subject, hint: { ...subject.hint, cause: "continue" }, stored, config },
+    settings,
+    Date.now(),
+  );
+}
+
+async function forecast(
+  cluster: Cluster,
+  tracking: Tracking,
+  basis: Forecast["basis"],
+  keys: KeyChange[],
+): Promise<Forecast> {
+  const { kubernetes, settings } = cluster;
+  const { hint, config, policy, record } = tracking;
+  const watched = config !== undefined && isWatched(hint.ref, config, settings);
+  const notes = config && !watched ? [whyUnwatched(config, settings)] : [];
+  // The function tells each notice once, but whoever asks wants to hear them all.
+  const untold = { ...tracking, record: record && amend(record, () => ({ reported: [] })) };
+  const targets = needsTargets(untold) ? await new TargetReader().read(cluster, untold) : undefined;
+  const plan = analyze(untold, targets, settings, Date.now());
+
+  const checked = await checkBudgets(kubernetes, hint.ref.namespace, plan.verdicts).catch(
+    (error: unknown) => {
+      if (!failedWith(error, "forbidden")) throw error;
+      notes.push(`Disruption budgets were not checked. ${explain(error)}`);
+      return { budgets: [], notices: [] as Notice[] };
+    },
+  );
+  const isSuperseded = ({ reason }: Notice): boolean =>
+    checked.notices.some((each) => each.reason === reason);
+  const notices = [
+    ...plan.notices.filter((each) => !DEEDS.includes(each.reason) && !isSuperseded(each)),
+    ...checked.notices,
+  ];
+  return {
+    ...hint.ref,
+    basis,
+    watched,
+    blocked: notices.some(({ reason }) => BLOCKERS.includes(reason)),
+    keys: keys.map((key) => ({ ...key, ignored: !isKeyWatched(key.name, policy) })),
+    pods: plan.verdicts
+      .map(toRow)
+      .sort((a, b) => (a.wave ?? Number.MAX_VALUE) - (b.wave ?? Number.MAX_VALUE)),
+    budgets: checked.budgets,
+    notices: notices.map(({ reason, message }) => ({ reason, type: REASONS[reason], message })),
+    notes,
+  };
+}
+
+function toRow(verdict: Verdict): Forecast["pods"][number] {
+  const reason = "reason" in verdict ? verdict.reason : undefined;
+  return {
+    name: verdict.pod.name,
+    workload: verdict.workload && formatName(verdict.workload),
+    // To the function a later wave is a wait. To the reader it is an eviction with a higher number.
+    ...(reason === "NextWave" ? { action: "evict" } : { action: verdict.action, reason }),
+    wave: "wave" in verdict ? verdict.wave : undefined,
+  };
+}
+
+function changed(name: string): KeyChange {
+  return { name, change: "changed" };
+}
+
+function difference(before: Config | undefined, after: Config): KeyChange[] {
+  const [old, next] = [new Map(before?.content.hashes), new Map(after.content.hashes)];
+  return [...new Set([...old.keys(), ...next.keys()])]
+    .filter((name) => old.get(name) !== next.get(name))
+    .sort()
+    .map((name) => ({ name, change: !old.has(name) ? "added" : next.has(name) ? "changed" : "removed" }));
+}

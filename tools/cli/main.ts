@@ -1,0 +1,22 @@
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { EXIT, explain, UsageError } from "./exit.ts";
+import { remark } from "./output.ts";
+import { createProgram } from "./program.ts";
+
+// `| head` closes the pipe early. The command still finishes, so that its exit code stays true.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    // It has printed its own message, or the help.
+    process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+  } else {
+    remark({ text: "error: ", colour: "red" }, explain(error));
+    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.error;
+  }
+}

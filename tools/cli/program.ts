@@ -1,0 +1,202 @@
+import { Command, Option } from "commander";
+import { printable } from "../../functions/platform/text.ts";
+import { MINUTE } from "../../functions/platform/values.ts";
+import { COMPONENTS } from "../cluster/manifests.ts";
+import { adopt } from "./adopt.ts";
+import { NODE_IMAGE } from "./bundle.ts";
+import { dev } from "./dev.ts";
+import { doctor } from "./doctor.ts";
+import type { ExitCode } from "./exit.ts";
+import * as flags from "./flags.ts";
+import { install, type InstallOptions } from "./install.ts";
+import { packageVersion } from "./package.ts";
+import { setPaused } from "./pause.ts";
+import { plan } from "./plan.ts";
+import { serve } from "./serve.ts";
+import { status } from "./status.ts";
+import { uninstall } from "./uninstall.ts";
+
+const COMPONENT_HELP: Record<(typeof COMPONENTS)[number], string> = {
+  secrets: "watch Secrets too",
+  rollout: "allow restartStrategy: rollout",
+  "workload-annotations": "honour Reloader's, Wave's and configmapcontroller's annotations",
+  broker: "send events through a Broker, which retries for longer",
+  "cluster-wide": "watch every namespace but kube-* and knative-*",
+};
+
+const EXIT_HELP = `
+Exit codes:
+  0 success   1 error   2 wrong usage   3 blocked, stalled or unhealthy   4 timeout`;
+
+function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}
+
+export function createProgram(): Command {
+  const program = new Command("config-watcher")
+    .description("Replaces the Pods that a ConfigMap or Secret names when its content changes.")
+    .version(packageVersion())
+    .option("-n, --namespace <name>", "the namespace (default: the context's)", flags.namespaceName)
+    .option(
+      "--state-namespace <name>",
+      "the namespace of the install (default: looked up)",
+      flags.namespaceName,
+    )
+    .option("--context <name>", "the kubeconfig context", flags.nonEmpty)
+    .option(
+      "--kubeconfig <file>",
+      "the kubeconfig (default: $KUBECONFIG, else ~/.kube/config)",
+      flags.nonEmpty,
+    )
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(text.split("\n").map(printable).join("\n")) })
+    .showHelpAfterError("Add --help for usage and examples.")
+    .exitOverride()
+    .addHelpText(
+      "after",
+      examples(
+        "config-watcher install -n shop",
+        "config-watcher plan -f config.yaml",
+        "config-watcher status --wait",
+      ),
+    )
+    .addHelpText("afterAll", EXIT_HELP);
+
+  function command(
+    usage: string,
+    summary: string,
+    run: (self: Command) => Promise<ExitCode>,
+    ...lines: string[]
+  ): Command {
+    const self = program
+      .command(usage)
+      .description(summary)
+      .addHelpText("after", examples(...lines));
+    return self.action(async () => void (process.exitCode = await run(self)));
+  }
+
+  command(
+    "plan [name]",
+    "Show which Pods a change would restart, and write nothing",
+    (self) => plan(self.args[0], self.optsWithGlobals()),
+    "config-watcher plan webapp-config -n shop",
+    "config-watcher plan secret/database -o json",
+    "helm template shop ./chart | config-watcher plan -f -",
+  )
+    .option(
+      "-f, --filename <file>",
+      'an edit not yet applied, or "-" for standard input; repeatable',
+      flags.fileList,
+    )
+    .addOption(flags.outputFlag());
+
+  command(
+    "status [name]",
+    "Show each watched object's last change, progress and blockers",
+    (self) => status(self.args[0], self.optsWithGlobals()),
+    "config-watcher status -A",
+    "kubectl apply -f config.yaml && config-watcher status webapp-config --wait --timeout 5m",
+  )
+    .addOption(flags.allNamespacesFlag("every namespace that the install watches"))
+    .option("-w, --wait", "wait until nothing is owed; fail on a stall or timeout")
+    .addOption(
+      new Option("--timeout <duration>", "how long --wait waits")
+        .argParser(flags.duration)
+        .default(15 * MINUTE, "15m"),
+    )
+    .addOption(flags.outputFlag());
+
+  command(
+    "doctor",
+    "Check the install, and name the fix for each failure",
+    (self) => doctor(self.optsWithGlobals()),
+    "config-watcher doctor -n shop",
+  ).addOption(flags.outputFlag());
+
+  command(
+    "adopt [names...]",
+    "Record objects as they stand, so that annotating them restarts nothing",
+    (self) => adopt(self.args, self.optsWithGlobals()),
+    "config-watcher adopt webapp-config secret/database",
+    "config-watcher adopt -l app.kubernetes.io/instance=shop",
+    "config-watcher adopt --all -A",
+  )
+    .option("--all", "every object in the namespace, annotated or not")
+    .option("-l, --selector <selector>", "the objects with these labels", flags.labelSelector)
+    .addOption(flags.allNamespacesFlag("with --all or -l: in every namespace that the install watches"))
+    .addOption(flags.outputFlag());
+
+  command(
+    "pause",
+    "Stop all restarts of the install; changes stay owed",
+    (self) => setPaused(true, self.optsWithGlobals()),
+    "config-watcher pause -n shop",
+  ).addOption(flags.outputFlag());
+
+  command(
+    "resume",
+    "Let restarts go on, by the next sweep",
+    (self) => setPaused(false, self.optsWithGlobals()),
+    "config-watcher resume -n shop",
+  ).addOption(flags.outputFlag());
+
+  const componentFlags = COMPONENTS.map((name) => new Option(`--${name}`, COMPONENT_HELP[name]));
+  const installCommand = command(
+    "install",
+    "Install or upgrade on a cluster with Knative; the flags describe the whole install",
+    (self) => {
+      const components = componentFlags
+        .filter((flag) => self.getOptionValue(flag.attributeName()))
+        .map((flag) => flag.name());
+      return install({ ...self.optsWithGlobals<InstallOptions>(), components });
+    },
+    "config-watcher install -n shop",
+    "config-watcher install -n ops --watch shop,billing --secrets --rollout",
+    "config-watcher install -n ops --cluster-wide --print > config-watcher.yaml",
+  );
+  for (const flag of componentFlags) installCommand.addOption(flag);
+  installCommand
+    .option(
+      "--watch <namespaces>",
+      "namespaces to watch in place of its own, separated by commas",
+      flags.namespaceList,
+    )
+    .option("--image <image>", "run this image, not the bundle in a ConfigMap", flags.nonEmpty)
+    .addOption(
+      new Option("--node-image <image>", `the image that runs the bundle (default: ${NODE_IMAGE})`)
+        .argParser(flags.nonEmpty)
+        .conflicts("image"),
+    )
+    .option("--env <name=value>", "a setting of the function; repeatable", flags.variables)
+    .option("--print", "print the manifests, and contact no cluster")
+    .addOption(flags.outputFlag());
+
+  command(
+    "uninstall",
+    "Remove the install and its Leases, and list unfinished restarts",
+    (self) => uninstall(self.optsWithGlobals()),
+    "config-watcher uninstall -n shop",
+  );
+
+  command(
+    "serve",
+    "Run the function, with its settings from the environment",
+    (self) => serve(self.optsWithGlobals()),
+    "config-watcher serve -n shop --host 127.0.0.1 --port 8080",
+  )
+    .addOption(flags.allNamespacesFlag("watch every namespace"))
+    .option("--port <port>", "the port (default: $PORT, else 8080)", flags.nonEmpty)
+    .option("--host <address>", "the address (default: $HOST, else all interfaces)", flags.nonEmpty);
+
+  command(
+    "dev",
+    "Run the function and a stand-in source against your cluster, without Knative",
+    (self) => dev(self.optsWithGlobals()),
+    "config-watcher dev -n shop",
+    "DRY_RUN=true config-watcher dev --context minikube",
+  )
+    .addOption(flags.allNamespacesFlag("watch every namespace"))
+    .option("--port <port>", "the port on 127.0.0.1 (default: any free one)", flags.nonEmpty);
+
+  return program;
+}
