@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { failedWith } from "../platform/api-error.ts";
 import { Bell } from "../platform/bell.ts";
 import { withDeadline } from "../platform/deadline.ts";
 import { messageOf } from "../platform/text.ts";
 import { SECOND } from "../platform/values.ts";
+import { permissionNotice } from "./act/rebuffs.ts";
 import { analyze } from "./analyze/analyze.ts";
 import { CLAIM_RENEWAL, type Claimant } from "./analyze/claims.ts";
 import type { ObjectRef } from "./analyze/model.ts";
@@ -106,7 +108,10 @@ export class Hop {
     view
       .follow(this.#watcher.kubernetes, () => this.#bell.ring())
       .catch((error: unknown) => {
-        this.#watcher.log.warn(`The watch on Pods broke, so they are listed again: ${messageOf(error)}`);
+        const { reporter, log } = this.#watcher;
+        if (failedWith(error, "forbidden"))
+          reporter.report(log, this.#ref, this.uid, [permissionNotice(error)]);
+        else log.warn(`The watch on Pods broke, so they are listed again: ${messageOf(error)}`);
         setTimeout(() => this.poke(), AFTER_FAILURE).unref();
       });
   }

@@ -9,7 +9,7 @@ import type { Notice } from "./analyze/notices.ts";
 import type { ObjectRecord, Restart } from "./analyze/record.ts";
 import type { Targets } from "./analyze/targets.ts";
 import { track, type Tracking } from "./analyze/track.ts";
-import { observeSubject } from "./observe/subject.ts";
+import { objectsOf, observeSubject } from "./observe/subject.ts";
 import { TargetReader } from "./observe/targets.ts";
 import type { Watcher } from "./watcher.ts";
 
@@ -44,10 +44,16 @@ export async function reconcile(watcher: Watcher, hint: Hint, following?: Follow
       if (!failedWith(error, "forbidden")) throw error;
       // The record keeps the old fingerprint, so the change is found again once the permission is there.
       const notices = [permissionNotice(error)];
-      watcher.reporter.report(watcher.log, hint.ref, hint.uid, notices);
+      watcher.reporter.report(watcher.log, hint.ref, hint.uid ?? (await uidOf(watcher, hint)), notices);
       return { outcome: "held", notices, restarted: [], lookAgainAt: undefined };
     }
   }
+}
+
+/** `kubectl describe` finds Events by UID. Without the right to read the object there is none to give. */
+async function uidOf({ kubernetes }: Watcher, { ref }: Hint): Promise<string | undefined> {
+  const object = await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name)).catch(() => undefined);
+  return object?.metadata.uid;
 }
 
 async function pass(watcher: Watcher, hint: Hint, following: Following | undefined): Promise<Reconciled> {

@@ -36,6 +36,8 @@ export class ApiError extends Error {
   readonly retryAfter: number | undefined;
   /** Carries on a list whose own token has expired. */
   readonly continueToken: string | undefined;
+  /** An earlier attempt failed too, and may have been carried out all the same. */
+  repeated = false;
 
   constructor({ verb, address }: Call, details: Details, options?: ErrorOptions) {
     const detail = truncate(printable(details.detail), 600);

@@ -1,17 +1,11 @@
 import type { Socket } from "node:net";
-import express, {
-  type ErrorRequestHandler,
-  type Express,
-  type Request,
-  type RequestHandler,
-  type Response,
-} from "express";
+import express, { type ErrorRequestHandler, type Express, type Request, type Response } from "express";
 import { readEvent, type ReceivedEvent } from "./cloud-events.ts";
-import { MAX_BODY_BYTES } from "./json-body.ts";
+import { Intake, tooLarge } from "./intake.ts";
 import type { Log } from "./log.ts";
 import { HttpProblem, sendProblem } from "./problem.ts";
 import { messageOf } from "./text.ts";
-import { isRecord, SECOND } from "./values.ts";
+import { isRecord } from "./values.ts";
 
 export type Outcome =
   | { kind: "done"; summary: object }
@@ -28,24 +22,15 @@ export interface EventAppOptions {
   log: Log;
 }
 
-const MAX_REQUESTS = 64;
-/** A body costs about four times its size while it is parsed. */
-const MAX_BYTES_IN_FLIGHT = 2 * MAX_BODY_BYTES;
-const UPLOAD_TIMEOUT = 30 * SECOND;
-
 /** CloudEvents over HTTP, with probes. This is the one place where outcomes become statuses. */
 export function createEventApp({ handlers, isReady, log }: EventAppOptions): Express {
   const app = express().disable("x-powered-by").disable("etag");
-  const admit = admission();
+  const intake = new Intake();
   for (const [path, handler] of Object.entries(handlers)) {
     app.post(path, async (request, response) => {
-      const leave = admit(request);
-      try {
-        const event = readEvent(request.headers, await readBody(request, response));
-        answer(request, response, await handler(event, request.socket));
-      } finally {
-        leave();
-      }
+      await intake.handle(request, response, async (body) => {
+        answer(request, response, await handler(readEvent(request.headers, body), request.socket));
+      });
     });
   }
   app.get("/healthz", (_request, response) => response.type("text").send("ok\n"));
@@ -61,44 +46,6 @@ export function createEventApp({ handlers, isReady, log }: EventAppOptions): Exp
   return app.use(answerErrors(log));
 }
 
-/** Bounds the requests being handled and the bytes that they hold. Returns the way to give a place back. */
-function admission(): (request: Request) => () => void {
-  let requests = 0;
-  let bytes = 0;
-  return ({ headers }) => {
-    const declared = Number(headers["content-length"] ?? (headers["transfer-encoding"] ? MAX_BODY_BYTES : 0));
-    const size = headers["content-encoding"] ? MAX_BODY_BYTES : Math.min(declared, MAX_BODY_BYTES);
-    if (requests >= MAX_REQUESTS || bytes + size > MAX_BYTES_IN_FLIGHT) {
-      throw new HttpProblem(503, "Too many requests are in flight. Try again.");
-    }
-    requests++;
-    bytes += size;
-    return () => {
-      requests--;
-      bytes -= size;
-    };
-  };
-}
-
-const readRaw: RequestHandler = express.raw({ type: () => true, limit: MAX_BODY_BYTES });
-
-async function readBody(request: Request, response: Response): Promise<Buffer> {
-  // The Functions Framework has read the body already, and keeps its bytes here.
-  const kept: unknown = Reflect.get(request, "rawBody");
-  if (Buffer.isBuffer(kept)) {
-    if (kept.length > MAX_BODY_BYTES) throw tooLarge();
-    return kept;
-  }
-  const timer = setTimeout(() => request.destroy(), UPLOAD_TIMEOUT);
-  const failure = await new Promise((resolve) => void readRaw(request, response, resolve));
-  clearTimeout(timer);
-  if (failure) throw failure;
-  const body: unknown = request.body;
-  // The request outlives its handling when a call is held open.
-  request.body = undefined;
-  return Buffer.isBuffer(body) ? body : Buffer.alloc(0);
-}
-
 function answer(request: Request, response: Response, outcome: Outcome): void {
   if (outcome.kind === "retry") {
     sendProblem(response, 503, outcome.why);
@@ -112,10 +59,6 @@ function answer(request: Request, response: Response, outcome: Outcome): void {
     // A Broker turns any body that is not a CloudEvent into 502.
     response.writeHead(204).end();
   }
-}
-
-function tooLarge(): HttpProblem {
-  return new HttpProblem(413, "The body is over 8 MiB. Use the source's Reference mode.");
 }
 
 /** Never answers 500, which the source does not retry, nor with a parser's message, which quotes the body. */

@@ -213,7 +213,8 @@ export class Kubernetes {
       randomize: true,
       shouldRetry: ({ error }) =>
         failedWith(error, "transient") && !this.#signal?.aborted && (error.retryAfter ?? 0) <= 2 * SECOND,
-      onFailedAttempt: async ({ error, retriesLeft }) => {
+      onFailedAttempt: async ({ error, attemptNumber, retriesLeft }) => {
+        if (error instanceof ApiError) error.repeated = attemptNumber > 1;
         const pause = failedWith(error, "transient") && retriesLeft > 0 ? (error.retryAfter ?? 0) : 0;
         if (pause > 0 && pause <= 2 * SECOND) await new Promise((resolve) => setTimeout(resolve, pause));
       },

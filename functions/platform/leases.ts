@@ -65,6 +65,9 @@ export class LeaseStore {
           : await this.#kubernetes.create(leases(this.#namespace), lease),
       );
     } catch (cause) {
+      // The writer that we lost to may be our own first attempt, whose answer never came.
+      const found = failedWith(cause, "conflict") && cause.repeated ? await this.read(slot.name) : undefined;
+      if (found?.lease && found.text === text) return fill(found.lease);
       const lost = failedWith(cause, "conflict") || (before !== undefined && failedWith(cause, "notFound"));
       throw lost ? new Conflict(`The Lease ${slot.name} has changed.`, { cause }) : cause;
     }

@@ -120,6 +120,16 @@ test("a failing API server means 503, never 500, and too many requests do too", 
   expect((await Promise.all(answers)).filter(({ status }) => status === 200)).toHaveLength(64);
 });
 
+test("large bodies that come together take turns, and none is refused", async ({ open }) => {
+  const shop = await open();
+  const body = gzipSync(JSON.stringify({ data: "a".repeat(7 * 1024 * 1024) }));
+  const headers = { ...binary, "content-encoding": "gzip" };
+  const answers = await Promise.all(
+    times(30, 0).map(() => fetch(shop.fn.url, { method: "POST", headers, body })),
+  );
+  expect(answers.map(({ status }) => status)).toEqual(times(30, 204));
+});
+
 test("SIGTERM lets the request in flight finish", async ({ open }) => {
   const shop = await open();
   const object = await shop.createConfig();

@@ -46,6 +46,19 @@ test("after kill -9 in the middle, a sweep finishes the rest with no repeats", a
   expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "two"), 4]);
 });
 
+test("a write whose reply is lost is recognized as our own, so its Event is not lost", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 2 });
+  let writes = 0;
+  shop.proxy.decide = ({ write, path }) =>
+    write && path.includes("/leases/config-watcher-configmap") && writes++ % 2 === 0
+      ? "lose-reply"
+      : undefined;
+  await shop.change("two");
+  await Promise.all([shop.event("RestartStarted"), shop.event("RestartCompleted")]);
+  expect(shop.removals()).toHaveLength(2);
+});
+
 test("SIGTERM hands a restart to another instance, with no further event", async ({ open }) => {
   const shop = await open();
   const other = shop.fn;

@@ -53,9 +53,8 @@ export class TargetReader {
     const { kubernetes, settings } = cluster;
     const { hint, policy, record, config } = tracking;
     // A cutoff must come from a list that was begun after the object was read.
-    const isNew =
-      this.#key !== targetsKey(policy) ||
-      record?.restart?.changes.some((change) => needsCutoff(change, policy));
+    const forCutoff = record?.restart?.changes.some((change) => needsCutoff(change, policy)) ?? false;
+    const isNew = forCutoff || this.#key !== targetsKey(policy);
     this.#key = targetsKey(policy);
     if (settings.workloadAnnotations && (isNew || !this.#optedIn)) {
       this.#optedIn = await findOptedIn(kubernetes, hint.ref, config?.annotations ?? {});
@@ -72,7 +71,9 @@ export class TargetReader {
     for (let lists = 1; ; lists++) {
       view ??= await PodView.list(kubernetes, lens, whole);
       await this.#readWorkloads(cluster, tracking, view.pods);
-      const tooNarrow = !view.wholeNamespace && !this.#coversWorkloads(view, tracking);
+      // If the selector matches nothing, a cutoff over the namespace still holds once the selector is mended.
+      const isEnough = this.#coversWorkloads(tracking) && !(forCutoff && view.pods.length === 0);
+      const tooNarrow = !view.wholeNamespace && !isEnough;
       if (!tooNarrow && !this.#trailsAWave(view)) break;
       if (lists === MAX_LISTS) throw new Error("The Pod list keeps trailing another instance's wave.");
       whole ||= tooNarrow;
@@ -136,14 +137,11 @@ export class TargetReader {
     this.#workloads = workloads;
   }
 
-  /**
-   * Availability is counted over all of a workload's Pods, so the selector must take them all in.
-   * If it matches nothing, the cutoff is taken over the namespace, and so holds once the selector is mended.
-   */
-  #coversWorkloads({ pods }: PodView, { policy }: Tracking): boolean {
+  /** Availability is counted over all of a workload's Pods, so the selector must take them all in. */
+  #coversWorkloads({ policy }: Tracking): boolean {
     const isCovered = ({ spec }: Workload): boolean =>
       spec !== undefined && isImpliedBy(policy.podDeleteSelector ?? [], spec.matchLabels);
-    return pods.length > 0 && [...this.#workloads.values()].every(isCovered);
+    return [...this.#workloads.values()].every(isCovered);
   }
 
   /** Claims are dropped once their Pods are seen to be gone, so an older list could count those Pods as available. */
