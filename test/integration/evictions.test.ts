@@ -7,6 +7,27 @@ import { test, times } from "../support/shop.ts";
 
 const budgetAt = (shop, name) => ofKind<any>("policy/v1", "PodDisruptionBudget")(shop.namespace, name);
 
+/** Has an admission policy refuse writes to a resource in the shop's namespace. Resolves to the way to lift it. */
+async function deny(shop, resource, message) {
+  const apiVersion = "admissionregistration.k8s.io/v1";
+  const metadata = { name: shop.namespace };
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": shop.namespace } },
+    resourceRules: [{ apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: [resource] }],
+  };
+  const validations = [{ expression: "false", message, reason: "Forbidden" }];
+  const binding = ofKind(apiVersion, "ValidatingAdmissionPolicyBinding");
+  await shop.admin.create(ofKind(apiVersion, "ValidatingAdmissionPolicy")(), {
+    metadata,
+    spec: { matchConstraints, validations },
+  });
+  await shop.admin.create(binding(), {
+    metadata,
+    spec: { policyName: shop.namespace, validationActions: ["Deny"] },
+  });
+  return () => shop.admin.delete(binding(undefined, shop.namespace));
+}
+
 test("one replica under a budget of one is reported by name, never forced, and resumes by itself", async ({
   open,
 }) => {
@@ -57,24 +78,26 @@ test("a budget that is not yet computed is given the ten seconds that the API se
   const shop = await open();
   await shop.webapp({}, { replicas: 1 });
   await shop.budget("new", { minAvailable: 0 });
-  const target = (await shop.pods())[0].metadata;
-  // The controller mends the status at once, so a dry run of the race is repeated until it is won.
-  const { rebuff } = await until("a budget that is behind", async () => {
-    await shop.budget("new", { minAvailable: 1 });
-    const [, removal] = await Promise.all([
-      shop.admin.patch(
-        { ...budgetAt(shop, "new"), subresource: "status" },
-        { status: { observedGeneration: 0 } },
-      ),
-      ...[removePods(shop.admin, shop.namespace, times(40, pod(target.name, { uid: target.uid })), "evict")],
-    ]);
-    return removal.rebuff?.retryAfter ? removal : undefined;
-  });
-  expect(rebuff).toMatchObject({
-    reason: "BudgetBlocked",
-    retryAfter: 10_000,
-    message: expect.stringContaining("still being processed"),
-  });
+  const status = { ...budgetAt(shop, "new"), subresource: "status" };
+  // The budget's controller is kept from catching up with the edit below.
+  const allow = await deny(shop, "poddisruptionbudgets/status", "wait");
+  await until("the policy to apply", () =>
+    shop.admin.patch(status, { status: { currentHealthy: 1 } }).then(
+      () => false,
+      () => true,
+    ),
+  );
+  await shop.admin.patch(budgetAt(shop, "new"), { spec: { minAvailable: "0%" } });
+  const before = Date.now();
+
+  await shop.change("two");
+
+  expect((await shop.event("BudgetBlocked")).note).toContain("budget new is still being processed");
+  expect((await shop.record())?.restart?.workloads[0].refusal?.retryAt).toBeGreaterThanOrEqual(
+    before + 10_000,
+  );
+  await allow();
+  await shop.event("RestartCompleted");
 });
 
 for (const recovery of ["the command in the Warning", "AlwaysAllow"]) {
@@ -116,24 +139,7 @@ for (const recovery of ["the command in the Warning", "AlwaysAllow"]) {
 test("an admission policy's denial is reported in its own words, and tried again", async ({ open }) => {
   const shop = await open();
   await shop.webapp({}, { replicas: 1 });
-  const apiVersion = "admissionregistration.k8s.io/v1";
-  const metadata = { name: shop.namespace };
-  const matchConstraints = {
-    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": shop.namespace } },
-    resourceRules: [
-      { apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods/eviction"] },
-    ],
-  };
-  const validations = [{ expression: "false", message: "no evictions during the sale", reason: "Forbidden" }];
-  const binding = ofKind<any>(apiVersion, "ValidatingAdmissionPolicyBinding");
-  await shop.admin.create(ofKind<any>(apiVersion, "ValidatingAdmissionPolicy")(), {
-    metadata,
-    spec: { matchConstraints, validations },
-  });
-  await shop.admin.create(binding(), {
-    metadata,
-    spec: { policyName: shop.namespace, validationActions: ["Deny"] },
-  });
+  const allow = await deny(shop, "pods/eviction", "no evictions during the sale");
   await until(
     "the policy to apply",
     async () => (await removePods(shop.admin, shop.namespace, [pod("absent")], "evict")).rebuff,
@@ -142,7 +148,7 @@ test("an admission policy's denial is reported in its own words, and tried again
   await shop.change("two");
 
   expect((await shop.event("EvictionDenied")).note).toContain("no evictions during the sale");
-  await shop.admin.delete(binding(undefined, shop.namespace));
+  await allow();
   await shop.event("RestartCompleted");
 });
 

@@ -1,4 +1,5 @@
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { expect } from "vitest";
 import { sourceRequest } from "../../tools/cluster/source-request.ts";
@@ -117,7 +118,8 @@ test("a failing API server means 503, never 500, and too many requests do too", 
   );
   await until("the requests beyond the limit to be refused", () => refused.length >= 6);
   release(undefined);
-  expect((await Promise.all(answers)).filter(({ status }) => status === 200)).toHaveLength(64);
+  expect((await Promise.all(answers)).filter(({ detail }) => detail?.startsWith("Too many"))).toHaveLength(6);
+  expect(await shop.send("add", object)).toMatchObject({ status: 200 });
 });
 
 test("large bodies that come together take turns, and none is refused", async ({ open }) => {
@@ -156,14 +158,10 @@ test("an invalid setting stops the start with one line that names it", async ({ 
   };
   for (const [name, value] of Object.entries(mistakes)) {
     const env = { ...shop.settings, HOST: "127.0.0.1", PORT: "0", [name]: value };
-    const { status, stderr } = spawnSync(process.execPath, [BUNDLE], {
+    const { code, stderr } = await promisify(execFile)(process.execPath, [BUNDLE], {
       env,
-      encoding: "utf8",
       timeout: 30_000,
-    });
-    expect([status, stderr]).toEqual([
-      1,
-      expect.stringMatching(new RegExp(`^config-watcher: .*${name}.*\n$`)),
-    ]);
+    }).catch((error) => error);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(new RegExp(`^config-watcher: .*${name}.*\n$`))]);
   }
 });

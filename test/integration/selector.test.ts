@@ -31,7 +31,7 @@ const requirement = fc.oneof(
 );
 const plausible = fc.array(requirement, { maxLength: 3 }).map((parts) => parts.join(","));
 const noise = fc.constantFrom(
-  ..."=!(),<>: \"'/-_.&%é",
+  ..."=!(),<>: \"'/-_.&%é".split(""),
   "A".repeat(64),
   "P.io/",
   "9223372036854775808",

@@ -58,7 +58,10 @@ test("any text in any annotation is understood or refused in printable words", (
     fc.property(
       fc.constantFrom(...ANNOTATION_NAMES),
       fc.string({
-        unit: fc.oneof(fc.string({ unit: "binary", maxLength: 1 }), fc.constantFrom(..."a=,(!1s%\u001b\n")),
+        unit: fc.oneof(
+          fc.string({ unit: "binary", maxLength: 1 }),
+          fc.constantFrom(..."a=,(!1s%\u001b\n".split("")),
+        ),
       }),
       (name, typed) => {
         const { problems, ...values } = policy({ [name]: typed });

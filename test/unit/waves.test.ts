@@ -21,15 +21,7 @@ const claims = (ages, fields = {}) => ({
   ...fields,
 });
 
-function plan({
-  pods,
-  spec = {},
-  kind = undefined,
-  annotations = {},
-  wave = undefined,
-  retrying = false,
-  now = NOW,
-}: any) {
+function plan({ pods, spec = {}, kind, annotations = {}, wave, retrying = false, now = NOW }: any) {
   return planWave({
     workload: workload(spec && { desired: pods.length, ...spec }, kind),
     pods,
