@@ -45,7 +45,8 @@ export function parseConfigFile(bytes: Buffer, source: string): ConfigFile {
     const kind = isRecord(document) ? (document.kind ?? impliedKind) : undefined;
     const isList = isRecord(document) && typeof kind === "string" && kind.endsWith("List");
     const items = isList ? (document.items ?? []) : document;
-    if (Array.isArray(items) && depth < MAX_LIST_DEPTH) {
+    if (Array.isArray(items)) {
+      if (depth === MAX_LIST_DEPTH) throw new Error(`${where} nests Lists too deeply. Use one flat List.`);
       // The API leaves `kind` out of the items of a ConfigMapList.
       const itemKind = typeof kind === "string" ? kind.replace(/List$/, "") || undefined : undefined;
       for (const [index, item] of items.entries())

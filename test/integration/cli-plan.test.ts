@@ -1,0 +1,143 @@
+import { expect } from "vitest";
+import { secrets } from "../../functions/platform/resources.ts";
+import { cliOf } from "../support/cli.ts";
+import { KEY, test } from "../support/shop.ts";
+
+const manifest = (data, metadata = {}, kind = "ConfigMap", field = "data") =>
+  JSON.stringify({ apiVersion: "v1", kind, metadata: { name: "webapp-config", ...metadata }, [field]: data });
+
+test("plan names the waves that the function then takes, and the Pods that it skips", async ({ open }) => {
+  const shop = await open();
+  const pods = await shop.webapp({ maxUnavailable: "2" });
+  await shop.createPod("debug");
+  const cli = cliOf(shop, shop.proxy.url);
+  await shop.event("Adopted");
+  const before = shop.proxy.calls.length;
+
+  const { code, items } = await cli.json("plan webapp-config");
+  const text = await cli.run("plan cm/webapp-config");
+
+  expect(shop.proxy.calls.slice(before).filter(({ write }) => write)).toEqual([]);
+  expect([code, items[0].basis]).toEqual([0, "everyKey"]);
+  expect(items[0].pods.map(({ action, wave, reason }) => `${action} ${wave ?? reason}`)).toEqual([
+    "evict 1",
+    "evict 1",
+    "evict 2",
+    "evict 2",
+    "skip NoController",
+  ]);
+  expect(text.stdout).toMatch(
+    /a change of every key[^]*\nWAVE +POD[^]*\n- +debug +- +skip +NoController\n[^]*4 Pods would restart/,
+  );
+  expect(text.stdout).not.toContain("\u001b");
+
+  const { restarted } = await shop.change("two");
+  expect(restarted.toSorted()).toEqual(
+    items[0].pods
+      .slice(0, 2)
+      .map(({ name }) => name)
+      .toSorted(),
+  );
+  await shop.settled();
+  expect(pods.removed()).toHaveLength(4);
+});
+
+test("plan shows an edit that the function has not seen, and the budget that would block it", async ({
+  open,
+}) => {
+  const shop = await open();
+  await shop.webapp({}, {}, { message: "one", other: "same" });
+  await shop.budget("strict", { minAvailable: 4 });
+  await shop.edit("two");
+
+  const { code, items } = await cliOf(shop).json("plan webapp-config");
+
+  expect(code).toBe(3);
+  expect(items).toMatchObject([
+    {
+      basis: "owed",
+      keys: [{ name: "message" }],
+      budgets: [{ name: "strict", blocks: true }],
+      notices: [{ reason: "BudgetBlocked" }],
+    },
+  ]);
+  expect((await shop.record())?.restart).toBeUndefined();
+});
+
+test("plan -f compares with the live object though there is no record", async ({ open }) => {
+  const shop = await open({ start: false });
+  await shop.createConfig({ ignoreKeys: "note" }, { message: "one", gone: "x", note: "a" });
+  await shop.createApp({ replicas: 2 });
+  const cli = cliOf(shop);
+  const input = [
+    manifest({ message: "private-value", added: "x", note: "a" }),
+    manifest({ message: "one", gone: "x", note: "b" }),
+    manifest(
+      { message: "one", gone: "x", note: "a" },
+      { annotations: { "k8spatterns.io/minReady": "\u001b[2J" } },
+    ),
+    manifest({ a: "b" }, { name: "new", annotations: { "k8spatterns.io/podDeleteSelector": "app=webapp" } }),
+    manifest({ a: "b" }, { name: "plain" }),
+    manifest({ a: "private-value" }, {}, "Secret", "stringData"),
+    manifest({}, {}, "Service"),
+  ].join("\n---\n");
+
+  const { items } = await cli.json("plan -f -", { input });
+  const { stdout, stderr } = await cli.run("plan -f -", { input });
+
+  expect(
+    items.map(({ basis, watched, pods, notices }) => [basis, watched, pods.length, notices[0]?.reason]),
+  ).toEqual([
+    ["file", true, 2, undefined],
+    ["file", true, 0, "ChangeIgnored"],
+    ["file", true, 0, "InvalidAnnotation"],
+    ["newObject", true, 0, undefined],
+    ["newObject", false, 0, undefined],
+    ["file", false, 0, undefined],
+  ]);
+  expect(stdout).toContain("Keys: added (added), gone (removed), message (changed)");
+  expect(stdout).toContain("first run: config-watcher adopt");
+  expect(stderr).toContain("Passed over 1 object of other kinds: Service");
+  expect(stdout + JSON.stringify(items)).not.toContain("private-value");
+  expect(stdout).not.toContain("\u001b");
+  expect(await shop.record()).toBeUndefined();
+});
+
+test("plan -f tells a Secret's changed key from one that is only spelt as stringData", async ({ open }) => {
+  const shop = await open({ start: false });
+  const metadata = {
+    name: "webapp-config",
+    annotations: { "k8spatterns.io/podDeleteSelector": "app=webapp" },
+  };
+  await shop.admin.create(secrets(shop.namespace), {
+    metadata,
+    stringData: { user: "shop", password: "old" },
+  });
+  const input = manifest({ user: "shop", password: "new" }, {}, "Secret", "stringData");
+
+  const { items } = await cliOf(shop).json("plan -f -", {
+    input,
+    env: { WATCH_SECRETS: "true", FINGERPRINT_KEY: KEY },
+  });
+
+  expect(items[0].keys).toEqual([{ name: "password", change: "changed", ignored: false }]);
+  expect(items[0].notices).toMatchObject([{ reason: "NoMatchingPods" }]);
+});
+
+test("a wrong command line exits with 2, and a missing object with 1", async ({ open }) => {
+  const cli = cliOf(await open({ start: false }));
+  for (const line of [
+    "plan",
+    "plan pod/web",
+    "status -o wide",
+    "status --timeout 5",
+    "adopt",
+    "install --env DRY_RUN=perhaps",
+  ])
+    expect([line, (await cli.run(line)).code]).toEqual([line, 2]);
+  expect(await cli.run("plan nothing")).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("There is no ConfigMap nothing"),
+  });
+});

@@ -1,0 +1,124 @@
+import { load } from "js-yaml";
+import { expect } from "vitest";
+import { until } from "../../tools/lab/until.ts";
+import { cliOf } from "../support/cli.ts";
+import { test, times } from "../support/shop.ts";
+
+test("status --wait holds a pipeline from the edit until the last Pod is replaced", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp();
+  const cli = cliOf(shop);
+  await shop.patchConfig({ metadata: { labels: { release: "2" } } });
+  expect((await cli.run("status --wait --timeout 0")).code).toBe(0);
+
+  const edited = await shop.edit("two");
+  expect(await cli.json("status --wait --timeout 0")).toMatchObject({
+    code: 4,
+    items: [{ state: "pending" }],
+  });
+  const gate = cli.start("status webapp-config --wait");
+  await until("the gate to see the edit", () => gate.seen.stderr.includes("pending"));
+  await shop.send("update", edited);
+
+  const { code, stdout } = await gate.ended;
+  expect(await shop.messages()).toEqual(times(4, "two"));
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/configmap\/webapp-config +current +- +\S+ ago +message +RestartCompleted\n/);
+});
+
+test("status names what blocks a restart, and --wait fails once it has stalled", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp();
+  await shop.budget("strict", { minAvailable: 4 });
+  const cli = cliOf(shop);
+  await shop.change("two");
+  await shop.event("BudgetBlocked");
+  expect(load((await cli.run("status -o=yaml")).stdout)).toMatchObject({
+    items: [
+      { state: "blocked", progress: { replaced: 0, total: 4 }, blockers: [{ reason: "BudgetBlocked" }] },
+    ],
+  });
+
+  await shop.rewriteRecord((record) => ({ ...record, restart: { ...record.restart, progressAt: 1 } }));
+  await shop.sweep();
+  const { code, stdout } = await cli.run("status --wait");
+  expect(code).toBe(3);
+  expect(stdout).toMatch(/stalled +0\/4[^]*PodDisruptionBudget strict/);
+});
+
+test("after adopt, a release that adds the annotation restarts nothing", async ({ open }) => {
+  const shop = await open();
+  await shop.createConfig({ podDeleteSelector: null });
+  await shop.createApp({ replicas: 1 });
+  const cli = cliOf(shop);
+  expect(await cli.run("adopt webapp-config")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("lasts a day"),
+  });
+
+  const annotations = { "k8spatterns.io/podDeleteSelector": "app=webapp" };
+  expect((await shop.send("update", await shop.patchConfig({ metadata: { annotations } }))).outcome).toBe(
+    "unchanged",
+  );
+  expect(shop.removals()).toEqual([]);
+
+  await shop.edit("two");
+  expect((await cli.json("adopt --all")).items).toMatchObject([
+    { name: "webapp-config", result: "restartOwed" },
+  ]);
+  await shop.sweep();
+  await shop.settled();
+  expect(await shop.messages()).toEqual(["two"]);
+});
+
+test("pause keeps a change owed, and the sweep after resume carries it out", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 1 });
+  const cli = cliOf(shop);
+  expect((await cli.json("pause")).paused).toBe(true);
+  expect((await shop.change("two")).outcome).toBe("paused");
+  expect(await cli.json("status")).toMatchObject({
+    install: { pausedAt: expect.any(String) },
+    items: [{ state: "paused" }],
+  });
+  expect(shop.removals()).toEqual([]);
+
+  expect((await cli.run("resume")).code).toBe(0);
+  await shop.sweep();
+  await shop.settled();
+  expect(await shop.messages()).toEqual(["two"]);
+});
+
+test("without Knative, pause finds nothing to stop, install writes nothing, and doctor says why", async ({
+  open,
+}) => {
+  const shop = await open({ start: false });
+  const cli = cliOf(shop, shop.proxy.url);
+  expect(await cli.run("pause")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("--state-namespace"),
+  });
+  expect(await cli.run("install")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("no Knative Serving or Eventing"),
+  });
+  expect(shop.proxy.calls.filter(({ write }) => write)).toEqual([]);
+
+  await shop.createConfig({ restartStrategy: "rollout", minReady: "soon" });
+  await shop.start();
+  await shop.sweep();
+  const { code, checks } = await cli.json("doctor");
+  expect(code).toBe(3);
+  expect(checks).toMatchObject([
+    { check: "knative", result: "failed", fix: expect.stringContaining("config-watcher dev") },
+    { check: "annotations", result: "failed", fix: expect.stringContaining("minReady") },
+    {
+      check: "permissions",
+      message: expect.stringContaining("may not patch deployments.apps"),
+      fix: expect.stringContaining("--rollout"),
+    },
+    { check: "sweep", result: "ok" },
+    { check: "selfCall", result: "ok" },
+    { check: "pause", result: "ok" },
+  ]);
+});

@@ -1,0 +1,69 @@
+import { expect, test } from "vitest";
+import { applied } from "../../tools/cli/applied.ts";
+import { parseConfigFile } from "../../tools/cli/config-file.ts";
+
+const HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\n";
+const YAML = `${HEAD}data:\n  day: 2024-01-02\n  text: |\n    grüß\n    dich\n`;
+const data = { day: "2024-01-02", text: "grüß\ndich\n" };
+const object = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "web" }, data };
+const other = { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "web" } };
+const parse = (text) => parseConfigFile(Buffer.from(text), "file");
+
+test.for(
+  Object.entries({
+    YAML,
+    CRLF: YAML.replaceAll("\n", "\r\n"),
+    "a byte order mark": `\uFEFF${YAML}`,
+    "UTF-16LE": Buffer.from(`\uFEFF${YAML}`, "utf16le"),
+    "UTF-16BE": Buffer.from(`\uFEFF${YAML}`, "utf16le").swap16(),
+    "UTF-16 with no mark": Buffer.from(YAML, "utf16le"),
+    "empty documents and other kinds": `---\n# Source: a\n---\n${JSON.stringify(other)}\n---\n${YAML}---\n`,
+    "a merge key": `${HEAD}data:\n  <<: ${JSON.stringify(data)}\n`,
+    "JSON with tabs": JSON.stringify(object, undefined, "\t"),
+    "JSON lines": `${JSON.stringify(other)}\n${JSON.stringify(object)}\n`,
+    "a List": JSON.stringify({ kind: "List", items: [other, object] }),
+    "a ConfigMapList": JSON.stringify({
+      kind: "ConfigMapList",
+      items: [{ metadata: object.metadata, data }],
+    }),
+  }),
+)("reads %s", ([, text]) => {
+  expect(parse(text).objects.map((each) => [each.name, each.data])).toEqual([["web", data]]);
+});
+
+test("stringData wins over data, and base64 loses its line breaks", () => {
+  const secret = `${HEAD.replace("ConfigMap", "Secret")}data:\n  a: b2xk\n  b: |\n    b2xk\n    b2xk\nstringData:\n  a: new\n`;
+  expect(parse(secret).objects[0]!.data).toEqual({ a: "bmV3", b: "b2xkb2xk" });
+});
+
+test.for([
+  { text: `${HEAD}data:\n  pin: 73519\n`, says: 'a number under "pin"' },
+  { text: `${HEAD}data:\n  flag: off\n`, says: 'a boolean under "flag"' },
+  { text: `${HEAD}data:\n  empty:\n`, says: 'no value under "empty"' },
+  { text: `${HEAD}data:\n  deep: {a: hunter}\n`, says: 'a nested value under "deep"' },
+  { text: `${HEAD}binaryData:\n  raw: hunter!\n`, says: 'not base64 under "raw"' },
+  { text: `${HEAD}data:\n  a: "hunter\n`, says: "not valid YAML or JSON at line" },
+  { text: `${HEAD}data:\n  a: *hunter\n`, says: "line 6" },
+  { text: `${HEAD}data:\n  a: !hunter\n`, says: "may need quotes" },
+  { text: `${HEAD}data:\n  a: hunter\n  a: hunter\n`, says: "duplicated mapping key" },
+  { text: "password=hunter\n", says: "not a Kubernetes object" },
+  { text: "&a {kind: List, items: [*a]}", says: "Lists" },
+  { text: "kind: Secret\nstringData: {a: hunter}\n", says: "metadata.name" },
+  { text: Buffer.from(YAML, "latin1"), says: "Save it as UTF-8" },
+])("refuses a file with the cause, $says, and none of its values", ({ text, says }) => {
+  expect(() => parse(text)).toThrow(says);
+  expect(() => parse(text)).not.toThrow(/hunter|73519/);
+});
+
+test("kubectl apply removes the keys that it set before, and keeps other writers'", () => {
+  const last = JSON.stringify({ data: { day: "", dropped: "" } });
+  const annotations = { "kubectl.kubernetes.io/last-applied-configuration": last };
+  const live = { metadata: { annotations }, data: { day: "old", dropped: "x", injected: "y" } };
+  expect(applied(parse(YAML).objects[0]!, live).data).toEqual({ ...data, injected: "y" });
+});
+
+test("without kubectl's note the file is all of the content, and annotations stay", () => {
+  const live = { metadata: { annotations: { a: "b" } }, data: { dropped: "x" } };
+  const result = applied(parse(YAML).objects[0]!, live);
+  expect([result.data, result.annotations]).toEqual([data, { a: "b" }]);
+});
