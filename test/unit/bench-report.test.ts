@@ -74,6 +74,6 @@ test("the chart draws each change in readiness as a step", () => {
     { seconds: 10, ready: 4 },
   ];
   const svg = drawChart([{ strategy: "delete", configuration: "Good", replicas: 8, seconds: 10, points }]);
-  expect(svg).toContain('d="M0 0.0H15.7V90.0H330.0V45.0H330"');
+  expect(svg).toContain('d="M0 0.0H15.7V90.0H330.0V45.0H330.0"');
   expect(svg).toContain("fewest: 0");
 });

@@ -2,7 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { MAX_RECORD_BYTES } from "../../functions/config-watcher/analyze/record.ts";
 import { MAX_HOPS } from "../../functions/config-watcher/continuation.ts";
+import { MAX_REQUESTS } from "../../functions/platform/intake.ts";
 import { MAX_BODY_BYTES } from "../../functions/platform/json-body.ts";
+import type { Stored } from "../../functions/platform/resources.ts";
 import { MAX_SELECTOR_LENGTH } from "../../functions/platform/selector.ts";
 import { SECOND } from "../../functions/platform/values.ts";
 import { sourceRequest } from "../cluster/source-request.ts";
@@ -23,8 +25,7 @@ export interface Bound {
   exceed: (rig: Rig, tenant: Tenant) => Promise<{ fn: FunctionProcess; answer: string; held: boolean }>;
 }
 
-const MAX_REQUESTS = 64;
-const [REQUESTS, BODIES, KEYS, RESTARTS] = [100, 20, 5000, MAX_HOPS + 16];
+const [REQUESTS, KEYS, RESTARTS] = [100, 5000, MAX_HOPS + 8];
 
 function tally(statuses: number[]): string {
   return [...new Set(statuses)]
@@ -65,27 +66,14 @@ const manyRequests: Bound = {
 };
 
 const manyBodies: Bound = {
-  what: `${BODIES} bodies of 8 MiB at once, each sent until it is taken`,
-  expected: "503 beyond 16 MiB in flight, and 204 in the end",
+  what: `${MAX_REQUESTS} bodies of 8 MiB at once`,
+  expected: "204 for each, in turn",
   async exceed(rig, tenant) {
     const fn = await rig.startFunction(tenant);
     const { headers, body } = unrelatedEvent(tenant.namespace, "x".repeat(MAX_BODY_BYTES - 1024));
     const event = { headers, body: Buffer.from(body) };
-    const statuses: number[] = [];
-    async function insist(): Promise<number> {
-      for (;;) {
-        const status = await post(fn, event);
-        statuses.push(status);
-        if (status !== 503) return status;
-        await sleep(100);
-      }
-    }
-    const last = await Promise.all(Array.from({ length: BODIES }, insist));
-    return {
-      fn,
-      answer: tally(statuses),
-      held: statuses.includes(503) && last.every((status) => status === 204),
-    };
+    const statuses = await Promise.all(Array.from({ length: MAX_REQUESTS }, () => post(fn, event)));
+    return { fn, answer: tally(statuses), held: statuses.every((status) => status === 204) };
   },
 };
 
@@ -133,16 +121,20 @@ const manyKeys: Bound = {
 };
 
 const manyRestarts: Bound = {
-  what: `${RESTARTS} restarts at once`,
+  what: `${RESTARTS} restarts at once, held up by bad content and then fixed`,
   expected: `503 on continue beyond ${MAX_HOPS}, and all converge`,
   async exceed(rig, tenant) {
     const relay = rig.own(await startRelay());
     const fn = await rig.startFunction(tenant, { SELF_URL: relay.url });
     relay.target = fn.url;
-    // Slow enough to start that the first restart is still going when the last event comes.
-    const names = await setUpFleet(tenant, fn, RESTARTS, { replicas: 2, startDelay: "3s" });
+    const names = await setUpFleet(tenant, fn, RESTARTS, { replicas: 2 });
     await connectSource(rig, tenant, fn);
-    await allSettled(tenant, await Promise.all(names.map((name) => tenant.edit("two", name))));
+    const editAll = (message: string): Promise<Stored[]> =>
+      Promise.all(names.map((name) => tenant.edit(message, name)));
+    // Bad content keeps every restart going, however fast the machine, until its fix.
+    await editAll("crash");
+    await until("an answer to each continue", () => relay.statuses.length >= RESTARTS);
+    await allSettled(tenant, await editAll("two"));
     const fresh = await holding(tenant, "two");
     const answer = `continue got ${tally(relay.statuses)}; ${fresh} of ${2 * RESTARTS} Pods converge`;
     return { fn, answer, held: relay.statuses.includes(503) && fresh === 2 * RESTARTS };

@@ -59,7 +59,7 @@ function drawPanel(series: Series, extent: Series["points"][number], colour: str
     (((seconds + lead) / (extent.seconds + lead)) * PANEL.width).toFixed(1);
   const y = (ready: number): string => ((1 - ready / extent.ready) * PANEL.height).toFixed(1);
   const steps = points.map(({ seconds, ready }, index) => `${index ? `H${x(seconds)}V` : "M0 "}${y(ready)}`);
-  const line = `${steps.join("")}H${PANEL.width}`;
+  const line = `${steps.join("")}H${x(Math.max(series.seconds, points.at(-1)?.seconds ?? 0))}`;
   const every = Math.ceil(extent.seconds / 6);
   const ticks = Array.from({ length: Math.floor(extent.seconds / every) + 1 }, (_, index) => index * every);
   const fewest = Math.min(...points.map(({ ready }) => ready));

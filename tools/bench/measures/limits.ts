@@ -15,7 +15,7 @@ export const limits: Measure = {
   async *run(rig) {
     for (const bound of BOUNDS) {
       const row = { what: bound.what, target: bound.expected };
-      yield await rig.within(MINUTE, attempt(rig, bound)).then(
+      yield await rig.within(2 * MINUTE, attempt(rig, bound)).then(
         (found) => ({ ...row, ...found }),
         (error: unknown): Row => ({ ...row, result: messageOf(error), verdict: "failed" }),
       );
