@@ -93,7 +93,7 @@ export interface OutgoingEvent {
  * Posts in binary mode and resolves to the status once the headers have come. The call stays open
  * until the receiver ends it, or for `hold` milliseconds of silence.
  */
-export function sendEvent(
+export async function sendEvent(
   url: URL,
   { extensions, ...event }: OutgoingEvent,
   { timeout, hold = timeout }: { timeout: number; hold?: number },
