@@ -46,6 +46,7 @@ test.for([
   { text: `${HEAD}data:\n  a: *hunter\n`, says: "line 6" },
   { text: `${HEAD}data:\n  a: !hunter\n`, says: "may need quotes" },
   { text: `${HEAD}data:\n  a: hunter\n  a: hunter\n`, says: "duplicated mapping key" },
+  { text: YAML.replace("ConfigMap", "Configmap"), says: "Write exactly ConfigMap" },
   { text: "password=hunter\n", says: "not a Kubernetes object" },
   { text: "&a {kind: List, items: [*a]}", says: "Lists" },
   { text: "kind: Secret\nstringData: {a: hunter}\n", says: "metadata.name" },

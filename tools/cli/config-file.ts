@@ -36,6 +36,9 @@ const SCHEMA = CORE_SCHEMA.extend({
   ],
 });
 
+/** Passing these over as other kinds would report that nothing restarts. */
+const MISSPELT_KIND = /^\W*(config\W?map|secret)s?\W*$/i;
+
 /** Aliases can make a List hold itself. */
 const MAX_LIST_DEPTH = 3;
 
@@ -57,6 +60,8 @@ export function parseConfigFile(bytes: Buffer, source: string): ConfigFile {
       );
     } else if ((kind === "ConfigMap" || kind === "Secret") && (document.apiVersion ?? "v1") === "v1") {
       file.objects.push(toFileObject(kind, document, where));
+    } else if (kind !== "ConfigMap" && kind !== "Secret" && MISSPELT_KIND.test(kind.normalize("NFKC"))) {
+      throw new Error(`${where} has the kind ${quote(kind)}. Write exactly ConfigMap or Secret.`);
     } else file.passedOver.push(kind);
   }
   for (const [index, document] of parseDocuments(decode(bytes, source), source).entries())
