@@ -10,6 +10,14 @@ import type { ConfigWatcher } from "./app.ts";
 const DRAIN_TIMEOUT = 22 * SECOND;
 const FLUSH_TIMEOUT = 5 * SECOND;
 
+const TIMEOUTS = {
+  // Longer than Knative's proxy keeps an idle connection, or it would now and then send into a closing one.
+  keepAliveTimeout: 120 * SECOND,
+  // A sender that stalls in mid-request gives up its place.
+  requestTimeout: 30 * SECOND,
+  connectionsCheckingInterval: 5 * SECOND,
+};
+
 export interface Serving {
   port: number;
   /** Finishes the requests in flight, hands over restarts and flushes. */
@@ -17,8 +25,7 @@ export interface Serving {
 }
 
 export async function listen({ app, settings, log, drain, flush }: ConfigWatcher): Promise<Serving> {
-  // Longer than Knative's proxy keeps an idle connection, or it would now and then send into a closing one.
-  const server = createServer({ keepAliveTimeout: 120 * SECOND }, app);
+  const server = createServer(TIMEOUTS, app);
   try {
     await once(server.listen(settings.port, settings.host), "listening");
   } catch (cause) {

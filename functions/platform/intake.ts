@@ -2,13 +2,11 @@ import { raw, type Request, type RequestHandler, type Response } from "express";
 import pLimit from "p-limit";
 import { MAX_BODY_BYTES } from "./json-body.ts";
 import { HttpProblem } from "./problem.ts";
-import { SECOND } from "./values.ts";
 
 export const MAX_REQUESTS = 64;
 /** A body costs about four times its size while it is handled, so larger ones than this take turns. */
 const SMALL_BODY_BYTES = 64 * 1024;
 const LARGE_AT_ONCE = 2;
-const UPLOAD_TIMEOUT = 30 * SECOND;
 
 const readRaw: RequestHandler = raw({ type: () => true, limit: MAX_BODY_BYTES });
 
@@ -48,9 +46,23 @@ async function readBody(request: Request, response: Response): Promise<Buffer> {
     if (kept.length > MAX_BODY_BYTES) throw tooLarge();
     return kept;
   }
-  const timer = setTimeout(() => request.destroy(), UPLOAD_TIMEOUT);
+  if (request.readableEnded || request.destroyed) return Buffer.alloc(0);
+  return isKnownSmall(request) ? readPlain(request) : readWithLimit(request, response);
+}
+
+/** Nearly every event comes this way. It needs neither a limit nor inflating, and express's parser would slow it. */
+function readPlain(request: Request): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    request
+      .on("data", (chunk: Buffer) => chunks.push(chunk))
+      .on("end", () => resolve(Buffer.concat(chunks)))
+      .on("error", () => reject(new HttpProblem(400, "The request ended before its body did.")));
+  });
+}
+
+async function readWithLimit(request: Request, response: Response): Promise<Buffer> {
   const failure = await new Promise((resolve) => void readRaw(request, response, resolve));
-  clearTimeout(timer);
   if (failure) throw failure;
   const body: unknown = request.body;
   // The request outlives its handling when a call is held open.

@@ -31,7 +31,7 @@ export async function startFramework(shop, settings = {}) {
 /** Resolves to a kubeconfig with no credentials of its own. */
 export async function startKubectlProxy(shop) {
   const parameters = ["proxy", "--address=127.0.0.1", "--port=0", `--kubeconfig=${await shop.kubeconfig()}`];
-  const output = run(shop, shop.access.kubectl, parameters, {});
+  const output = run(shop, shop.access.kubectl, parameters, { HOME: shop.access.directory });
   const address = await until("kubectl proxy to listen", () => /127\.0\.0\.1:\d+/.exec(output())?.[0]);
   return writeKubeconfig(shop.access, { token: "", namespace: shop.namespace, server: `http://${address}` });
 }
