@@ -25,9 +25,9 @@ spec:
             # Lets a release that also changes the image start its own rollout first.
             - name: RESTART_DELAY
               value: 5s
-            # Leaves 96 MiB of the limit for Node itself and for buffers.
+            # The young heap is three semi-spaces. That leaves 100 MiB of the limit for Node itself and for buffers.
             - name: NODE_OPTIONS
-              value: --max-old-space-size=160
+              value: --max-old-space-size=144 --max-semi-space-size=4
           readinessProbe:
             httpGet:
               path: /readyz

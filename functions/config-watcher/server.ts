@@ -1,7 +1,8 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, IncomingMessage, type ServerOptions, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Express } from "express";
 import { messageOf, quote } from "../platform/text.ts";
 import { SECOND } from "../platform/values.ts";
 import type { ConfigWatcher } from "./app.ts";
@@ -25,7 +26,7 @@ export interface Serving {
 }
 
 export async function listen({ app, settings, log, drain, flush }: ConfigWatcher): Promise<Serving> {
-  const server = createServer(TIMEOUTS, app);
+  const server = createServer({ ...TIMEOUTS, ...messageClassesOf(app) }, app);
   try {
     await once(server.listen(settings.port, settings.host), "listening");
   } catch (cause) {
@@ -49,6 +50,18 @@ export async function listen({ app, settings, log, drain, flush }: ConfigWatcher
     await within(FLUSH_TIMEOUT, flush());
   }
   return { port, close };
+}
+
+/**
+ * express changes the prototype of every request and response, which makes V8 treat each as a new shape.
+ * If they are born with the prototype that express wants, it has nothing to change.
+ */
+function messageClassesOf(app: Express): ServerOptions {
+  class Request extends IncomingMessage {}
+  class Response extends ServerResponse {}
+  app.request = Object.setPrototypeOf(Request.prototype, app.request);
+  app.response = Object.setPrototypeOf(Response.prototype, app.response);
+  return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
 }
 
 function within(milliseconds: number, work: Promise<unknown>): Promise<unknown> {

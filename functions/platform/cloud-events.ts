@@ -14,40 +14,44 @@ export interface ReceivedEvent {
   data: unknown;
 }
 
-const REQUIRED = ["specversion", "id", "source", "type"] as const;
+type Attributes = Omit<ReceivedEvent, "data">;
+
 const MAX_ATTRIBUTE_LENGTH = 1024;
+const OTHER_CHARSET = /;\s*charset=(?!"?(utf-?8|us-ascii)"?\s*(;|$))/i;
+const STRUCTURED = /^application\/cloudevents\+json\s*(;|$)/i;
+const OTHER_FORMAT = /^application\/cloudevents/i;
+const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
 
 /** Reads binary and structured mode. `HTTP.toEvent` is not used: it lets required attributes be missing. */
 export function readEvent(headers: IncomingHttpHeaders, body: Buffer): ReceivedEvent {
-  const [mediaType = "", ...parameters] = (headers["content-type"] ?? "")
-    .toLowerCase()
-    .split(";")
-    .map((part) => part.trim());
-  if (
-    parameters.some(
-      (parameter) => parameter.startsWith("charset=") && !/^charset="?(utf-?8|us-ascii)"?$/.test(parameter),
-    )
-  ) {
+  const contentType = headers["content-type"] ?? "";
+  if (OTHER_CHARSET.test(contentType))
     throw new HttpProblem(415, "The charset is not supported. Send UTF-8.");
-  }
-  if (mediaType === "application/cloudevents+json") return readStructured(parseJsonBody(body));
-  if (mediaType.startsWith("application/cloudevents")) {
+  if (STRUCTURED.test(contentType)) return readStructured(parseJsonBody(body));
+  if (OTHER_FORMAT.test(contentType)) {
     throw new HttpProblem(
       415,
       "Batches and other formats are not supported. Send one event, in binary mode or as JSON.",
     );
   }
-  const attributes = checked((name) => headers[`ce-${name}`], "header ce-");
-  if (body.length === 0) return { ...attributes, data: undefined };
+  const { id, type, source, subject } = checked("header ce-", {
+    specversion: headers["ce-specversion"],
+    id: headers["ce-id"],
+    source: headers["ce-source"],
+    type: headers["ce-type"],
+    subject: headers["ce-subject"],
+  });
   // curl labels a body as a form unless told otherwise, so go by its first character too.
-  const isJson = /[/+]json$/.test(mediaType) || /^\s*\{/.test(body.toString("latin1", 0, 64));
-  return { ...attributes, data: isJson ? dataOf(body, attributes.type) : undefined };
+  const isJson =
+    body.length > 0 && (JSON_TYPE.test(contentType) || /^\s*\{/.test(body.toString("latin1", 0, 64)));
+  return { id, type, source, subject, data: isJson ? dataOf(body, type) : undefined };
 }
 
 function readStructured(envelope: unknown): ReceivedEvent {
   if (!isRecord(envelope)) throw new HttpProblem(400, "A structured CloudEvent must be a JSON object.");
-  const attributes = checked((name) => envelope[name], "attribute ");
+  const attributes = checked("attribute ", envelope);
   const { data, data_base64: encoded } = envelope;
+  // `{"` is "ey" in base64.
   const isEncodedJson = typeof encoded === "string" && encoded.startsWith("ey");
   return {
     ...attributes,
@@ -60,24 +64,27 @@ function dataOf(body: Buffer, type: string): unknown {
   return type === "dev.knative.sources.ping" ? undefined : parseJsonBody(body);
 }
 
-function checked(attribute: (name: string) => unknown, label: string): Omit<ReceivedEvent, "data"> {
-  const [specversion, id, source, type] = REQUIRED.map((name) => {
-    const value = attribute(name);
-    if (typeof value === "string" && value !== "" && value.length <= MAX_ATTRIBUTE_LENGTH) return value;
-    throw new HttpProblem(
-      400,
-      `Not a CloudEvent: the ${label}${name} must be 1 to ${MAX_ATTRIBUTE_LENGTH} characters.`,
-    );
-  }) as [string, string, string, string];
-  if (specversion !== "1.0")
+function checked(
+  label: string,
+  { specversion, id, source, type, subject }: Record<string, unknown>,
+): Attributes {
+  if (required(specversion, label, "specversion") !== "1.0") {
     throw new HttpProblem(400, "This version of CloudEvents is not supported. Send 1.0.");
-  const subject = attribute("subject");
+  }
   return {
-    id,
-    source,
-    type,
+    id: required(id, label, "id"),
+    source: required(source, label, "source"),
+    type: required(type, label, "type"),
     subject: typeof subject === "string" ? subject.slice(0, MAX_ATTRIBUTE_LENGTH) : undefined,
   };
+}
+
+function required(value: unknown, label: string, name: string): string {
+  if (typeof value === "string" && value !== "" && value.length <= MAX_ATTRIBUTE_LENGTH) return value;
+  throw new HttpProblem(
+    400,
+    `Not a CloudEvent: the ${label}${name} must be 1 to ${MAX_ATTRIBUTE_LENGTH} characters.`,
+  );
 }
 
 export interface OutgoingEvent {

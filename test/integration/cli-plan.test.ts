@@ -141,3 +141,14 @@ test("a wrong command line exits with 2, and a missing object with 1", async ({ 
     stderr: expect.stringContaining("There is no ConfigMap nothing"),
   });
 });
+
+test("plan warns of two budgets on one Pod", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 1 });
+  for (const name of ["a", "b"]) await shop.budget(name, { minAvailable: 0 });
+
+  expect(await cliOf(shop).json("plan webapp-config")).toMatchObject({
+    code: 3,
+    items: [{ blocked: true, notices: [{ reason: "MultipleBudgets" }] }],
+  });
+});

@@ -122,3 +122,20 @@ test("without Knative, pause finds nothing to stop, install writes nothing, and 
     { check: "pause", result: "ok" },
   ]);
 });
+
+test("doctor names another tool's annotation that is not honoured", async ({ open }) => {
+  const shop = await open({ components: ["workload-annotations"], start: false });
+  await shop.createApp({
+    replicas: 0,
+    annotations: { "deployment.reloader.stakater.com/pause-period": "5m" },
+  });
+
+  const { checks } = await cliOf(shop).json("doctor", { env: { WORKLOAD_ANNOTATIONS: "true" } });
+
+  expect(checks).toContainEqual({
+    check: "annotations",
+    result: "failed",
+    message: expect.stringContaining("deployment/webapp"),
+    fix: expect.stringContaining("pause-period is not supported"),
+  });
+});

@@ -82,7 +82,7 @@ describe("the shipped accounts", () => {
 
 describe("the manifests", () => {
   test("set the environment that each component needs", async () => {
-    const base = { RESTART_DELAY: "5s", NODE_OPTIONS: "--max-old-space-size=160" };
+    const base = { RESTART_DELAY: "5s", NODE_OPTIONS: "--max-old-space-size=144 --max-semi-space-size=4" };
     expect(serviceEnv(await render())).toEqual(base);
     expect(serviceEnv(await render(...COMPONENTS))).toEqual({
       ...base,
