@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
 
@@ -6,7 +6,7 @@ import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
 // dist/function.js and dist/cli.js use the package's installed dependencies.
 
 const root = path.resolve(import.meta.dirname, "..");
-const dist = path.resolve(root, process.argv[2] ?? "dist");
+const dist = path.join(root, "dist");
 const common: BuildOptions = {
   absWorkingDir: root,
   bundle: true,
@@ -95,7 +95,6 @@ function licencesOf({ inputs }: Metafile): string {
 }
 
 async function buildForPackage(entry: string, name: string): Promise<void> {
-  if (!existsSync(path.join(root, entry))) return;
   await build({
     ...common,
     entryPoints: [entry],
@@ -103,9 +102,9 @@ async function buildForPackage(entry: string, name: string): Promise<void> {
     format: "esm",
     packages: "external",
   });
-  chmodSync(path.join(dist, name), 0o755);
 }
 
+rmSync(dist, { recursive: true, force: true });
 await Promise.all([
   buildServer(),
   buildForPackage("functions/index.ts", "function.js"),

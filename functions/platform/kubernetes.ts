@@ -136,13 +136,8 @@ export class Kubernetes {
     return items;
   }
 
-  create<T>(
-    address: Address<T>,
-    body: Wire<T>,
-    options: { retries?: number; dryRun?: boolean } = {},
-  ): Promise<Stored<T>> {
-    const query = { dryRun: options.dryRun ? "All" : undefined };
-    return this.#call({ verb: "create", method: "POST", address, body, query, retries: options.retries });
+  create<T>(address: Address<T>, body: Wire<T>, options: { retries?: number } = {}): Promise<Stored<T>> {
+    return this.#call({ verb: "create", method: "POST", address, body, retries: options.retries });
   }
 
   /** A compare-and-swap, if the body has a `resourceVersion`. */

@@ -23,10 +23,6 @@ export interface FilledSlot extends Slot {
 /** Someone else wrote first. Read again, and decide again. */
 export class Conflict extends Error {}
 
-export function emptySlot(name: string): Slot {
-  return { name, text: undefined, lease: undefined };
-}
-
 /** Small texts kept in Leases and changed by compare-and-swap. Leases need no CRD and wake no other controller. */
 export class LeaseStore {
   readonly #kubernetes: Kubernetes;
@@ -41,7 +37,7 @@ export class LeaseStore {
 
   async read(name: string): Promise<Slot> {
     const lease = await this.#kubernetes.get(leases(this.#namespace, name));
-    return lease ? fill(lease) : emptySlot(name);
+    return lease ? fill(lease) : { name, text: undefined, lease: undefined };
   }
 
   /** Throws `Conflict` unless the Lease is still as `slot` saw it. */

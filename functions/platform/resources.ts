@@ -1,5 +1,4 @@
 import type {
-  CoreV1Event,
   EventsV1Event,
   V1ConfigMap,
   V1Lease,
@@ -54,7 +53,6 @@ export const configMaps: Addresser<V1ConfigMap> = addresser("v1", "configmaps");
 export const secrets: Addresser<V1Secret> = addresser("v1", "secrets");
 export const leases: Addresser<V1Lease> = addresser("coordination.k8s.io/v1", "leases");
 export const events: Addresser<EventsV1Event> = addresser("events.k8s.io/v1", "events");
-export const coreEvents: Addresser<CoreV1Event> = addresser("v1", "events");
 
 export function pathOf({ apiVersion, plural, namespace, name, subresource }: Address<unknown>): string {
   const segments = [...(namespace === undefined ? [] : ["namespaces", namespace]), plural, name, subresource];

@@ -5,7 +5,7 @@ export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
-export const HOUR = 60 * MINUTE;
+const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
 export function parsed<T>(value: T): Parsed<T> {

@@ -8,7 +8,7 @@ import type { Manifest } from "../cluster/manifests.ts";
 import { PACKAGE_ROOT } from "./package.ts";
 
 export const NODE_IMAGE = "docker.io/library/node:24-slim";
-export const MAX_BUNDLE_BYTES: number = 1024 * 1024;
+const MAX_BUNDLE_BYTES: number = 1024 * 1024;
 
 const FILE = "bundle.br";
 const PACKED = "/opt/config-watcher/packed";
@@ -31,7 +31,7 @@ require(folder + "/serve.cjs");
 `;
 
 /** The server's files, compressed. */
-export function packBundle(): Buffer {
+function packBundle(): Buffer {
   const folder = path.join(PACKAGE_ROOT, "dist", "server");
   if (!existsSync(path.join(folder, "serve.cjs")))
     throw new Error("The server is not built. Run npm run build.");

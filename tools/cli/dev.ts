@@ -14,7 +14,7 @@ import { createFunction, type ServeOptions } from "./serve.ts";
 const SWEEP_INTERVAL = MINUTE;
 
 /** By its address alone: looking a name up would be a connection made before the user has agreed to any. */
-export function isOnThisMachine({ hostname }: URL): boolean {
+function isOnThisMachine({ hostname }: URL): boolean {
   return (
     ["localhost", "[::1]", "0.0.0.0"].includes(hostname) || (isIPv4(hostname) && hostname.startsWith("127."))
   );

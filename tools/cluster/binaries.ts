@@ -69,11 +69,11 @@ export async function findBinaries(
   throw new Error(installAdvice(failures));
 }
 
-export function searchPath(env: NodeJS.ProcessEnv): string[] {
+function searchPath(env: NodeJS.ProcessEnv): string[] {
   return (env.PATH ?? "").split(path.delimiter).filter(Boolean);
 }
 
-export function findProgram(name: string, folders: string[]): string | undefined {
+function findProgram(name: string, folders: string[]): string | undefined {
   return folders.map((folder) => path.resolve(folder, name)).find(isExecutable);
 }
 

@@ -19,7 +19,7 @@ export type Protocol = (typeof PROTOCOLS)[number];
 
 const nothing = (): void => undefined;
 
-export const NO_METRICS: Metrics = {
+const NO_METRICS: Metrics = {
   eventHandled: nothing,
   podsRestarted: nothing,
   podsSkipped: nothing,

@@ -15,7 +15,7 @@ export function permissionNotice({ verb, resource, namespace }: ApiError): Notic
 }
 
 /** The name of the disruption budget that refused an eviction, from the API server's own words. */
-export function budgetOf(error: ApiError): { name: string; why: string } | undefined {
+function budgetOf(error: ApiError): { name: string; why: string } | undefined {
   const why = error.causes.find(({ reason }) => reason === "DisruptionBudget")?.message;
   return why === undefined
     ? undefined

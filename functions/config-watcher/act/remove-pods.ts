@@ -17,18 +17,13 @@ export interface Removal {
 }
 
 /** The UID precondition spares a replacement that has taken the same name, as a StatefulSet's does. */
-export async function evictPod(
-  kubernetes: Kubernetes,
-  namespace: string,
-  { name, uid }: Pod,
-  dryRun = false,
-): Promise<void> {
+async function evictPod(kubernetes: Kubernetes, namespace: string, { name, uid }: Pod): Promise<void> {
   const address: Address<V1Eviction> = {
     ...pods(namespace, name),
     subresource: "eviction",
     model: undefined,
   };
-  const deleteOptions = { preconditions: { uid }, ...(dryRun && { dryRun: ["All"] }) };
+  const deleteOptions = { preconditions: { uid } };
   const eviction = {
     apiVersion: "policy/v1",
     kind: "Eviction",
@@ -36,7 +31,7 @@ export async function evictPod(
     deleteOptions,
   };
   // A repeat is for the next look to decide, on fresh facts.
-  await kubernetes.create(address, eviction, { retries: 0, dryRun });
+  await kubernetes.create(address, eviction, { retries: 0 });
 }
 
 /** The only place where Pods are removed. */

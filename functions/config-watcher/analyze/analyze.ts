@@ -138,7 +138,7 @@ function decide(
 }
 
 /** Edits put a restart off, but by no more than five delays, or a minute if that is longer. */
-export function dueTime({ firstEditAt, lastEditAt, changes }: Restart, delay: number): number {
+function dueTime({ firstEditAt, lastEditAt, changes }: Restart, delay: number): number {
   const quiet = delay === 0 ? 0 : Math.min(lastEditAt + delay, firstEditAt + Math.max(5 * delay, MINUTE));
   return Math.max(quiet, ...changes.map(({ cutoff }) => cutoff?.holdUntil ?? 0));
 }

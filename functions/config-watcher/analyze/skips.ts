@@ -54,10 +54,6 @@ export function isJobPod({ controller }: Pod): boolean {
   return controller?.kind === "Job" && controller.apiVersion.startsWith("batch/");
 }
 
-export function explainSkip(reason: SkipReason): string {
-  return EXPLANATIONS[reason];
-}
-
 /** One notice for each reason. */
 export function skipNotices(skips: Skip[]): Notice[] {
   return [...new Set(skips.map(({ reason }) => reason))].map((reason) => {
@@ -65,7 +61,7 @@ export function skipNotices(skips: Skip[]): Notice[] {
     const pods = alike.map(({ pod }) => pod);
     return {
       reason,
-      message: `Left ${count(pods.length, "stale Pod")} alone: ${namesOf(pods)}. ${explainSkip(reason)}`,
+      message: `Left ${count(pods.length, "stale Pod")} alone: ${namesOf(pods)}. ${EXPLANATIONS[reason]}`,
       workloads: [...new Set(alike.flatMap(({ workload }) => workload ?? []))],
       skipped: pods.length,
     };
