@@ -57,7 +57,7 @@ export class Continuation {
   accept({ ref, uid, takeOver }: Request, eventId?: string): Promise<void> | undefined {
     const key = keyOf(ref);
     if (this.#draining) return undefined;
-    if (this.#hops.has(key)) return Promise.resolve(this.#hops.get(key)?.poke());
+    if (this.#hops.has(key)) return Promise.resolve(this.#hops.get(key)?.poke(takeOver));
     if (this.#hops.size >= MAX_HOPS) return undefined;
 
     const hop = new Hop(

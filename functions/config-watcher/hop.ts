@@ -44,8 +44,9 @@ export class Hop {
     return this.#claimant.holder;
   }
 
-  /** Makes it look again at once. */
-  poke(): void {
+  /** Makes it look again at once. A hop that was waiting out a claim may be the one that the claim is handed to. */
+  poke(takeOver?: string): void {
+    this.#claimant.takeOver = takeOver ?? this.#claimant.takeOver;
     this.#poked = true;
     this.#bell.ring();
   }
@@ -77,7 +78,8 @@ export class Hop {
         last = await reconcile(watcher, { ref: this.#ref, cause: "continue" }, following);
         this.uid = last.tracking?.record?.object.uid;
         // A claim that has been renewed has a live holder. One that has not is waited out.
-        if (rival && last.foreignClaim && last.foreignClaim.until !== rival.until) return false;
+        const isRenewed = rival && last.foreignClaim && last.foreignClaim.until !== rival.until;
+        if (isRenewed && !this.#poked) return false;
       } catch (error) {
         watcher.log.warn(`A look at the restart failed, and is tried again: ${messageOf(error)}`);
         await sleep(AFTER_FAILURE);

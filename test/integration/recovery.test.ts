@@ -1,5 +1,6 @@
 import { pino } from "pino";
 import { expect } from "vitest";
+import { CONTINUE_TYPE } from "../../functions/config-watcher/observe/event.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import { sweep } from "../../functions/config-watcher/sweep.ts";
 import { clusterOf } from "../../functions/config-watcher/watcher.ts";
@@ -75,6 +76,33 @@ test("SIGTERM hands a restart to another instance, with no further event", async
 
   await shop.event("RestartCompleted");
   expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "two"), 4]);
+});
+
+test("a hop that is waiting out a claim takes it over when it is handed on", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({ paused: "true" }, { replicas: 1 });
+  await shop.change("two");
+  await shop.annotate({ paused: null });
+  const claim = () =>
+    shop.rewriteRecord((record) => ({
+      ...record,
+      restart: { ...record.restart, claim: { holder: "elsewhere", until: Date.now() + 25_000 } },
+    }));
+  const handOn = (takeOver?) =>
+    fetch(shop.fn.url, {
+      method: "POST",
+      headers: { "ce-specversion": "1.0", "ce-id": "1", "ce-source": "test", "ce-type": CONTINUE_TYPE },
+      body: JSON.stringify({ kind: "ConfigMap", namespace: shop.namespace, name: "webapp-config", takeOver }),
+    });
+  await claim();
+  expect((await handOn()).status).toBe(202);
+  await shop.linger();
+  expect(shop.removals()).toEqual([]);
+
+  await claim();
+  await handOn("elsewhere");
+
+  await shop.event("RestartCompleted");
 });
 
 test("a restart longer than a hop goes on through further calls to itself", async ({ open }) => {

@@ -122,6 +122,16 @@ test("ten minutes without progress is a stall, which only a sweep repeats", () =
   expect(look({ a: "2" }, stuck, { seconds: 900, cause: "sweep" }).reasons).toEqual(["RestartStalled"]);
 });
 
+test("a restart that was only left unattended resumes, and is not called stalled", () => {
+  const look = watched({ a: "1" });
+  look({ a: "2" }, [pod("a")]);
+  expect(look({ a: "2" }, [pod("a")], { seconds: 900, cause: "sweep" })).toMatchObject({
+    outcome: "restarting",
+    reasons: [],
+    steps: [{ action: "evict" }],
+  });
+});
+
 test("a change seen under a bad annotation is dropped if the mended one ignores its keys", () => {
   const look = watched({ a: "1" });
   expect(look({ a: "2" }, [pod("a")], { also: { ignoreKey: "a" } })).toMatchObject({

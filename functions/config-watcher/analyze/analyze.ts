@@ -52,15 +52,12 @@ export function analyze(
     };
   }
   const { restart } = record;
-  const decision =
-    config && targets && "pods" in targets
-      ? decide(tracking, withCutoffs(restart, tracking, config, targets, now), targets, rules, now)
-      : wait(
-          restart,
-          "held",
-          record.goneAt === undefined ? (targets ? [targets as Notice] : invalid) : [missingNotice(config)],
-        );
-  return settle(tracking, record, decision);
+  const hold = (blockers: Notice[]): Plan => settle(tracking, record, wait(restart, "held", blockers));
+  if (!config || record.goneAt !== undefined) return hold([missingNotice(config)]);
+  if (!targets) return hold(invalid);
+  if ("reason" in targets) return hold([targets]);
+  const cut = withCutoffs(restart, tracking, config, targets, now);
+  return settle(tracking, record, decide(tracking, cut, targets, rules, now));
 }
 
 function withCutoffs(

@@ -42,11 +42,14 @@ export function advance(before: Restart, plans: GroupPlan[], policy: Policy, now
   const open = plans.filter(({ done }) => !done);
   const remaining = plans.reduce((sum, { group }) => sum + group.stale.length, 0);
   const wasWaiting = before.startedAt === undefined || ["delayed", "paused", "held"].includes(before.state);
+  // After an outage of ours the last progress is old, yet nothing is stuck if there is a step that nobody has refused.
+  const canResume =
+    now - before.progressAt >= STALL_AFTER && open.some(({ step, tracked }) => step && !tracked.refusal);
   const restart: Restart = {
     ...before,
     startedAt: before.startedAt ?? now,
     // Readiness is not progress: a Pod that crashes every few minutes would keep a restart alive for ever.
-    progressAt: wasWaiting || remaining < before.remaining ? now : before.progressAt,
+    progressAt: wasWaiting || canResume || remaining < before.remaining ? now : before.progressAt,
     total: before.total + Math.max(0, remaining - before.remaining),
     remaining,
     workloads: open.map(({ tracked }) => tracked),
