@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { expect } from "vitest";
@@ -76,6 +77,9 @@ test("one structured event to the Functions Framework, behind kubectl proxy, fin
   await shop.webapp();
   await shop.fn.stop();
   const fn = await startFramework(shop, { KUBECONFIG: await startKubectlProxy(shop) });
+  // Linux lists a listening socket as its address and port in hex, with no peer.
+  const port = fn.port.toString(16).toUpperCase().padStart(4, "0");
+  expect(await readFile("/proc/net/tcp", "utf8")).toContain(`0100007F:${port} 00000000:0000`);
   await shop.edit("two");
 
   const data = { kind: "ConfigMap", namespace: shop.namespace, name: "webapp-config" };
