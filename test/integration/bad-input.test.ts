@@ -94,7 +94,21 @@ for (const [resource, denied] of [
         resources: rule.resources.map((each) => (each === resource ? "none" : each)),
       })),
     });
-    await shop.linger(500);
+    const [verb, qualified] = denied.split(" ");
+    const [name, subresource] = resource.split("/");
+    const resourceAttributes = {
+      namespace: shop.namespace,
+      verb,
+      group: qualified.slice(resource.length + 1),
+      resource: name,
+      subresource,
+    };
+    const spec = { user: `system:serviceaccount:${shop.namespace}:config-watcher`, resourceAttributes };
+    const reviews = ofKind<any>("authorization.k8s.io/v1", "SubjectAccessReview")();
+    await until(
+      "the API server to know",
+      async () => !(await shop.admin.create(reviews, { spec })).status.allowed,
+    );
 
     expect((await shop.change("two")).status).toBe(200);
     expect((await shop.event("MissingPermission")).note).toContain(

@@ -37,7 +37,7 @@ test("after kill -9 in the middle, a sweep finishes the rest with no repeats", a
   const shop = await open();
   const pods = await shop.webapp({}, { startDelay: "500ms" });
   await shop.change("two");
-  await until("the second wave", () => pods.removed().length === 2);
+  await until("the second wave", () => pods.removed().length >= 2);
   await shop.fn.kill();
 
   await shop.start();
