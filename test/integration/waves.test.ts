@@ -64,7 +64,8 @@ test("configuration that crashes the app costs one wave, holds up no other workl
   await until("the other workload to finish", () => sturdy.removed().length === 3);
   await shop.linger();
   expect(pods.removed()).toHaveLength(2);
-  expect((await shop.record())?.restart).toMatchObject({ state: "blocked", remaining: 6 });
+  await until("the record to catch up", async () => (await shop.record())?.restart?.remaining === 6);
+  expect((await shop.record())?.restart?.state).toBe("blocked");
 
   await shop.change("fixed");
   await shop.event("RestartCompleted");
