@@ -80,12 +80,15 @@ class Sweep {
   readonly #options: SweepOptions;
   /** Entries leave as their watched objects are met. */
   readonly #ledger: Map<string, Entry>;
+  readonly #keyId: string | undefined;
   readonly #limit = pLimit(AT_ONCE);
 
   constructor(cluster: Cluster, options: SweepOptions, ledger: Map<string, Entry>) {
     this.#cluster = cluster;
     this.#options = options;
     this.#ledger = ledger;
+    const { fingerprintKey } = cluster.settings;
+    this.#keyId = fingerprintKey ? keyIdOf(fingerprintKey) : undefined;
   }
 
   /** Returns where it stopped, if it ran out of time. */
@@ -172,7 +175,7 @@ class Sweep {
     const entry = this.#ledger.get(lease);
     this.#ledger.delete(lease);
     // A new key must be noticed before the Secret's next edit, or that edit would be taken for the change of key.
-    const keyId = kind === "Secret" && settings.fingerprintKey ? keyIdOf(settings.fingerprintKey) : undefined;
+    const keyId = kind === "Secret" ? this.#keyId : undefined;
     const isSettled =
       entry?.resourceVersion === metadata.resourceVersion &&
       !entry.owed &&

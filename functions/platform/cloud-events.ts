@@ -90,7 +90,6 @@ function required(value: unknown, label: string, name: string): string {
 export interface OutgoingEvent {
   type: string;
   source: string;
-  id?: string;
   subject?: string;
   data: object;
   extensions?: Record<string, string>;

@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { createServer, request as httpRequest } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, inject } from "vitest";
 import { Conflict, LeaseStore } from "../../functions/platform/leases.ts";
@@ -11,6 +9,7 @@ import { pingRequest, sourceRequest } from "../../tools/cluster/source-request.t
 import { startSource } from "../../tools/cluster/source.ts";
 import { startFaultProxy } from "../../tools/lab/fault-proxy.ts";
 import { startFunction } from "../../tools/lab/function-process.ts";
+import { startRelay } from "../../tools/lab/relay.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
 import { until } from "../../tools/lab/until.ts";
 import { podTemplate } from "../../tools/lab/workloads.ts";
@@ -115,23 +114,10 @@ export class Shop extends Tenant {
     return setPodState(this.admin, pod, state);
   }
 
-  /** Stands in for the Service's route: it passes each call to `target`, and counts those that are open. */
   async route() {
-    const route = { url: "", target: "", calls: 0, open: 0 };
-    const server = createServer((request, response) => {
-      route.calls++;
-      route.open++;
-      response.on("close", () => route.open--);
-      const upstream = httpRequest(route.target, { method: "POST", headers: request.headers }, (answer) => {
-        response.writeHead(answer.statusCode ?? 502).flushHeaders();
-        answer.on("error", () => response.destroy()).pipe(response);
-      });
-      request.pipe(upstream).on("error", () => response.destroy());
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    this.cleanups.push(() => server.close().closeAllConnections());
-    route.url = `http://127.0.0.1:${(server.address() as any).port}`;
-    return route;
+    const relay = await startRelay();
+    this.cleanups.push(relay.stop);
+    return relay;
   }
 
   app(kind = "Deployment", name = "webapp") {

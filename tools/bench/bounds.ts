@@ -7,14 +7,15 @@ import { MAX_BODY_BYTES } from "../../functions/platform/json-body.ts";
 import type { Stored } from "../../functions/platform/resources.ts";
 import { MAX_SELECTOR_LENGTH } from "../../functions/platform/selector.ts";
 import { SECOND } from "../../functions/platform/values.ts";
+import type { Post } from "../cluster/post.ts";
 import { sourceRequest } from "../cluster/source-request.ts";
 import type { FunctionProcess } from "../lab/function-process.ts";
+import { startRelay } from "../lab/relay.ts";
 import type { Tenant } from "../lab/tenant.ts";
 import { until } from "../lab/until.ts";
 import { figure } from "./figures.ts";
 import { MIB } from "./memory.ts";
-import { startRelay } from "./relay.ts";
-import { notify, post, type Post, unrelatedEvent } from "./requests.ts";
+import { notify, post, unrelatedEvent } from "./requests.ts";
 import { allSettled, connectSource, holding, settled, setUpApp, setUpFleet } from "./restarts.ts";
 import type { Rig } from "./rig.ts";
 

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 import type { SweepSummary } from "../../functions/config-watcher/sweep.ts";
+import { type Post, postTo } from "../cluster/post.ts";
 import {
   pingRequest,
   type SourceAction,
@@ -10,29 +11,14 @@ import {
   sourceRequest,
 } from "../cluster/source-request.ts";
 
-export interface Post {
-  headers: Record<string, string>;
-  body: string | Buffer;
-}
-
 interface Target {
   url: string;
 }
 
 const agent = new Agent({ keepAlive: true });
 
-/** Resolves to the status. Not `fetch`, whose own cost would hide the difference between two servers. */
-export function post({ url }: Target, { headers, body }: Post): Promise<number> {
-  return new Promise((resolve, reject) => {
-    request(url, { method: "POST", headers, agent }, (response) => {
-      response
-        .on("error", reject)
-        .on("end", () => resolve(response.statusCode ?? 0))
-        .resume();
-    })
-      .on("error", reject)
-      .end(body);
-  });
+export function post({ url }: Target, event: Post): Promise<number> {
+  return postTo(new URL(url), event, { agent });
 }
 
 /** Fails unless the event is accepted, because a refusal would be timed as a fast answer. */

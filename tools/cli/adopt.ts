@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import type { ObjectRef } from "../../functions/config-watcher/analyze/model.ts";
+import { isHelmRelease } from "../../functions/config-watcher/analyze/scope.ts";
 import { track } from "../../functions/config-watcher/analyze/track.ts";
 import { observeSubject } from "../../functions/config-watcher/observe/subject.ts";
 import type { Cluster } from "../../functions/config-watcher/watcher.ts";
@@ -48,7 +49,7 @@ export async function adopt(names: string[], options: AdoptOptions): Promise<Exi
       options.allNamespaces ? undefined : namespace,
       options.selector,
     ))
-      if (!ref.name.startsWith("sh.helm.release.v1.")) refs.push(ref);
+      if (!isHelmRelease(ref)) refs.push(ref);
   }
   const items = await pLimit(AT_ONCE).map(refs, (ref) => adoptOne(cluster, ref));
   if (options.output) printData(options.output, { items });

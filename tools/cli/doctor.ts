@@ -58,9 +58,10 @@ export async function doctor(options: Options): Promise<ExitCode> {
     return result.findings;
   });
   await run("permissions", () => checkPermissions(installation, usesRollout));
-  await run("sweep", async () => checkSweep(await state.readInstall(), home));
-  await run("selfCall", async () => checkSelfCall(await state.readInstall()));
-  await run("pause", async () => checkPause(await state.readInstall()));
+  const install = state.readInstall();
+  await run("sweep", async () => checkSweep(await install, home));
+  await run("selfCall", async () => checkSelfCall(await install));
+  await run("pause", async () => checkPause(await install));
 
   if (options.output) printData(options.output, { namespace: home, checks });
   else {

@@ -1,5 +1,6 @@
 import { analyze, needsTargets } from "../../functions/config-watcher/analyze/analyze.ts";
 import { keysOf } from "../../functions/config-watcher/analyze/changes.ts";
+import { differingKeys } from "../../functions/config-watcher/analyze/fingerprint.ts";
 import { isKeyWatched } from "../../functions/config-watcher/analyze/globs.ts";
 import type { Verdict } from "../../functions/config-watcher/analyze/group-plan.ts";
 import type { Config, ObjectRef } from "../../functions/config-watcher/analyze/model.ts";
@@ -205,8 +206,8 @@ function changed(name: string): KeyChange {
 
 function difference(before: Config | undefined, after: Config): KeyChange[] {
   const [old, next] = [new Map(before?.content.hashes), new Map(after.content.hashes)];
-  return [...new Set([...old.keys(), ...next.keys()])]
-    .filter((name) => old.get(name) !== next.get(name))
-    .sort()
-    .map((name) => ({ name, change: !old.has(name) ? "added" : next.has(name) ? "changed" : "removed" }));
+  return differingKeys(old, next).map((name) => ({
+    name,
+    change: !old.has(name) ? "added" : next.has(name) ? "changed" : "removed",
+  }));
 }

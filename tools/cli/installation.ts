@@ -1,5 +1,5 @@
 import type { ObjectRef } from "../../functions/config-watcher/analyze/model.ts";
-import { isInScope, type Scope } from "../../functions/config-watcher/analyze/scope.ts";
+import { covers, type Scope } from "../../functions/config-watcher/analyze/scope.ts";
 import { type Environment, readSettings, type Settings } from "../../functions/config-watcher/settings.ts";
 import { CONTROLLER, StateStore } from "../../functions/config-watcher/state.ts";
 import { type Cluster, clusterOf } from "../../functions/config-watcher/watcher.ts";
@@ -125,10 +125,6 @@ export function settingsWithoutSecrets(environment: Environment, home: string): 
 /** Reads no other setting, so that a bad one cannot stand in the way of finding, mending or removing an install. */
 export function scopeOf(service: Service | undefined, home: string): Scope {
   return readSettings({ WATCH_NAMESPACE: service && plainEnv(service).WATCH_NAMESPACE }, home).scope;
-}
-
-function covers(scope: Scope, namespace: string): boolean {
-  return isInScope({ kind: "ConfigMap", namespace, name: "" }, { ...readSettings({}, namespace), scope });
 }
 
 function homeOf({ metadata }: Service): string {

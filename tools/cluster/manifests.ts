@@ -5,6 +5,7 @@ import type { RbacV1Subject, V1PodTemplateSpec, V1PolicyRule, V1RoleRef } from "
 import { dump, loadAll } from "js-yaml";
 import { ofKind, type Wire } from "../../functions/platform/resources.ts";
 import { quote } from "../../functions/platform/text.ts";
+import { containerOf, plainEnv } from "../cli/knative.ts";
 import { PACKAGE_ROOT } from "../cli/package.ts";
 import { adminClient, type ClusterAccess } from "./access.ts";
 import { runKubectl } from "./kubectl.ts";
@@ -91,9 +92,8 @@ export async function applyAccounts(access: ClusterAccess, install: Install): Pr
 
 /** The Service's environment, without the values that come from Secrets. */
 export function serviceEnv(manifests: readonly Manifest[]): Record<string, string> {
-  const container = manifests.find(({ kind }) => kind === "Service")?.spec?.template?.spec?.containers[0];
-  if (!container) throw new Error("These manifests hold no Service. Pass all that renderManifests returned.");
-  return Object.fromEntries(
-    (container.env ?? []).flatMap(({ name, value }) => (value === undefined ? [] : [[name, value]])),
-  );
+  const service = manifests.find(({ kind }) => kind === "Service");
+  if (!service || !containerOf(service))
+    throw new Error("These manifests hold no Service. Pass all that renderManifests returned.");
+  return plainEnv(service);
 }

@@ -1,16 +1,9 @@
-import http from "node:http";
-import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
 import { type Address, type Metadata, ofKind, type Stored } from "../../functions/platform/resources.ts";
 import { follow } from "./follow.ts";
-import {
-  pingRequest,
-  type SourceAction,
-  type SourceMode,
-  sourceRequest,
-  type SourceRequest,
-} from "./source-request.ts";
+import { postTo } from "./post.ts";
+import { pingRequest, type SourceAction, type SourceMode, sourceRequest } from "./source-request.ts";
 
 export { type SourceAction, type SourceMode, sourceRequest } from "./source-request.ts";
 
@@ -65,7 +58,7 @@ export async function startSource(kubernetes: Kubernetes, options: SourceOptions
   async function deliver(action: SourceAction, object: Stored): Promise<void> {
     if (signal.aborted) return;
     const request = sourceRequest(action, { ...object, kind }, mode);
-    const attempt = (): Promise<number> => post(sink, request, signal).catch(() => 0);
+    const attempt = (): Promise<number> => postTo(sink, request, { signal }).catch(() => 0);
     let status = await attempt();
     let attempts = 1;
     for (const pause of PAUSES) {
@@ -118,7 +111,7 @@ export async function startSource(kubernetes: Kubernetes, options: SourceOptions
 
 /** What a PingSource sends. Fails if the sink does not answer. */
 export async function sendPing(sink: string): Promise<{ status: number }> {
-  return { status: await post(new URL(sink), pingRequest()) };
+  return { status: await postTo(new URL(sink), pingRequest()) };
 }
 
 interface Watch {
@@ -167,19 +160,4 @@ async function watchChanges(
     },
     stop: () => follower.stop(),
   };
-}
-
-/** Not `fetch`, which gives up after five minutes and takes several times as long for each request. */
-function post(sink: URL, { headers, body }: SourceRequest, signal?: AbortSignal): Promise<number> {
-  return new Promise((resolve, reject) => {
-    (sink.protocol === "https:" ? https : http)
-      .request(sink, { method: "POST", headers, signal }, (response) => {
-        response
-          .on("error", reject)
-          .on("end", () => resolve(response.statusCode ?? 0))
-          .resume();
-      })
-      .on("error", reject)
-      .end(body);
-  });
 }

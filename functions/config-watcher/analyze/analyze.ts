@@ -1,6 +1,6 @@
 import { formatSelector } from "../../platform/selector.ts";
 import { formatDuration, MINUTE } from "../../platform/values.ts";
-import { keysOf } from "./changes.ts";
+import { includesEdit, keysOf } from "./changes.ts";
 import { planGroup, type Step, type Verdict } from "./group-plan.ts";
 import type { Config, Rules } from "./model.ts";
 import { changedKeys, type Notice } from "./notices.ts";
@@ -91,7 +91,7 @@ function decide(
   const remaining = groups.reduce((sum, { stale }) => sum + stale.length, 0);
   const begun = restart.startedAt !== undefined;
   const counted = begun ? restart : { ...restart, total: remaining, remaining };
-  const isEdit = restart.changes.some(({ missingSince }) => missingSince === undefined);
+  const isEdit = includesEdit(restart.changes);
   const selector = policy.podDeleteSelector;
   const unmatched =
     isEdit && !begun && selector && !targets.pods.some((pod) => pod.selected)

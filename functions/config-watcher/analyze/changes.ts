@@ -28,6 +28,11 @@ export function mergeChanges(earlier: Change, later: Change): Change {
   return { id: later.id, keys: storable(keysOf([earlier, later])), cutoff };
 }
 
+/** False if all that happened is that the object appeared. */
+export function includesEdit(changes: Change[]): boolean {
+  return changes.some(({ missingSince }) => missingSince === undefined);
+}
+
 /** Undefined for all keys. */
 export function keysOf(changes: Change[]): string[] | undefined {
   if (changes.some(({ keys }) => keys === undefined)) return undefined;

@@ -59,13 +59,15 @@ export function compare(before: Fingerprint, { hashes }: Content, filter: KeyFil
   if (before.digest === digestOf(hashes)) return undefined;
   if (!before.keys) return { keys: undefined, ignored: before.watched === watchedDigest(hashes, filter) };
 
-  const [old, now] = [new Map(before.keys), new Map(shorten(hashes))];
-  const keys = [...new Set([...old.keys(), ...now.keys()])]
-    .filter((key) => old.get(key) !== now.get(key))
-    .sort();
+  const keys = differingKeys(new Map(before.keys), new Map(shorten(hashes)));
   // The whole digest differs, so with no key to blame two short hashes have collided.
   if (keys.length === 0) return { keys: undefined, ignored: false };
   return { keys, ignored: !keys.some((key) => isKeyWatched(key, filter)) };
+}
+
+/** Those added, removed or changed, sorted. */
+export function differingKeys(old: ReadonlyMap<string, string>, next: ReadonlyMap<string, string>): string[] {
+  return [...new Set([...old.keys(), ...next.keys()])].filter((key) => old.get(key) !== next.get(key)).sort();
 }
 
 function shorten(hashes: Content["hashes"]): Content["hashes"] {

@@ -13,11 +13,18 @@ export function watchedKinds({ fingerprintKey }: Rules): ObjectKind[] {
   return fingerprintKey === undefined ? ["ConfigMap"] : ["ConfigMap", "Secret"];
 }
 
+export function covers({ everywhere, named }: Scope, namespace: string): boolean {
+  return named.includes(namespace) || (everywhere && !SYSTEM_NAMESPACE.test(namespace));
+}
+
+/** Helm's record of a release, which no Pod reads. */
+export function isHelmRelease({ name }: ObjectRef): boolean {
+  return name.startsWith("sh.helm.release.v1.");
+}
+
 /** Whether such an object may be read at all. */
 export function isInScope({ kind, namespace }: ObjectRef, rules: Rules): boolean {
-  const { everywhere, named } = rules.scope;
-  const inNamespace = named.includes(namespace) || (everywhere && !SYSTEM_NAMESPACE.test(namespace));
-  return inNamespace && watchedKinds(rules).includes(kind);
+  return covers(rules.scope, namespace) && watchedKinds(rules).includes(kind);
 }
 
 /** Whether an object gets a record. It takes metadata alone, so that a sweep need not read the object. */
@@ -29,11 +36,7 @@ export function isWatched(
   if (!isInScope(ref, rules) || !matches(rules.labels, metadata.labels)) return false;
   if (readPolicy(metadata.annotations ?? {}).annotated) return true;
   // Any workload may name any object, and by the time one changes it is too late to learn its old content.
-  return (
-    rules.workloadAnnotations &&
-    !ref.name.startsWith("sh.helm.release.v1.") &&
-    !isIgnored(metadata.annotations)
-  );
+  return rules.workloadAnnotations && !isHelmRelease(ref) && !isIgnored(metadata.annotations);
 }
 
 export function isIgnored(annotations: Labels = {}): boolean {

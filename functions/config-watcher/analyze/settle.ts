@@ -1,6 +1,7 @@
 import { shortHash } from "../../platform/names.ts";
 import { truncate } from "../../platform/text.ts";
 import type { Plan } from "./analyze.ts";
+import { includesEdit } from "./changes.ts";
 import type { Notice } from "./notices.ts";
 import type { Decision } from "./progress.ts";
 import type { ObjectRecord } from "./record.ts";
@@ -25,7 +26,7 @@ export function settle(tracking: Tracking, record: ObjectRecord, decision: Decis
 
   if (ended) {
     // An object's appearance that concerned no Pod was no change.
-    const isEdit = restart.changes.some(({ missingSince }) => missingSince === undefined);
+    const isEdit = includesEdit(restart.changes);
     const counts = isEdit || ended !== "NothingToRestart";
     const lastChange = counts
       ? { at: restart.lastEditAt, ...(isEdit && record.lastChange), outcome: ended }

@@ -1,6 +1,6 @@
 import { count, listOf } from "../../platform/text.ts";
 import { formatDuration } from "../../platform/values.ts";
-import { keysOf } from "./changes.ts";
+import { includesEdit, keysOf } from "./changes.ts";
 import type { GroupPlan } from "./group-plan.ts";
 import { describe } from "./model.ts";
 import { changedKeys, namesOf, type Notice, type Progress } from "./notices.ts";
@@ -21,10 +21,9 @@ function progressOf({ changes, total, remaining, startedAt }: Restart, now: numb
 
 export function startedNotice(restart: Restart, plans: GroupPlan[]): Notice {
   const progress = progressOf(restart, restart.startedAt ?? 0);
-  const appeared = restart.changes.every(({ missingSince }) => missingSince !== undefined);
-  const cause = appeared
-    ? "It was created after Pods that can start without it."
-    : changedKeys(progress.keys);
+  const cause = includesEdit(restart.changes)
+    ? changedKeys(progress.keys)
+    : "It was created after Pods that can start without it.";
   const whose = plans.map(
     ({ group }) => `${group.workload ? describe(group.workload) : "no workload"} by ${group.strategy}`,
   );

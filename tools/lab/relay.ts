@@ -6,6 +6,9 @@ export interface Relay {
   url: string;
   /** Set once the function listens. */
   target: string;
+  /** The calls that have come, and how many of them have not ended. */
+  calls: number;
+  open: number;
   statuses: number[];
   stop: () => Promise<void>;
 }
@@ -13,6 +16,9 @@ export interface Relay {
 /** Stands in for the Service's route, so that the answers to the function's calls to itself can be seen. */
 export async function startRelay(): Promise<Relay> {
   const server = createServer((request, response) => {
+    relay.calls++;
+    relay.open++;
+    response.on("close", () => relay.open--);
     const upstream = forward(relay.target, { method: "POST", headers: request.headers }, (answer) => {
       const status = answer.statusCode ?? 502;
       relay.statuses.push(status);
@@ -25,6 +31,8 @@ export async function startRelay(): Promise<Relay> {
   const relay: Relay = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     target: "",
+    calls: 0,
+    open: 0,
     statuses: [],
     async stop() {
       server.close().closeAllConnections();
