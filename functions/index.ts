@@ -2,8 +2,8 @@ import { Server } from "node:http";
 import { http } from "@google-cloud/functions-framework";
 import type { Express } from "express";
 import { createConfigWatcher } from "./config-watcher/app.ts";
-import { answerErrors } from "./platform/event-app.ts";
-import { messageOf } from "./platform/text.ts";
+import { messageOf } from "./platform/error-message.ts";
+import { answerErrors } from "./platform/http/event-app.ts";
 
 // The Functions Framework entry, for local testing. Its `cloudEvent` signature can neither choose
 // a status nor serve a probe, so the whole app is registered as an HTTP function.

@@ -1,6 +1,6 @@
 import { createConfigWatcher } from "./config-watcher/app.ts";
-import { closeOnSignal, listen } from "./config-watcher/server.ts";
-import { messageOf } from "./platform/text.ts";
+import { messageOf } from "./platform/error-message.ts";
+import { closeOnSignal, listen } from "./platform/http/server.ts";
 
 // The production entry.
 

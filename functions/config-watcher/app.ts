@@ -1,15 +1,15 @@
 import type { Express } from "express";
-import { createEventApp } from "../platform/event-app.ts";
-import { type ConnectionChoice, loadConnection } from "../platform/kubeconfig.ts";
-import { Kubernetes } from "../platform/kubernetes.ts";
+import { messageOf } from "../platform/error-message.ts";
+import { createEventApp } from "../platform/http/event-app.ts";
+import { Kubernetes } from "../platform/kubernetes/client.ts";
+import { type ConnectionChoice, loadConnection } from "../platform/kubernetes/kubeconfig.ts";
 import { createLog, type Log } from "../platform/log.ts";
-import { messageOf } from "../platform/text.ts";
 import { createMetrics } from "./act/metrics.ts";
 import { Reporter } from "./act/report.ts";
+import { clusterOf, through } from "./context.ts";
 import { Continuation } from "./continuation.ts";
 import { Handlers } from "./handlers.ts";
 import { type Environment, readSettings, type Settings } from "./settings.ts";
-import { clusterOf, through } from "./watcher.ts";
 
 export interface ConfigWatcher {
   app: Express;
@@ -44,7 +44,7 @@ export async function createConfigWatcher(
   let ready = true;
   const app = createEventApp({
     handlers: {
-      "/": (event, socket) => handlers.handle(event, socket),
+      "/": (event, { socket }) => handlers.handle(event, socket),
       "/dead-letter": (event) => handlers.handleDeadLetter(event),
     },
     isReady: () => ready,

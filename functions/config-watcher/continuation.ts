@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Background } from "../platform/background.ts";
-import { sendEvent } from "../platform/cloud-events.ts";
-import { messageOf } from "../platform/text.ts";
-import { MINUTE, SECOND } from "../platform/values.ts";
-import { keyOf, type ObjectRef } from "./analyze/model.ts";
+import { Background } from "../platform/controller/background.ts";
+import { MINUTE, SECOND } from "../platform/duration.ts";
+import { messageOf } from "../platform/error-message.ts";
+import { sendEvent } from "../platform/http/cloud-events.ts";
+import type { Watcher } from "./context.ts";
 import { Hop } from "./hop.ts";
+import { keyOf, type ObjectRef } from "./model.ts";
 import { CONTINUE_TYPE } from "./observe/event.ts";
-import { CONTROLLER } from "./state.ts";
-import type { Watcher } from "./watcher.ts";
+import { CONTROLLER } from "./state/store.ts";
 
 export const MAX_HOPS = 32;
 /** Restarts beyond this wait for a sweep. */

@@ -1,17 +1,18 @@
 import type { Socket } from "node:net";
-import { ApiError } from "../platform/api-error.ts";
-import type { ReceivedEvent } from "../platform/cloud-events.ts";
 import { withDeadline } from "../platform/deadline.ts";
-import type { Outcome } from "../platform/event-app.ts";
-import { Conflict } from "../platform/leases.ts";
-import { messageOf, printable } from "../platform/text.ts";
-import { MINUTE, SECOND } from "../platform/values.ts";
-import { type Hint, keyOf } from "./analyze/model.ts";
+import { MINUTE, SECOND } from "../platform/duration.ts";
+import { messageOf } from "../platform/error-message.ts";
+import type { ReceivedEvent } from "../platform/http/cloud-events.ts";
+import type { Outcome } from "../platform/http/event-app.ts";
+import { ApiError } from "../platform/kubernetes/errors.ts";
+import { Conflict } from "../platform/kubernetes/leases.ts";
+import { printable } from "../platform/printable.ts";
+import { through, type Watcher } from "./context.ts";
 import type { Continuation } from "./continuation.ts";
+import { type Hint, keyOf } from "./model.ts";
 import { errandOf } from "./observe/event.ts";
 import { reconcile, type Reconciled } from "./reconcile.ts";
 import { sweep, type SweepSummary } from "./sweep.ts";
-import { through, type Watcher } from "./watcher.ts";
 
 /** The source sends nothing else until it has its answer. */
 const LOOK_DEADLINE = 20 * SECOND;
@@ -95,8 +96,8 @@ export class Handlers {
     const result = await withDeadline(LOOK_DEADLINE, parent, (signal) =>
       reconcile(through(watcher, watcher.kubernetes.until(signal)), hint),
     );
-    if (result.lookAgainAt !== undefined)
-      this.#continuation.request(hint.ref, result.tracking?.record?.object.uid);
+    if (result.requeueAt !== undefined)
+      this.#continuation.request(hint.ref, result.detection?.record?.object.uid);
     return result;
   }
 

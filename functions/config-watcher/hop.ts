@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { failedWith } from "../platform/api-error.ts";
 import { Bell } from "../platform/bell.ts";
 import { withDeadline } from "../platform/deadline.ts";
-import { messageOf } from "../platform/text.ts";
-import { SECOND } from "../platform/values.ts";
-import { permissionNotice } from "./act/rebuffs.ts";
-import { analyze } from "./analyze/analyze.ts";
+import { SECOND } from "../platform/duration.ts";
+import { messageOf } from "../platform/error-message.ts";
+import { failedWith } from "../platform/kubernetes/errors.ts";
+import { permissionNotice } from "./act/action-errors.ts";
 import { CLAIM_RENEWAL, type Claimant } from "./analyze/claims.ts";
-import type { ObjectRef } from "./analyze/model.ts";
+import { analyze } from "./analyze/plan.ts";
+import { through, type Watcher } from "./context.ts";
+import type { ObjectRef } from "./model.ts";
 import type { PodView } from "./observe/pod-view.ts";
 import { TargetReader } from "./observe/targets.ts";
 import { reconcile, type Reconciled } from "./reconcile.ts";
-import { through, type Watcher } from "./watcher.ts";
 
 /** Knative gives a draining instance 30 s. No look begins after 20, and none outlives 25. */
 const LAST_LOOK = 20 * SECOND;
@@ -76,7 +76,7 @@ export class Hop {
       try {
         const rival = last?.foreignClaim;
         last = await reconcile(watcher, { ref: this.#ref, cause: "continue" }, following);
-        this.uid = last.tracking?.record?.object.uid;
+        this.uid = last.detection?.record?.object.uid;
         // A claim that has been renewed has a live holder. One that has not is waited out.
         const isRenewed = rival && last.foreignClaim && last.foreignClaim.until !== rival.until;
         if (isRenewed && !this.#poked) return false;
@@ -85,24 +85,24 @@ export class Hop {
         await sleep(AFTER_FAILURE);
         continue;
       }
-      if (last.lookAgainAt !== undefined) await this.#waitForNews(last, last.lookAgainAt);
+      if (last.requeueAt !== undefined) await this.#waitForNews(last, last.requeueAt);
       else if (!this.#poked) return false;
     }
     return last !== undefined || this.#poked || this.#endsAt === 0;
   }
 
   /** Changes to Pods are tried on what is already known, at no cost in calls, until one would lead to something. */
-  async #waitForNews({ tracking, outcome }: Reconciled, lookAgainAt: number): Promise<void> {
+  async #waitForNews({ detection, outcome }: Reconciled, requeueAt: number): Promise<void> {
     const latest = Date.now() + CLAIM_RENEWAL;
     // The floor keeps a run of lost races from spinning.
-    let wakeAt = Math.max(lookAgainAt, Date.now() + LULL);
+    let wakeAt = Math.max(requeueAt, Date.now() + LULL);
     while (await this.#bell.wait(Math.min(wakeAt, latest, this.#endsAt) - Date.now())) {
       const lullBy = Date.now() + LONGEST_LULL_WAIT;
       while (Date.now() < lullBy && (await this.#bell.wait(LULL)));
-      if (this.#poked || !tracking || Date.now() >= Math.min(wakeAt, latest, this.#endsAt)) return;
-      const plan = analyze(tracking, this.#reader.targets, this.#watcher.settings, Date.now());
+      if (this.#poked || !detection || Date.now() >= Math.min(wakeAt, latest, this.#endsAt)) return;
+      const plan = analyze(detection, this.#reader.targets, this.#watcher.settings, Date.now());
       if (plan.steps.length > 0 || plan.notices.length > 0 || plan.outcome !== outcome) return;
-      wakeAt = Math.min(wakeAt, plan.lookAgainAt ?? Infinity);
+      wakeAt = Math.min(wakeAt, plan.requeueAt ?? Infinity);
     }
   }
 

@@ -1,16 +1,10 @@
+import { parseDuration } from "../platform/duration.ts";
+import { isRecord, parseJson } from "../platform/json.ts";
+import { isNamespaceName } from "../platform/kubernetes/object-names.ts";
+import { parseSelector, type Selector } from "../platform/kubernetes/selector.ts";
 import { LOG_LEVELS, type LogLevel } from "../platform/log.ts";
-import { isNamespaceName } from "../platform/names.ts";
-import { parseSelector, type Selector } from "../platform/selector.ts";
-import { quote, splitList } from "../platform/text.ts";
-import {
-  isRecord,
-  type Parsed,
-  parseBoolean,
-  parsed,
-  parseDuration,
-  parseJson,
-  refused,
-} from "../platform/values.ts";
+import { parseBoolean, type Parsed, parsed, refused, splitList } from "../platform/parsing.ts";
+import { quote } from "../platform/printable.ts";
 import type { Scope } from "./analyze/scope.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;

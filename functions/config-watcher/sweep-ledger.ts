@@ -1,8 +1,8 @@
-import { DAY } from "../platform/values.ts";
-import type { ObjectRef } from "./analyze/model.ts";
-import { parseRecord } from "./analyze/record.ts";
-import { parseWave } from "./analyze/wave-record.ts";
-import type { StateStore } from "./state.ts";
+import { DAY } from "../platform/duration.ts";
+import type { ObjectRef } from "./model.ts";
+import { parseRecord } from "./state/object-record.ts";
+import type { StateStore } from "./state/store.ts";
+import { parseWave } from "./state/wave-record.ts";
 
 /** As little of a record as a sweep needs, so that ten thousand fit in a few megabytes. */
 export interface Entry {

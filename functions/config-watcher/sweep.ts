@@ -1,18 +1,19 @@
 import pLimit from "p-limit";
-import { failedWith } from "../platform/api-error.ts";
-import type { Page } from "../platform/kubernetes.ts";
+import { messageOf } from "../platform/error-message.ts";
+import type { Page } from "../platform/kubernetes/client.ts";
+import { failedWith } from "../platform/kubernetes/errors.ts";
+import { formatSelector } from "../platform/kubernetes/selector.ts";
 import type { Log } from "../platform/log.ts";
-import { formatSelector } from "../platform/selector.ts";
-import { messageOf, truncate } from "../platform/text.ts";
-import { permissionNotice } from "./act/rebuffs.ts";
-import { keyIdOf } from "./analyze/fingerprint.ts";
-import type { Cursor } from "./analyze/install.ts";
-import { keyOf, type ObjectKind, type ObjectRef, type Rules } from "./analyze/model.ts";
+import { truncate } from "../platform/printable.ts";
+import { permissionNotice } from "./act/action-errors.ts";
+import { keyIdOf } from "./analyze/detect/fingerprint.ts";
 import { isInScope, isWatched, watchedKinds } from "./analyze/scope.ts";
-import { objectsOf } from "./observe/subject.ts";
-import { recordName } from "./state.ts";
+import type { Cluster } from "./context.ts";
+import { keyOf, type ObjectKind, type ObjectRef, type Rules } from "./model.ts";
+import { objectsOf } from "./observe/object.ts";
+import type { Cursor } from "./state/install-record.ts";
+import { recordName } from "./state/store.ts";
 import { type Entry, readLedger, removeDeadWaves } from "./sweep-ledger.ts";
-import type { Cluster } from "./watcher.ts";
 
 /** Metadata can hold 256 KiB of annotations, so this bounds a page at 25 MiB. */
 const PAGE_SIZE = 100;

@@ -1,4 +1,4 @@
-import { formatDuration } from "./values.ts";
+import { formatDuration } from "./duration.ts";
 
 /**
  * Runs work with a signal that aborts after a time, or with `parent`. `AbortSignal.any` with

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { ofKind } from "../../functions/platform/resources.ts";
+import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { until } from "../../tools/lab/until.ts";
 import { test, times } from "../support/shop.ts";
 

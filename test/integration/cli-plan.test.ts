@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { secrets } from "../../functions/platform/resources.ts";
+import { secrets } from "../../functions/platform/kubernetes/resources.ts";
 import { cliOf } from "../support/cli.ts";
 import { KEY, test } from "../support/shop.ts";
 

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { dump, loadAll } from "js-yaml";
 import { expect } from "vitest";
-import { configMaps } from "../../functions/platform/resources.ts";
+import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
 import { startFunction } from "../../tools/lab/function-process.ts";
 import { until } from "../../tools/lab/until.ts";
 import { CLI, cliOf, startCli } from "../support/cli.ts";

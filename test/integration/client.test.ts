@@ -3,9 +3,9 @@ import { writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import path from "node:path";
 import { expect } from "vitest";
-import { loadConnection } from "../../functions/platform/kubeconfig.ts";
-import { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { configMaps } from "../../functions/platform/resources.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
+import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
 import { startReceiver } from "../support/programs.ts";
 import { test } from "../support/shop.ts";
 

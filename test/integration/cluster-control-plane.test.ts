@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { pods } from "../../functions/platform/resources.ts";
+import { pods } from "../../functions/platform/kubernetes/resources.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { startControlPlane } from "../../tools/cluster/control-plane.ts";
 import { startNode } from "../../tools/cluster/node.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, inject, test } from "vitest";
-import { configMaps, ofKind, pods, secrets } from "../../functions/platform/resources.ts";
+import { configMaps, ofKind, pods, secrets } from "../../functions/platform/kubernetes/resources.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { hashed, heldConfig, setPodState } from "../../tools/cluster/node.ts";

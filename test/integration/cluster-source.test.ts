@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, inject, onTestFinished, test } from "vitest";
-import { configMaps, secrets } from "../../functions/platform/resources.ts";
+import { configMaps, secrets } from "../../functions/platform/kubernetes/resources.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { sendPing, type SourceOptions, startSource } from "../../tools/cluster/source.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { configMaps } from "../../functions/platform/resources.ts";
+import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
 import { test } from "../support/shop.ts";
 
 const consumers = { podDeleteSelector: null, restartConsumers: "true" };

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { removePods } from "../../functions/config-watcher/act/remove-pods.ts";
-import { ofKind, pods as podsAt } from "../../functions/platform/resources.ts";
+import { ofKind, pods as podsAt } from "../../functions/platform/kubernetes/resources.ts";
 import { until } from "../../tools/lab/until.ts";
 import { pod } from "../support/builders.ts";
 import { test, times } from "../support/shop.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, inject, test } from "vitest";
-import { loadConnection } from "../../functions/platform/kubeconfig.ts";
-import { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { addresser } from "../../functions/platform/resources.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
+import { addresser } from "../../functions/platform/kubernetes/resources.ts";
 import { accountToken, adminClient, writeKubeconfig } from "../../tools/cluster/access.ts";
 import { applyAccounts, COMPONENTS, renderManifests, serviceEnv } from "../../tools/cluster/manifests.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";

@@ -1,6 +1,6 @@
 import { HTTP } from "cloudevents";
 import { expect } from "vitest";
-import { MINUTE } from "../../functions/platform/values.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
 import { until } from "../../tools/lab/until.ts";
 import { startReceiver } from "../support/programs.ts";
 import { test, times } from "../support/shop.ts";

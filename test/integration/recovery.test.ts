@@ -1,11 +1,11 @@
 import { pino } from "pino";
 import { expect } from "vitest";
+import { clusterOf } from "../../functions/config-watcher/context.ts";
 import { CONTINUE_TYPE } from "../../functions/config-watcher/observe/event.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import { sweep } from "../../functions/config-watcher/sweep.ts";
-import { clusterOf } from "../../functions/config-watcher/watcher.ts";
-import { configMaps } from "../../functions/platform/resources.ts";
-import { DAY, MINUTE } from "../../functions/platform/values.ts";
+import { DAY, MINUTE } from "../../functions/platform/duration.ts";
+import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
 import { freePorts } from "../../tools/cluster/daemon.ts";
 import { until } from "../../tools/lab/until.ts";
 import { test, times } from "../support/shop.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { leases, secrets } from "../../functions/platform/resources.ts";
+import { leases, secrets } from "../../functions/platform/kubernetes/resources.ts";
 import { heldConfig } from "../../tools/cluster/held-config.ts";
 import { KEY, test } from "../support/shop.ts";
 

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { failedWith } from "../../functions/platform/api-error.ts";
-import { configMaps } from "../../functions/platform/resources.ts";
-import { formatSelector, matches, parseSelector } from "../../functions/platform/selector.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
+import { formatSelector, matches, parseSelector } from "../../functions/platform/kubernetes/selector.ts";
 import { test } from "../support/shop.ts";
 
 const LABELS = [

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
-import { configMaps } from "../../functions/platform/resources.ts";
+import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
 import { test, times } from "../support/shop.ts";
 
 const folder = process.env.CONFIG_WATCHER_RECORDED_EVENTS;

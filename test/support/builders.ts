@@ -1,6 +1,6 @@
 import { readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
-import { hashContent } from "../../functions/config-watcher/analyze/fingerprint.ts";
-import { shortHash } from "../../functions/platform/names.ts";
+import { hashContent } from "../../functions/config-watcher/analyze/detect/fingerprint.ts";
+import { shortHash } from "../../functions/platform/hash.ts";
 import { prefixed } from "../../tools/lab/tenant.ts";
 
 export const NOW = Date.parse("2026-01-01T12:00:00Z");

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, inject } from "vitest";
-import { Conflict, LeaseStore } from "../../functions/platform/leases.ts";
-import { ofKind, pods } from "../../functions/platform/resources.ts";
+import { Conflict, LeaseStore } from "../../functions/platform/kubernetes/leases.ts";
+import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { renderManifests, serviceEnv } from "../../tools/cluster/manifests.ts";
 import { setPodState } from "../../tools/cluster/pod-status.ts";
 import { trackPods } from "../../tools/cluster/ready-tracker.ts";

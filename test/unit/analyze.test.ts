@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { analyze } from "../../functions/config-watcher/analyze/analyze.ts";
+import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
+import { analyze } from "../../functions/config-watcher/analyze/plan.ts";
+import { predates, takeCutoff } from "../../functions/config-watcher/analyze/targets/staleness.ts";
 import {
   formatRecord,
   MAX_RECORD_BYTES,
   parseRecord,
-} from "../../functions/config-watcher/analyze/record.ts";
-import { predates, takeCutoff } from "../../functions/config-watcher/analyze/staleness.ts";
-import { track } from "../../functions/config-watcher/analyze/track.ts";
+} from "../../functions/config-watcher/state/object-record.ts";
 import { config, LONG_AGO, NOW, pod, REF, RULES, workload } from "../support/builders.ts";
 
 /** An adopted object. Each call of the result is one look, on the record that the last one stored. */
@@ -31,7 +31,7 @@ function watched(data, annotations = {}) {
       annotations: { ...annotations, ...also },
     });
     const hint = { ref: REF, cause, resourceVersion: live.resourceVersion };
-    const tracking = track(
+    const detection = detectChange(
       { hint, stored: parseRecord(text), install: { version: 1 }, config: live },
       RULES,
       now,
@@ -43,7 +43,7 @@ function watched(data, annotations = {}) {
       workloads: new Map<string, any>(workloads.map((each) => [each.uid, each])),
       waves: new Map(),
     };
-    const plan = analyze(tracking, tracking.policy.problems.length > 0 ? undefined : targets, RULES, now);
+    const plan = analyze(detection, detection.policy.problems.length > 0 ? undefined : targets, RULES, now);
     text = formatRecord(plan.record as any);
     return {
       ...plan,
@@ -71,7 +71,7 @@ test("a cutoff takes in every Pod listed, and none born later, even in the same 
 test("with too many Pods in one second to name, the restart waits that second out", () => {
   const look = watched({ a: "1" });
   const pods = Array.from({ length: 300 }, (_, index) => pod(`p${index}`, { createdAt: NOW }));
-  expect(look({ a: "2" }, pods)).toMatchObject({ steps: [], lookAgainAt: NOW + 1000 });
+  expect(look({ a: "2" }, pods)).toMatchObject({ steps: [], requeueAt: NOW + 1000 });
   expect(look({ a: "2" }, pods, { seconds: 1 }).steps).toHaveLength(1);
 });
 
@@ -111,11 +111,11 @@ test("ten minutes without progress is a stall, which only a sweep repeats", () =
   look({ a: "2" }, stuck, { seconds: 1 });
   expect(look({ a: "2" }, stuck, { seconds: 600 })).toMatchObject({
     outcome: "restarting",
-    lookAgainAt: NOW + 601_000,
+    requeueAt: NOW + 601_000,
   });
   expect(look({ a: "2" }, stuck, { seconds: 601 })).toMatchObject({
     outcome: "stalled",
-    lookAgainAt: undefined,
+    requeueAt: undefined,
     reasons: ["RestartStalled"],
   });
   expect(look({ a: "2" }, stuck, { seconds: 700 }).reasons).toEqual([]);

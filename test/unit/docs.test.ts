@@ -4,7 +4,7 @@ import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
 import { OUTCOME_TYPES } from "../../functions/config-watcher/act/report.ts";
 import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
-import { REASONS } from "../../functions/config-watcher/analyze/notices.ts";
+import { REASONS } from "../../functions/config-watcher/analyze/events.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 
 const root = path.resolve(import.meta.dirname, "../..");

@@ -1,14 +1,18 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compare, fingerprintOf, hashContent } from "../../functions/config-watcher/analyze/fingerprint.ts";
-import { parseInstall } from "../../functions/config-watcher/analyze/install.ts";
-import { formatRecord, parseRecord } from "../../functions/config-watcher/analyze/record.ts";
-import { restartAnnotation } from "../../functions/config-watcher/analyze/rollouts.ts";
-import { targetsKey } from "../../functions/config-watcher/analyze/staleness.ts";
-import { track } from "../../functions/config-watcher/analyze/track.ts";
-import { parseWave } from "../../functions/config-watcher/analyze/wave-record.ts";
-import { recordName } from "../../functions/config-watcher/state.ts";
+import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
+import {
+  compare,
+  fingerprintOf,
+  hashContent,
+} from "../../functions/config-watcher/analyze/detect/fingerprint.ts";
+import { restartAnnotation } from "../../functions/config-watcher/analyze/strategies/rollout.ts";
+import { targetsKey } from "../../functions/config-watcher/analyze/targets/staleness.ts";
+import { parseInstall } from "../../functions/config-watcher/state/install-record.ts";
+import { formatRecord, parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { recordName } from "../../functions/config-watcher/state/store.ts";
+import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
 import { config, NOW, policy, REF, RULES } from "../support/builders.ts";
 
 // Clusters hold these. If a pinned value has to change, an upgrade restarts Pods or loses changes: migrate instead.
@@ -36,7 +40,7 @@ test("released records open whole, and the content that they describe is no chan
   const text = JSON.stringify(released.record);
   const stored = parseRecord(text);
   const live = config({}, { content: hashContent(object), resourceVersion: "221" });
-  const { record, outcome } = track(
+  const { record, outcome } = detectChange(
     { hint: { ref: REF, cause: "sweep" }, stored, install: { version: 1 }, config: live },
     RULES,
     NOW,

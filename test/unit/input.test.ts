@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ANNOTATION_NAMES, isExempt } from "../../functions/config-watcher/analyze/annotations.ts";
-import { matchesGlob } from "../../functions/config-watcher/analyze/globs.ts";
+import { matchesGlob } from "../../functions/config-watcher/analyze/detect/globs.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
-import { printable, truncate } from "../../functions/platform/text.ts";
-import { formatDuration } from "../../functions/platform/values.ts";
+import { formatDuration } from "../../functions/platform/duration.ts";
+import { printable, truncate } from "../../functions/platform/printable.ts";
 import { policy } from "../support/builders.ts";
 
 test.each([

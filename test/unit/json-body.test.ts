@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseJsonBody } from "../../functions/platform/json-body.ts";
+import { parseJsonBody } from "../../functions/platform/http/json-body.ts";
 
 const nest = (depth, beside) => (depth === 0 ? beside : [beside, nest(depth - 1, beside)]);
 const parse = (value) => parseJsonBody(Buffer.from(JSON.stringify(value)));

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { optsIn, otherToolProblems } from "../../functions/config-watcher/analyze/other-tools.ts";
+import { optsIn, otherToolProblems } from "../../functions/config-watcher/analyze/targets/other-tools.ts";
 import { REF } from "../support/builders.ts";
 
 const R = "reloader.stakater.com";

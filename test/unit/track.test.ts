@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { wasAnnotatedLast } from "../../functions/config-watcher/analyze/first-sight.ts";
-import { formatRecord, parseRecord } from "../../functions/config-watcher/analyze/record.ts";
-import { track } from "../../functions/config-watcher/analyze/track.ts";
+import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
+import { wasAnnotatedLast } from "../../functions/config-watcher/analyze/detect/first-sight.ts";
+import { formatRecord, parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { config, NOW, REF, RULES } from "../support/builders.ts";
 
 const at = (resourceVersion, message = "one", fields = {}) =>
@@ -13,7 +13,7 @@ function outcomes(steps) {
   let text;
   return steps.map(([cause, live, payload, minutes = 0]) => {
     const hint = { ref: REF, cause, resourceVersion: payload && String(payload) };
-    const { record, outcome } = track(
+    const { record, outcome } = detectChange(
       { hint, stored: parseRecord(text), install: { version: 1 }, config: live },
       RULES,
       NOW + minutes * 60_000,

@@ -5,8 +5,8 @@ import {
   isReady,
   maxUnavailableOf,
 } from "../../functions/config-watcher/analyze/availability.ts";
-import { shortUid } from "../../functions/config-watcher/analyze/model.ts";
-import { planWave } from "../../functions/config-watcher/analyze/waves.ts";
+import { planWave } from "../../functions/config-watcher/analyze/strategies/waves.ts";
+import { shortUid } from "../../functions/config-watcher/model.ts";
 import { LONG_AGO, NOW, pod, policy, workload } from "../support/builders.ts";
 
 const stale = (name, fields = {}) => pod(name, { isStale: true, ...fields });

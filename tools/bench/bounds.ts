@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { MAX_RECORD_BYTES } from "../../functions/config-watcher/analyze/record.ts";
 import { MAX_HOPS } from "../../functions/config-watcher/continuation.ts";
-import { MAX_REQUESTS } from "../../functions/platform/intake.ts";
-import { MAX_BODY_BYTES } from "../../functions/platform/json-body.ts";
-import type { Stored } from "../../functions/platform/resources.ts";
-import { MAX_SELECTOR_LENGTH } from "../../functions/platform/selector.ts";
-import { SECOND } from "../../functions/platform/values.ts";
+import { MAX_RECORD_BYTES } from "../../functions/config-watcher/state/object-record.ts";
+import { SECOND } from "../../functions/platform/duration.ts";
+import { MAX_REQUESTS } from "../../functions/platform/http/body.ts";
+import { MAX_BODY_BYTES } from "../../functions/platform/http/json-body.ts";
+import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { MAX_SELECTOR_LENGTH } from "../../functions/platform/kubernetes/selector.ts";
 import type { Post } from "../cluster/post.ts";
 import { sourceRequest } from "../cluster/source-request.ts";
 import type { FunctionProcess } from "../lab/function-process.ts";

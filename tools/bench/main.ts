@@ -5,7 +5,7 @@ import path from "node:path";
 import Table from "cli-table3";
 import { Argument, Command, Option } from "commander";
 import { format, resolveConfig } from "prettier";
-import { messageOf } from "../../functions/platform/text.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
 import { drawChart } from "./chart.ts";
 import { type Outcome, SECTIONS } from "./measure.ts";
 import { burst } from "./measures/burst.ts";

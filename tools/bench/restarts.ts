@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { parseRecord } from "../../functions/config-watcher/analyze/record.ts";
-import { pods, type Stored } from "../../functions/platform/resources.ts";
-import { MINUTE } from "../../functions/platform/values.ts";
+import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
+import { pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import { isReady } from "../cluster/pod-status.ts";
 import { type PodTracker, trackPods } from "../cluster/ready-tracker.ts";

@@ -1,5 +1,5 @@
-import { truncate } from "../../functions/platform/text.ts";
-import { formatDuration, SECOND } from "../../functions/platform/values.ts";
+import { formatDuration, SECOND } from "../../functions/platform/duration.ts";
+import { truncate } from "../../functions/platform/printable.ts";
 import type { ClusterAccess } from "../cluster/access.ts";
 import { type Manifest, renderManifests, serviceEnv } from "../cluster/manifests.ts";
 import { type FaultProxy, startFaultProxy } from "../lab/fault-proxy.ts";

@@ -1,6 +1,7 @@
 import path from "node:path";
-import { messageOf, truncate } from "../../functions/platform/text.ts";
-import { formatDuration, MINUTE } from "../../functions/platform/values.ts";
+import { formatDuration, MINUTE } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
+import { truncate } from "../../functions/platform/printable.ts";
 import { adminClient, type ClusterAccess } from "../cluster/access.ts";
 import { startControlPlane } from "../cluster/control-plane.ts";
 import { runKubectl } from "../cluster/kubectl.ts";

@@ -1,7 +1,7 @@
 import Table from "cli-table3";
 import { InvalidArgumentError, program } from "commander";
 import pLimit from "p-limit";
-import { formatDuration } from "../../functions/platform/values.ts";
+import { formatDuration } from "../../functions/platform/duration.ts";
 import { adminClient } from "../cluster/access.ts";
 import { startControlPlane } from "../cluster/control-plane.ts";
 import { startNode } from "../cluster/node.ts";

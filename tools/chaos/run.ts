@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../functions/platform/text.ts";
-import { SECOND } from "../../functions/platform/values.ts";
+import { SECOND } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
 import type { ClusterAccess } from "../cluster/access.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import { namespaces } from "../cluster/namespace.ts";

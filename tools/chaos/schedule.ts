@@ -1,4 +1,4 @@
-import { shortHash } from "../../functions/platform/names.ts";
+import { shortHash } from "../../functions/platform/hash.ts";
 import type { SourceMode } from "../cluster/source-request.ts";
 import type { Fault } from "../lab/fault-proxy.ts";
 

@@ -1,11 +1,8 @@
 import type { V1LabelSelector, V1PodDisruptionBudget } from "@kubernetes/client-node";
-import { isReady } from "../../functions/config-watcher/analyze/availability.ts";
-import type { Verdict } from "../../functions/config-watcher/analyze/group-plan.ts";
-import type { Pod } from "../../functions/config-watcher/analyze/model.ts";
-import { namesOf, type Notice } from "../../functions/config-watcher/analyze/notices.ts";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { ofKind, pods, type Stored } from "../../functions/platform/resources.ts";
-import { type Labels, matches, type Requirement } from "../../functions/platform/selector.ts";
+import { isReady, namesOf, type Notice, type Pod, type Verdict } from "../../functions/config-watcher/api.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { ofKind, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { type Labels, matches, type Requirement } from "../../functions/platform/kubernetes/selector.ts";
 
 // Budgets are read rather than tried with a dry-run eviction, which would need the right to evict.
 

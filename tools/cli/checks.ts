@@ -1,18 +1,24 @@
-import { isOurAnnotation, readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
-import type { Install } from "../../functions/config-watcher/analyze/install.ts";
-import { isInScope, isWatched } from "../../functions/config-watcher/analyze/scope.ts";
-import { appsAddress, TEMPLATED_KINDS } from "../../functions/config-watcher/observe/workload.ts";
-import { CONTROLLER } from "../../functions/config-watcher/state.ts";
-import type { Stored } from "../../functions/platform/resources.ts";
-import { count, listOf } from "../../functions/platform/text.ts";
-import { MINUTE } from "../../functions/platform/values.ts";
+import {
+  appsAddress,
+  CONTROLLER,
+  type Install,
+  isInScope,
+  isOurAnnotation,
+  isWatched,
+  otherToolProblems,
+  readPolicy,
+  TEMPLATED_KINDS,
+} from "../../functions/config-watcher/api.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
+import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { count, listOf } from "../../functions/platform/phrases.ts";
+import { knative, type KnativeKind, type KnativeObject, OUR_LABEL, whyNotReady } from "./install/knative.ts";
+import { renderShape } from "./install/release.ts";
 import type { Installation } from "./installation.ts";
 import { objectsInScope, whyUnwatched } from "./inventory.ts";
-import { knative, type KnativeKind, type KnativeObject, OUR_LABEL, whyNotReady } from "./knative.ts";
 import { formatName } from "./options.ts";
 import { ago } from "./output.ts";
 import { describePermission, isGranted, permissionsOf } from "./permissions.ts";
-import { renderShape } from "./release.ts";
 
 export type Finding =
   { result: "ok"; message: string } | { result: "warning" | "failed"; message: string; fix: string };
@@ -167,7 +173,6 @@ export async function checkAnnotations(
 }
 
 async function checkWorkloads({ kubernetes, settings }: Installation): Promise<Finding[]> {
-  const { otherToolProblems } = await import("../../functions/config-watcher/analyze/other-tools.ts");
   const findings: Finding[] = [];
   for (const where of settings.scope.everywhere ? [undefined] : settings.scope.named) {
     for (const kind of TEMPLATED_KINDS) {

@@ -1,9 +1,9 @@
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
-import type { ObjectKind } from "../../functions/config-watcher/analyze/model.ts";
-import { isNamespaceName, isObjectName } from "../../functions/platform/names.ts";
-import type { Labels } from "../../functions/platform/selector.ts";
-import { quote } from "../../functions/platform/text.ts";
-import { isRecord, parseJson } from "../../functions/platform/values.ts";
+import type { ObjectKind } from "../../functions/config-watcher/api.ts";
+import { isRecord, parseJson } from "../../functions/platform/json.ts";
+import { isNamespaceName, isObjectName } from "../../functions/platform/kubernetes/object-names.ts";
+import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
+import { quote } from "../../functions/platform/printable.ts";
 
 // No error here may repeat a value: the file can hold a Secret.
 

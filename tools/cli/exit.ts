@@ -1,5 +1,5 @@
-import { ApiError } from "../../functions/platform/api-error.ts";
-import { messageOf } from "../../functions/platform/text.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
+import { ApiError } from "../../functions/platform/kubernetes/errors.ts";
 
 /** Pipelines depend on these. `attention` means that the command worked, and found something wrong. */
 export const EXIT = { ok: 0, error: 1, usage: 2, attention: 3, timeout: 4 } as const;

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option } from "commander";
-import { isNamespaceName } from "../../functions/platform/names.ts";
-import { parseSelector } from "../../functions/platform/selector.ts";
-import { splitList } from "../../functions/platform/text.ts";
-import { type Parsed, parseDuration } from "../../functions/platform/values.ts";
+import { parseDuration } from "../../functions/platform/duration.ts";
+import { isNamespaceName } from "../../functions/platform/kubernetes/object-names.ts";
+import { parseSelector } from "../../functions/platform/kubernetes/selector.ts";
+import { type Parsed, splitList } from "../../functions/platform/parsing.ts";
 import type { Format } from "./output.ts";
 
 // How the values of flags are read.

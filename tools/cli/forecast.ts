@@ -1,17 +1,29 @@
-import { analyze, needsTargets } from "../../functions/config-watcher/analyze/analyze.ts";
-import { keysOf } from "../../functions/config-watcher/analyze/changes.ts";
-import { differingKeys } from "../../functions/config-watcher/analyze/fingerprint.ts";
-import { isKeyWatched } from "../../functions/config-watcher/analyze/globs.ts";
-import type { Verdict } from "../../functions/config-watcher/analyze/group-plan.ts";
-import type { Config, ObjectRef } from "../../functions/config-watcher/analyze/model.ts";
-import { type Notice, type Reason, REASONS } from "../../functions/config-watcher/analyze/notices.ts";
-import { amend, type ObjectRecord, parseRecord } from "../../functions/config-watcher/analyze/record.ts";
-import { isWatched } from "../../functions/config-watcher/analyze/scope.ts";
-import { type Subject, track, type Tracking } from "../../functions/config-watcher/analyze/track.ts";
-import { objectsOf, observeSubject, toConfig } from "../../functions/config-watcher/observe/subject.ts";
-import { TargetReader } from "../../functions/config-watcher/observe/targets.ts";
-import type { Cluster } from "../../functions/config-watcher/watcher.ts";
-import { failedWith } from "../../functions/platform/api-error.ts";
+import {
+  amend,
+  analyze,
+  type Cluster,
+  type Config,
+  differingKeys,
+  isKeyWatched,
+  isWatched,
+  keysOf,
+  needsTargets,
+  type Notice,
+  type ObjectRecord,
+  type ObjectRef,
+  objectsOf,
+  observeObject,
+  parseRecord,
+  type Reason,
+  REASONS,
+  type Observed,
+  TargetReader,
+  toConfig,
+  detectChange,
+  type Detection,
+  type Verdict,
+} from "../../functions/config-watcher/api.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { applied } from "./applied.ts";
 import { type BudgetReport, checkBudgets } from "./budgets.ts";
 import type { FileObject } from "./config-file.ts";
@@ -56,8 +68,8 @@ const BLOCKERS: Reason[] = [
 
 /** What is owed for the live object or, if nothing is, what a change of every key would bring. */
 export async function forecastLive(cluster: Cluster, ref: ObjectRef): Promise<Forecast> {
-  const { subject } = await observeSubject(cluster, { ref, cause: "continue" });
-  const current = track(subject, cluster.settings, Date.now());
+  const { subject } = await observeObject(cluster, { ref, cause: "continue" });
+  const current = detectChange(subject, cluster.settings, Date.now());
   const restart = current.record?.restart;
   if (restart) return forecast(cluster, current, "owed", (keysOf(restart.changes) ?? []).map(changed));
 
@@ -77,7 +89,7 @@ export async function forecastLive(cluster: Cluster, ref: ObjectRef): Promise<Fo
 /** What applying the file would bring, on top of whatever is owed already. */
 export async function forecastFile(cluster: Cluster, ref: ObjectRef, file: FileObject): Promise<Forecast> {
   const { kubernetes, state, settings } = cluster;
-  // Not `observeSubject`: merging the file into the object takes its values, and that keeps only hashes.
+  // Not `observeObject`: merging the file into the object takes its values, and that keeps only hashes.
   const [slot, install] = await Promise.all([state.readRecord(ref), state.readInstall()]);
   const live = await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name));
   const stored = parseRecord(slot.text);
@@ -86,23 +98,23 @@ export async function forecastFile(cluster: Cluster, ref: ObjectRef, file: FileO
   const metadata = { ...identity, labels, annotations, resourceVersion: NEXT_VERSION };
   const proposed = toConfig(ref, { metadata, data, binaryData }, settings);
   if (!live) {
-    const subject: Subject = { hint: { ref, cause: "add" }, stored, install, config: proposed };
+    const subject: Observed = { hint: { ref, cause: "add" }, stored, install, config: proposed };
     return forecast(
       cluster,
-      track(subject, settings, Date.now()),
+      detectChange(subject, settings, Date.now()),
       "newObject",
       difference(undefined, proposed),
     );
   }
 
   const config = toConfig(ref, live, settings);
-  const subject: Subject = {
+  const subject: Observed = {
     hint: { ref, cause: stored.record ? "continue" : "adopt" },
     stored,
     install,
     config,
   };
-  const before = track(subject, settings, Date.now()).record;
+  const before = detectChange(subject, settings, Date.now()).record;
   const result = await forecast(
     cluster,
     trackEdit(cluster, subject, before, proposed),
@@ -134,12 +146,12 @@ export function emptyForecast(ref: ObjectRef, basis: Forecast["basis"], notes: s
 
 function trackEdit(
   { settings }: Cluster,
-  subject: Subject,
+  subject: Observed,
   before: ObjectRecord | undefined,
   config: Config,
-): Tracking {
+): Detection {
   const stored = before ? ({ found: "record", record: before } as const) : subject.stored;
-  return track(
+  return detectChange(
     { ...subject, hint: { ...subject.hint, cause: "continue" }, stored, config },
     settings,
     Date.now(),
@@ -148,16 +160,16 @@ function trackEdit(
 
 async function forecast(
   cluster: Cluster,
-  tracking: Tracking,
+  detection: Detection,
   basis: Forecast["basis"],
   keys: KeyChange[],
 ): Promise<Forecast> {
   const { kubernetes, settings } = cluster;
-  const { hint, config, policy, record } = tracking;
+  const { hint, config, policy, record } = detection;
   const watched = config !== undefined && isWatched(hint.ref, config, settings);
   const notes = config && !watched ? [whyUnwatched(config, settings)] : [];
   // The function tells each notice once, but whoever asks wants to hear them all.
-  const untold = { ...tracking, record: record && amend(record, () => ({ reported: [] })) };
+  const untold = { ...detection, record: record && amend(record, () => ({ reported: [] })) };
   const targets = needsTargets(untold) ? await new TargetReader().read(cluster, untold) : undefined;
   const plan = analyze(untold, targets, settings, Date.now());
 

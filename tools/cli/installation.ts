@@ -1,14 +1,21 @@
-import type { ObjectRef } from "../../functions/config-watcher/analyze/model.ts";
-import { covers, type Scope } from "../../functions/config-watcher/analyze/scope.ts";
-import { type Environment, readSettings, type Settings } from "../../functions/config-watcher/settings.ts";
-import { CONTROLLER, StateStore } from "../../functions/config-watcher/state.ts";
-import { type Cluster, clusterOf } from "../../functions/config-watcher/watcher.ts";
-import { failedWith } from "../../functions/platform/api-error.ts";
-import { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { secrets, type Stored } from "../../functions/platform/resources.ts";
-import { listOf } from "../../functions/platform/text.ts";
-import { parseBoolean } from "../../functions/platform/values.ts";
-import { containerOf, knative, type KnativeObject, OUR_LABEL, plainEnv } from "./knative.ts";
+import {
+  type Cluster,
+  clusterOf,
+  CONTROLLER,
+  covers,
+  type Environment,
+  type ObjectRef,
+  readSettings,
+  type Scope,
+  type Settings,
+  StateStore,
+} from "../../functions/config-watcher/api.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { secrets, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { parseBoolean } from "../../functions/platform/parsing.ts";
+import { listOf } from "../../functions/platform/phrases.ts";
+import { containerOf, knative, type KnativeObject, OUR_LABEL, plainEnv } from "./install/knative.ts";
 import { connectionOf, type Options } from "./options.ts";
 import { warn } from "./output.ts";
 

@@ -1,11 +1,14 @@
-import { readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
-import type { ObjectRef, Rules } from "../../functions/config-watcher/analyze/model.ts";
-import { isInScope } from "../../functions/config-watcher/analyze/scope.ts";
-import { objectsOf } from "../../functions/config-watcher/observe/subject.ts";
-import { sourcesOf } from "../../functions/config-watcher/sweep.ts";
-import type { Cluster } from "../../functions/config-watcher/watcher.ts";
-import type { Metadata } from "../../functions/platform/resources.ts";
-import { formatSelector, type Labels, matches } from "../../functions/platform/selector.ts";
+import {
+  type Cluster,
+  isInScope,
+  type ObjectRef,
+  objectsOf,
+  readPolicy,
+  type Rules,
+  sourcesOf,
+} from "../../functions/config-watcher/api.ts";
+import type { Metadata } from "../../functions/platform/kubernetes/resources.ts";
+import { formatSelector, type Labels, matches } from "../../functions/platform/kubernetes/selector.ts";
 
 /** The metadata of each object that the install may read, watched or not, in one namespace or in all. */
 export async function* objectsInScope(

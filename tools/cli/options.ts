@@ -1,7 +1,7 @@
-import type { ObjectKind, ObjectRef } from "../../functions/config-watcher/analyze/model.ts";
-import { type Connection, loadConnection } from "../../functions/platform/kubeconfig.ts";
-import { isObjectName } from "../../functions/platform/names.ts";
-import { quote } from "../../functions/platform/text.ts";
+import type { ObjectKind, ObjectRef } from "../../functions/config-watcher/api.ts";
+import { type Connection, loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
+import { isObjectName } from "../../functions/platform/kubernetes/object-names.ts";
+import { quote } from "../../functions/platform/printable.ts";
 import { UsageError } from "./exit.ts";
 import type { Format } from "./output.ts";
 

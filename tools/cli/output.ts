@@ -1,8 +1,8 @@
 import { styleText } from "node:util";
 import Table from "cli-table3";
 import { dump } from "js-yaml";
-import { printable } from "../../functions/platform/text.ts";
-import { formatDuration, SECOND } from "../../functions/platform/values.ts";
+import { formatDuration, SECOND } from "../../functions/platform/duration.ts";
+import { printable } from "../../functions/platform/printable.ts";
 
 // All text passes through `printable` here, so that no name, key or annotation can act on a terminal.
 

@@ -1,6 +1,6 @@
 import type { V1ResourceAttributes, V1SubjectAccessReview } from "@kubernetes/client-node";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { ofKind, type Wire } from "../../functions/platform/resources.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { ofKind, type Wire } from "../../functions/platform/kubernetes/resources.ts";
 import type { Manifest } from "../cluster/manifests.ts";
 
 export interface Permission {

@@ -1,20 +1,20 @@
 import { Command, Option } from "commander";
-import { printable } from "../../functions/platform/text.ts";
-import { MINUTE } from "../../functions/platform/values.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
+import { printable } from "../../functions/platform/printable.ts";
 import { COMPONENTS } from "../cluster/manifests.ts";
-import { adopt } from "./adopt.ts";
-import { NODE_IMAGE } from "./bundle.ts";
-import { dev } from "./dev.ts";
-import { doctor } from "./doctor.ts";
+import { adopt } from "./commands/adopt.ts";
+import { dev } from "./commands/dev.ts";
+import { doctor } from "./commands/doctor.ts";
+import { install, type InstallOptions } from "./commands/install.ts";
+import { setPaused } from "./commands/pause.ts";
+import { plan } from "./commands/plan.ts";
+import { serve } from "./commands/serve.ts";
+import { status } from "./commands/status.ts";
+import { uninstall } from "./commands/uninstall.ts";
 import type { ExitCode } from "./exit.ts";
-import * as flags from "./flags.ts";
-import { install, type InstallOptions } from "./install.ts";
+import { NODE_IMAGE } from "./install/bundle.ts";
 import { packageVersion } from "./package.ts";
-import { setPaused } from "./pause.ts";
-import { plan } from "./plan.ts";
-import { serve } from "./serve.ts";
-import { status } from "./status.ts";
-import { uninstall } from "./uninstall.ts";
+import * as flags from "./flags.ts";
 
 const COMPONENT_HELP: Record<(typeof COMPONENTS)[number], string> = {
   secrets: "watch Secrets too",

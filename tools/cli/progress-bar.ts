@@ -1,5 +1,5 @@
 import { clearLine, cursorTo } from "node:readline";
-import { printable } from "../../functions/platform/text.ts";
+import { printable } from "../../functions/platform/printable.ts";
 import { remark } from "./output.ts";
 
 const WIDTH = 20;

@@ -3,10 +3,10 @@ import { writeFileSync } from "node:fs";
 import path from "node:path";
 import type { AuthenticationV1TokenRequest } from "@kubernetes/client-node";
 import { dump } from "js-yaml";
-import { loadConnection } from "../../functions/platform/kubeconfig.ts";
-import { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { addresser } from "../../functions/platform/resources.ts";
-import { DAY, SECOND } from "../../functions/platform/values.ts";
+import { DAY, SECOND } from "../../functions/platform/duration.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
+import { addresser } from "../../functions/platform/kubernetes/resources.ts";
 
 /** The way into a local cluster. Plain JSON, so that it can be handed to another process. */
 export interface ClusterAccess {

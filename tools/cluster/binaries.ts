@@ -4,8 +4,9 @@ import { mkdir, mkdtemp, readdir, rename, rm, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { messageOf } from "../../functions/platform/text.ts";
-import { DAY, formatDuration, isRecord, SECOND } from "../../functions/platform/values.ts";
+import { DAY, formatDuration, SECOND } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
+import { isRecord } from "../../functions/platform/json.ts";
 import { installRelease, KUBERNETES_VERSION, officialReleases, type Release } from "./releases.ts";
 
 export interface Binaries {

@@ -4,8 +4,8 @@ import { createServer, type AddressInfo } from "node:net";
 import { once } from "node:events";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../functions/platform/text.ts";
-import { formatDuration, MINUTE } from "../../functions/platform/values.ts";
+import { formatDuration, MINUTE } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
 
 const START_LIMIT = 2 * MINUTE;
 

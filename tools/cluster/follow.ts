@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { failedWith } from "../../functions/platform/api-error.ts";
-import type { Kubernetes, WatchEvent } from "../../functions/platform/kubernetes.ts";
-import type { Address, Stored } from "../../functions/platform/resources.ts";
-import { messageOf } from "../../functions/platform/text.ts";
-import { SECOND } from "../../functions/platform/values.ts";
+import { SECOND } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
+import type { Kubernetes, WatchEvent } from "../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import type { Address, Stored } from "../../functions/platform/kubernetes/resources.ts";
 
 export interface FollowOptions<T> {
   labelSelector?: string | undefined;

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { configMaps, secrets, type Wire } from "../../functions/platform/resources.ts";
-import { type Parsed, parsed, refused } from "../../functions/platform/values.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { configMaps, secrets, type Wire } from "../../functions/platform/kubernetes/resources.ts";
+import { type Parsed, parsed, refused } from "../../functions/platform/parsing.ts";
 
 export const HELD_CONFIG = "stand-in.k8spatterns.io/held-config";
 

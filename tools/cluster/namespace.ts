@@ -1,6 +1,6 @@
 import type { V1Namespace } from "@kubernetes/client-node";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { addresser, type Addresser } from "../../functions/platform/resources.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { addresser, type Addresser } from "../../functions/platform/kubernetes/resources.ts";
 
 export const namespaces: Addresser<V1Namespace> = addresser("v1", "namespaces");
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Binding, V1Pod } from "@kubernetes/client-node";
 import pRetry from "p-retry";
-import { failedWith } from "../../functions/platform/api-error.ts";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { addresser, pods, type Stored } from "../../functions/platform/resources.ts";
-import { messageOf } from "../../functions/platform/text.ts";
-import { parseDuration, SECOND } from "../../functions/platform/values.ts";
+import { parseDuration, SECOND } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { addresser, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "./follow.ts";
 import { hashed, HELD_CONFIG, readConfig } from "./held-config.ts";
 import { setPodState, setPodWaiting } from "./pod-status.ts";

@@ -1,6 +1,6 @@
 import type { V1ContainerStatus, V1Pod, V1PodStatus } from "@kubernetes/client-node";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { pods, type Stored, type Wire } from "../../functions/platform/resources.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { pods, type Stored, type Wire } from "../../functions/platform/kubernetes/resources.ts";
 
 export type PodState = "ready" | "unready" | "crashing" | "succeeded";
 

@@ -1,6 +1,6 @@
 import type { V1Pod } from "@kubernetes/client-node";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { pods, type Stored } from "../../functions/platform/resources.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "./follow.ts";
 import { isReady } from "./pod-status.ts";
 

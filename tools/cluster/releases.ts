@@ -5,8 +5,8 @@ import { rm } from "node:fs/promises";
 import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
-import { messageOf } from "../../functions/platform/text.ts";
-import { MINUTE } from "../../functions/platform/values.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
 
 export const KUBERNETES_VERSION = "1.34.3";
 const ETCD_VERSION = "3.5.21";

@@ -1,6 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { type Address, type Metadata, ofKind, type Stored } from "../../functions/platform/resources.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import {
+  type Address,
+  type Metadata,
+  ofKind,
+  type Stored,
+} from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "./follow.ts";
 import { postTo } from "./post.ts";
 import { pingRequest, type SourceAction, type SourceMode, sourceRequest } from "./source-request.ts";

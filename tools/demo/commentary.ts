@@ -1,4 +1,4 @@
-import { events, pods } from "../../functions/platform/resources.ts";
+import { events, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "../cluster/follow.ts";
 import { showEvent, showPodChange } from "./screen.ts";
 import type { Defer, Stage } from "./stage.ts";

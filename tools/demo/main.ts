@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
-import { messageOf } from "../../functions/platform/text.ts";
-import { MINUTE } from "../../functions/platform/values.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
 import { sendPing, startSource } from "../cluster/source.ts";
 import { type RunningFunction, startFunction } from "./framework.ts";
 import { heading, say } from "./screen.ts";

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { printable } from "../../functions/platform/text.ts";
+import { printable } from "../../functions/platform/printable.ts";
 import type { PodView } from "./webapp.ts";
 
 type Style = "bold" | "dim" | "green" | "red" | "yellow" | "cyan";

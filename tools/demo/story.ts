@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { count } from "../../functions/platform/text.ts";
-import { formatDuration, SECOND } from "../../functions/platform/values.ts";
+import { formatDuration, SECOND } from "../../functions/platform/duration.ts";
+import { count } from "../../functions/platform/phrases.ts";
 import { trackPods } from "../cluster/ready-tracker.ts";
 import { sendPing } from "../cluster/source.ts";
 import { startCommentary } from "./commentary.ts";

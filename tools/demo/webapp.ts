@@ -2,9 +2,15 @@ import { readFile } from "node:fs/promises";
 import type { V1Pod } from "@kubernetes/client-node";
 import { loadAll } from "js-yaml";
 import { withDeadline } from "../../functions/platform/deadline.ts";
-import { configMaps, ofKind, pathOf, pods, type Stored } from "../../functions/platform/resources.ts";
-import { readText, Transport } from "../../functions/platform/transport.ts";
-import { SECOND } from "../../functions/platform/values.ts";
+import { SECOND } from "../../functions/platform/duration.ts";
+import {
+  configMaps,
+  ofKind,
+  pathOf,
+  pods,
+  type Stored,
+} from "../../functions/platform/kubernetes/resources.ts";
+import { readText, Transport } from "../../functions/platform/kubernetes/transport.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import type { Manifest } from "../cluster/manifests.ts";
 import { isReady } from "../cluster/pod-status.ts";

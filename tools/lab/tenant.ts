@@ -1,9 +1,15 @@
 import type { EventsV1Event, V1ConfigMap, V1Pod } from "@kubernetes/client-node";
-import type { ObjectKind } from "../../functions/config-watcher/analyze/model.ts";
-import { type ObjectRecord, parseRecord } from "../../functions/config-watcher/analyze/record.ts";
-import { StateStore } from "../../functions/config-watcher/state.ts";
-import type { Kubernetes } from "../../functions/platform/kubernetes.ts";
-import { configMaps, events, ofKind, pods, type Stored } from "../../functions/platform/resources.ts";
+import type { ObjectKind } from "../../functions/config-watcher/model.ts";
+import { type ObjectRecord, parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { StateStore } from "../../functions/config-watcher/state/store.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import {
+  configMaps,
+  events,
+  ofKind,
+  pods,
+  type Stored,
+} from "../../functions/platform/kubernetes/resources.ts";
 import { accountToken, adminClient, type ClusterAccess, writeKubeconfig } from "../cluster/access.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import { applyAccounts } from "../cluster/manifests.ts";

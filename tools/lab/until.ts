@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatDuration, SECOND } from "../../functions/platform/values.ts";
+import { formatDuration, SECOND } from "../../functions/platform/duration.ts";
 
 type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
 

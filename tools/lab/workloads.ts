@@ -1,5 +1,5 @@
 import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
-import type { Wire } from "../../functions/platform/resources.ts";
+import type { Wire } from "../../functions/platform/kubernetes/resources.ts";
 
 export interface AppOptions {
   /** `Deployment` if unset. */

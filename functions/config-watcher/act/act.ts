@@ -1,16 +1,16 @@
-import { failedWith } from "../../platform/api-error.ts";
-import { Conflict, type Slot } from "../../platform/leases.ts";
-import { count } from "../../platform/text.ts";
+import { failedWith } from "../../platform/kubernetes/errors.ts";
+import { Conflict, type VersionedLease } from "../../platform/kubernetes/leases.ts";
+import { count } from "../../platform/phrases.ts";
+import { nextRefusal, type Rebuff } from "../analyze/backoff.ts";
 import type { Step } from "../analyze/group-plan.ts";
-import { describe, type ObjectRef } from "../analyze/model.ts";
-import { amend, type ObjectRecord, type Tracked } from "../analyze/record.ts";
-import { nextRefusal, type Rebuff } from "../analyze/refusals.ts";
-import { restartAnnotation } from "../analyze/rollouts.ts";
-import { NO_WORKLOAD } from "../analyze/targets.ts";
+import { restartAnnotation } from "../analyze/strategies/rollout.ts";
+import { NO_WORKLOAD } from "../analyze/targets/groups.ts";
+import type { Watcher } from "../context.ts";
+import { describe, type ObjectRef } from "../model.ts";
 import { appsAddress } from "../observe/workload.ts";
-import { CONTROLLER } from "../state.ts";
-import type { Watcher } from "../watcher.ts";
-import { rebuffOf } from "./rebuffs.ts";
+import { amend, type ObjectRecord, type Tracked } from "../state/object-record.ts";
+import { CONTROLLER } from "../state/store.ts";
+import { rebuffOf } from "./action-errors.ts";
 import { removePods } from "./remove-pods.ts";
 
 interface StepResult {
@@ -33,7 +33,7 @@ export async function act(
   watcher: Watcher,
   record: ObjectRecord,
   steps: Step[],
-  waveSlots: Map<string, Slot>,
+  waveSlots: Map<string, VersionedLease>,
 ): Promise<Acted> {
   const learned = new Map<string, Partial<Tracked>>();
   const results = await Promise.all(
@@ -71,7 +71,7 @@ async function take(
   { kubernetes, state }: Watcher,
   ref: ObjectRef,
   step: Step,
-  waveSlots: Map<string, Slot>,
+  waveSlots: Map<string, VersionedLease>,
 ): Promise<StepResult> {
   const { workload, stale } = step.group;
   try {

@@ -1,5 +1,6 @@
-import type { ApiError } from "../../platform/api-error.ts";
-import { quote, splitList } from "../../platform/text.ts";
+import type { ApiError } from "../../platform/kubernetes/errors.ts";
+import { splitList } from "../../platform/parsing.ts";
+import { quote } from "../../platform/printable.ts";
 import type { Environment } from "../settings.ts";
 
 export interface Metrics {

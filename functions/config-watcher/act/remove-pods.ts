@@ -1,11 +1,11 @@
 import type { V1Eviction } from "@kubernetes/client-node";
 import pLimit from "p-limit";
-import { failedWith } from "../../platform/api-error.ts";
-import type { Kubernetes } from "../../platform/kubernetes.ts";
-import { type Address, pods } from "../../platform/resources.ts";
-import type { Pod } from "../analyze/model.ts";
-import type { Rebuff } from "../analyze/refusals.ts";
-import { rebuffOf } from "./rebuffs.ts";
+import type { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { failedWith } from "../../platform/kubernetes/errors.ts";
+import { type Address, pods } from "../../platform/kubernetes/resources.ts";
+import type { Rebuff } from "../analyze/backoff.ts";
+import type { Pod } from "../model.ts";
+import { rebuffOf } from "./action-errors.ts";
 
 /** Evictions under one budget all update its status, and more than a few at once only conflict. */
 const AT_ONCE = 8;

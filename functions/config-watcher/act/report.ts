@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Background } from "../../platform/background.ts";
-import { sendEvent } from "../../platform/cloud-events.ts";
-import { type Regarding, writeEvent } from "../../platform/kubernetes-events.ts";
-import type { Kubernetes } from "../../platform/kubernetes.ts";
+import { Background } from "../../platform/controller/background.ts";
+import { SECOND } from "../../platform/duration.ts";
+import { sendEvent } from "../../platform/http/cloud-events.ts";
+import type { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { type Regarding, writeEvent } from "../../platform/kubernetes/events.ts";
 import type { Log } from "../../platform/log.ts";
-import { printable } from "../../platform/text.ts";
-import { SECOND } from "../../platform/values.ts";
-import { describe, type ObjectRef } from "../analyze/model.ts";
-import { type Notice, type Reason, REASONS } from "../analyze/notices.ts";
+import { printable } from "../../platform/printable.ts";
+import { type Notice, type Reason, REASONS } from "../analyze/events.ts";
 import { isInScope } from "../analyze/scope.ts";
+import { describe, type ObjectRef } from "../model.ts";
 import type { Settings } from "../settings.ts";
-import { CONTROLLER } from "../state.ts";
+import { CONTROLLER } from "../state/store.ts";
 import type { Metrics } from "./metrics.ts";
 
 export const OUTCOME_TYPES: Partial<Record<Reason, string>> = {

@@ -1,9 +1,10 @@
 import { distance } from "fastest-levenshtein";
-import { type Labels, parseSelector, type Selector } from "../../platform/selector.ts";
-import { quote } from "../../platform/text.ts";
-import { type Parsed, parseBoolean, parsed, parseDuration, refused } from "../../platform/values.ts";
-import { parseGlobs } from "./globs.ts";
-import type { Amount } from "./model.ts";
+import { parseDuration } from "../../platform/duration.ts";
+import { type Labels, parseSelector, type Selector } from "../../platform/kubernetes/selector.ts";
+import { parseBoolean, type Parsed, parsed, refused } from "../../platform/parsing.ts";
+import { quote } from "../../platform/printable.ts";
+import type { Amount } from "../model.ts";
+import { parseGlobs } from "./detect/globs.ts";
 
 /** The book's second edition moved from the first to the second. */
 export const PREFIXES = ["k8spatterns.io/", "k8spatterns.com/"] as const;

@@ -1,6 +1,6 @@
-import { MINUTE, SECOND } from "../../platform/values.ts";
+import { MINUTE, SECOND } from "../../platform/duration.ts";
+import type { Pod, Workload } from "../model.ts";
 import type { Policy } from "./annotations.ts";
-import type { Pod, Workload } from "./model.ts";
 
 /** Without a probe, Ready says only that the process began. */
 const MIN_READY_WITHOUT_PROBE = 10 * SECOND;

@@ -1,5 +1,5 @@
-import { SECOND } from "../../platform/values.ts";
-import { amend, type ObjectRecord, type Restart } from "./record.ts";
+import { SECOND } from "../../platform/duration.ts";
+import { amend, type ObjectRecord, type Restart } from "../state/object-record.ts";
 
 // A claim keeps each restart to one chain of hops. It only saves work: safety rests on the waves' Leases.
 

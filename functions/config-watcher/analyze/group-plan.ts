@@ -1,16 +1,16 @@
-import { count } from "../../platform/text.ts";
-import { SECOND } from "../../platform/values.ts";
+import { SECOND } from "../../platform/duration.ts";
+import { count } from "../../platform/phrases.ts";
+import { describe, type Pod, type Workload } from "../model.ts";
+import type { Change, Tracked } from "../state/object-record.ts";
+import type { Wave } from "../state/wave-record.ts";
 import type { Policy } from "./annotations.ts";
 import { availableAt, isLive, isReady, isRollingOut } from "./availability.ts";
-import { describe, type Pod, type Workload } from "./model.ts";
-import { namesOf, type Notice } from "./notices.ts";
-import type { Change, Tracked } from "./record.ts";
-import { refusalNotice, retryAt } from "./refusals.ts";
-import { planRollout } from "./rollouts.ts";
-import type { SkipReason } from "./skips.ts";
-import { type Group, NO_WORKLOAD, type Targets } from "./targets.ts";
-import type { Wave } from "./wave-record.ts";
-import { desiredOf, planWave } from "./waves.ts";
+import { refusalNotice, retryAt } from "./backoff.ts";
+import { namesOf, type Notice } from "./events.ts";
+import { planRollout } from "./strategies/rollout.ts";
+import { desiredOf, planWave } from "./strategies/waves.ts";
+import { type Group, NO_WORKLOAD, type Targets } from "./targets/groups.ts";
+import type { SkipReason } from "./targets/skips.ts";
 
 /** A write to make now. */
 export type Step =
@@ -39,7 +39,7 @@ export interface GroupPlan {
   /** Where it stands, for the report of a stall. */
   status: string;
   /** When the plan could differ though no Pod has changed. */
-  changesAt: number;
+  requeueAt: number;
 }
 
 interface Context {
@@ -59,7 +59,7 @@ export function planGroup(group: Group, context: Context): GroupPlan {
   const rollingOut = workload !== undefined && isRollingOut(workload, pods);
   const done = stale.length === 0 && available >= desired && !(group.strategy === "rollout" && rollingOut);
 
-  const { step, verdicts, blocker, rolledFor, changesAt = Infinity } = planStrategy(group, context);
+  const { step, verdicts, blocker, rolledFor, requeueAt = Infinity } = planStrategy(group, context);
   const retry = retryAt(group);
   // Workloads are not watched, and the end of a rollout may show only in their status.
   const recheck = rollingOut ? now + SECOND : Infinity;
@@ -77,9 +77,9 @@ export function planGroup(group: Group, context: Context): GroupPlan {
       : [failingNotice(group, context), refusalNotice(group), blocker].filter((each) => each !== undefined),
     notices: workload && rolledFor !== undefined ? rolloutNotices(workload, rolledFor, done) : [],
     status: rollingOut ? `${status} and is in a rollout` : status,
-    changesAt: [...times, retry, recheck].reduce(
+    requeueAt: [...times, retry, recheck].reduce(
       (soonest, at) => (at > now ? Math.min(soonest, at) : soonest),
-      changesAt,
+      requeueAt,
     ),
   };
 }
@@ -89,7 +89,7 @@ interface StrategyPlan {
   step: Step | undefined;
   blocker?: Notice | undefined;
   rolledFor?: string | undefined;
-  changesAt?: number;
+  requeueAt?: number;
 }
 
 function planStrategy(group: Group, { targets, changes, policy, now }: Context): StrategyPlan {
@@ -116,7 +116,7 @@ function planStrategy(group: Group, { targets, changes, policy, now }: Context):
     };
   }
 
-  const { evict, queued, claim, maxUnavailable, changesAt } = planWave({
+  const { evict, queued, claim, maxUnavailable, requeueAt } = planWave({
     workload,
     pods,
     stale,
@@ -143,7 +143,7 @@ function planStrategy(group: Group, { targets, changes, policy, now }: Context):
       ...queued.map(later),
     ],
     step: evict.length > 0 ? { action: "evict", group, workload, pods: evict, claim } : undefined,
-    changesAt,
+    requeueAt,
   };
 }
 

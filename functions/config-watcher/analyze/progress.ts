@@ -1,9 +1,9 @@
+import type { Restart, State } from "../state/object-record.ts";
 import type { Policy } from "./annotations.ts";
+import type { Notice, Reason } from "./events.ts";
 import type { GroupPlan, Step, Verdict } from "./group-plan.ts";
-import type { Notice, Reason } from "./notices.ts";
-import type { Restart, State } from "./record.ts";
-import { completedNotice, stalledNotice, startedNotice } from "./story.ts";
-import { STALL_AFTER } from "./waves.ts";
+import { completedNotice, stalledNotice, startedNotice } from "./restart-events.ts";
+import { STALL_AFTER } from "./strategies/waves.ts";
 
 /** Where a restart stands after one look. */
 export interface Decision {
@@ -17,7 +17,7 @@ export interface Decision {
   blockers: Notice[];
   /** Other news. Each is told once, however long it holds. */
   standing: Notice[];
-  lookAgainAt: number | undefined;
+  requeueAt: number | undefined;
 }
 
 export function wait(restart: Restart, state: State, blockers: Notice[]): Decision {
@@ -29,7 +29,7 @@ export function wait(restart: Restart, state: State, blockers: Notice[]): Decisi
     verdicts: [],
     blockers,
     standing: [],
-    lookAgainAt: undefined,
+    requeueAt: undefined,
   };
 }
 
@@ -76,6 +76,6 @@ export function advance(before: Restart, plans: GroupPlan[], policy: Policy, now
     return { ...going, state: "stalled", blockers: [...blockers, stalledNotice(restart, open, now)] };
   return {
     ...going,
-    lookAgainAt: open.reduce((soonest, { changesAt }) => Math.min(soonest, changesAt), stallsAt),
+    requeueAt: open.reduce((soonest, { requeueAt }) => Math.min(soonest, requeueAt), stallsAt),
   };
 }

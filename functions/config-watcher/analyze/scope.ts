@@ -1,6 +1,6 @@
-import { type Labels, matches } from "../../platform/selector.ts";
+import { type Labels, matches } from "../../platform/kubernetes/selector.ts";
+import type { ObjectKind, ObjectRef, Rules } from "../model.ts";
 import { readPolicy } from "./annotations.ts";
-import type { ObjectKind, ObjectRef, Rules } from "./model.ts";
 
 export interface Scope {
   everywhere: boolean;

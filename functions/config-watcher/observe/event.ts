@@ -1,9 +1,9 @@
-import type { ReceivedEvent } from "../../platform/cloud-events.ts";
-import { isNamespaceName, isObjectName } from "../../platform/names.ts";
-import { isRecord } from "../../platform/values.ts";
+import type { ReceivedEvent } from "../../platform/http/cloud-events.ts";
+import { isRecord } from "../../platform/json.ts";
+import { isNamespaceName, isObjectName } from "../../platform/kubernetes/object-names.ts";
 import { isOurAnnotation } from "../analyze/annotations.ts";
-import type { Hint, ObjectRef, Rules } from "../analyze/model.ts";
 import { isInScope } from "../analyze/scope.ts";
+import type { Hint, ObjectRef, Rules } from "../model.ts";
 
 export const CONTINUE_TYPE = "io.k8spatterns.restart.continue";
 const PING_TYPE = "dev.knative.sources.ping";

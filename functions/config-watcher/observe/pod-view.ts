@@ -1,7 +1,7 @@
-import type { Kubernetes } from "../../platform/kubernetes.ts";
-import { pods } from "../../platform/resources.ts";
-import { formatSelector } from "../../platform/selector.ts";
-import type { Pod } from "../analyze/model.ts";
+import type { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { pods } from "../../platform/kubernetes/resources.ts";
+import { formatSelector } from "../../platform/kubernetes/selector.ts";
+import type { Pod } from "../model.ts";
 import { type Lens, toPod } from "./pod.ts";
 
 /** One list of Pods, which a watch can keep up to date. */

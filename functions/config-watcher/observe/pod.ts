@@ -1,9 +1,9 @@
 import type { V1Pod } from "@kubernetes/client-node";
-import type { Metadata, Stored } from "../../platform/resources.ts";
-import { matches, type Selector } from "../../platform/selector.ts";
+import type { Metadata, Stored } from "../../platform/kubernetes/resources.ts";
+import { matches, type Selector } from "../../platform/kubernetes/selector.ts";
 import { isExempt } from "../analyze/annotations.ts";
-import type { ObjectRef, OwnerRef, Pod } from "../analyze/model.ts";
-import { readsOf } from "../analyze/references.ts";
+import { readsOf } from "../analyze/targets/references.ts";
+import type { ObjectRef, OwnerRef, Pod } from "../model.ts";
 
 /** What a Pod is being looked at for. */
 export interface Lens {

@@ -1,15 +1,15 @@
-import type { Slot } from "../../platform/leases.ts";
-import { isOlderVersion } from "../../platform/names.ts";
-import { isImpliedBy } from "../../platform/selector.ts";
-import { SECOND } from "../../platform/values.ts";
-import type { OwnerRef, Pod, Workload } from "../analyze/model.ts";
-import { isJobPod } from "../analyze/skips.ts";
-import { needsCutoff, targetsKey } from "../analyze/staleness.ts";
-import { NO_WORKLOAD, type Targets } from "../analyze/targets.ts";
-import type { Tracking } from "../analyze/track.ts";
-import { parseWave } from "../analyze/wave-record.ts";
-import { CLAIM_LAPSE } from "../analyze/waves.ts";
-import type { Cluster } from "../watcher.ts";
+import { SECOND } from "../../platform/duration.ts";
+import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
+import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
+import { isImpliedBy } from "../../platform/kubernetes/selector.ts";
+import type { Detection } from "../analyze/detect/detect-change.ts";
+import { CLAIM_LAPSE } from "../analyze/strategies/waves.ts";
+import { NO_WORKLOAD, type Targets } from "../analyze/targets/groups.ts";
+import { isJobPod } from "../analyze/targets/skips.ts";
+import { needsCutoff, targetsKey } from "../analyze/targets/staleness.ts";
+import type { Cluster } from "../context.ts";
+import type { OwnerRef, Pod, Workload } from "../model.ts";
+import { parseWave } from "../state/wave-record.ts";
 import { PodView } from "./pod-view.ts";
 import { findOptedIn, readWorkload, workloadRefOf } from "./workload.ts";
 
@@ -20,7 +20,7 @@ const MAX_LISTS = 4;
 /** Reads one object's targets. A hop keeps one for all its looks, and so lists the Pods only once. */
 export class TargetReader {
   /** By the UID of the workload. */
-  readonly waveSlots = new Map<string, Slot>();
+  readonly waveSlots = new Map<string, VersionedLease>();
   readonly #onView: ((view: PodView) => void) | undefined;
   /** By the UID of a controller. Who owns a ReplicaSet does not change. */
   readonly #owners = new Map<string, OwnerRef | undefined>();
@@ -49,9 +49,9 @@ export class TargetReader {
     return this.#view !== undefined && Date.now() - this.#view.heardAt > TRUSTED_SILENCE;
   }
 
-  async read(cluster: Cluster, tracking: Tracking, { relist = false } = {}): Promise<Targets> {
+  async read(cluster: Cluster, detection: Detection, { relist = false } = {}): Promise<Targets> {
     const { kubernetes, settings } = cluster;
-    const { hint, policy, record, config } = tracking;
+    const { hint, policy, record, config } = detection;
     // A cutoff must come from a list that was begun after the object was read.
     const forCutoff = record?.restart?.changes.some((change) => needsCutoff(change, policy)) ?? false;
     const isNew = forCutoff || this.#key !== targetsKey(policy);
@@ -70,9 +70,9 @@ export class TargetReader {
     let view = relist || isNew || !this.#view?.following ? undefined : this.#view;
     for (let lists = 1; ; lists++) {
       view ??= await PodView.list(kubernetes, lens, whole);
-      await this.#readWorkloads(cluster, tracking, view.pods);
+      await this.#readWorkloads(cluster, detection, view.pods);
       // If the selector matches nothing, a cutoff over the namespace still holds once the selector is mended.
-      const isEnough = this.#coversWorkloads(tracking) && !(forCutoff && view.pods.length === 0);
+      const isEnough = this.#coversWorkloads(detection) && !(forCutoff && view.pods.length === 0);
       const tooNarrow = !view.wholeNamespace && !isEnough;
       if (!tooNarrow && !this.#trailsAWave(view)) break;
       if (lists === MAX_LISTS) throw new Error("The Pod list keeps trailing another instance's wave.");
@@ -93,7 +93,7 @@ export class TargetReader {
 
   async #readWorkloads(
     { kubernetes, state }: Cluster,
-    { hint: { ref }, policy, record }: Tracking,
+    { hint: { ref }, policy, record }: Detection,
     pods: Pod[],
   ): Promise<void> {
     const resolve = async (some: Pod[]): Promise<OwnerRef[]> => {
@@ -138,7 +138,7 @@ export class TargetReader {
   }
 
   /** Availability is counted over all of a workload's Pods, so the selector must take them all in. */
-  #coversWorkloads({ policy }: Tracking): boolean {
+  #coversWorkloads({ policy }: Detection): boolean {
     const isCovered = ({ spec }: Workload): boolean =>
       spec !== undefined && isImpliedBy(policy.podDeleteSelector ?? [], spec.matchLabels);
     return [...this.#workloads.values()].every(isCovered);

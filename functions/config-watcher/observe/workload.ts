@@ -1,12 +1,12 @@
 import type { V1DaemonSet, V1Deployment, V1StatefulSet } from "@kubernetes/client-node";
-import type { Kubernetes } from "../../platform/kubernetes.ts";
-import { type Address, ofKind, type Stored } from "../../platform/resources.ts";
-import type { Labels } from "../../platform/selector.ts";
-import { SECOND } from "../../platform/values.ts";
+import { SECOND } from "../../platform/duration.ts";
+import type { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { type Address, ofKind, type Stored } from "../../platform/kubernetes/resources.ts";
+import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { parseAmount } from "../analyze/annotations.ts";
-import type { ObjectRef, OwnerRef, Workload, WorkloadSpec } from "../analyze/model.ts";
-import { readsOf } from "../analyze/references.ts";
-import { restartAnnotation } from "../analyze/rollouts.ts";
+import { restartAnnotation } from "../analyze/strategies/rollout.ts";
+import { readsOf } from "../analyze/targets/references.ts";
+import type { ObjectRef, OwnerRef, Workload, WorkloadSpec } from "../model.ts";
 import { controllerOf } from "./pod.ts";
 
 export const TEMPLATED_KINDS = ["Deployment", "StatefulSet", "DaemonSet"];
@@ -96,7 +96,7 @@ export async function findOptedIn(
   objectAnnotations: Labels,
 ): Promise<OwnerRef[]> {
   // It brings a regular expression engine, which most installs never need to load.
-  const { optsIn } = await import("../analyze/other-tools.ts");
+  const { optsIn } = await import("../analyze/targets/other-tools.ts");
   const found: OwnerRef[] = [];
   const search = async (kind: string): Promise<void> => {
     for await (const { items } of kubernetes.pages(appsAddress(kind, ref.namespace), { limit: 100 })) {

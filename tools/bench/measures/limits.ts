@@ -1,5 +1,5 @@
-import { messageOf } from "../../../functions/platform/text.ts";
-import { MINUTE } from "../../../functions/platform/values.ts";
+import { MINUTE } from "../../../functions/platform/duration.ts";
+import { messageOf } from "../../../functions/platform/error-message.ts";
 import { Tenant } from "../../lab/tenant.ts";
 import { type Bound, BOUNDS } from "../bounds.ts";
 import { figure } from "../figures.ts";

@@ -1,4 +1,4 @@
-import { configMaps, pods } from "../../../functions/platform/resources.ts";
+import { configMaps, pods } from "../../../functions/platform/kubernetes/resources.ts";
 import { setPodState } from "../../cluster/pod-status.ts";
 import type { Tenant } from "../../lab/tenant.ts";
 import { podTemplate } from "../../lab/workloads.ts";

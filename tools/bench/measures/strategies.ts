@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { leases, ofKind, type Stored } from "../../../functions/platform/resources.ts";
-import { count } from "../../../functions/platform/text.ts";
-import { SECOND } from "../../../functions/platform/values.ts";
+import { SECOND } from "../../../functions/platform/duration.ts";
+import { leases, ofKind, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
+import { count } from "../../../functions/platform/phrases.ts";
 import { runKubectl } from "../../cluster/kubectl.ts";
 import { Tenant } from "../../lab/tenant.ts";
 import { summary } from "../figures.ts";

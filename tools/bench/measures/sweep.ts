@@ -1,4 +1,4 @@
-import { configMaps } from "../../../functions/platform/resources.ts";
+import { configMaps } from "../../../functions/platform/kubernetes/resources.ts";
 import { type Catalogue, createCatalogue, idleSweep, largeCatalogue } from "../catalogue.ts";
 import { figure, interleave, median, millisecondsOf, type Pairs, summary } from "../figures.ts";
 import { type Measure, metIf, type Row } from "../measure.ts";

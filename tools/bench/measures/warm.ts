@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pods } from "../../../functions/platform/resources.ts";
+import { pods } from "../../../functions/platform/kubernetes/resources.ts";
 import { Tenant } from "../../lab/tenant.ts";
 import { interleave, ratioRow } from "../figures.ts";
 import { removalStopwatch, REPLICAS } from "../first-removal.ts";

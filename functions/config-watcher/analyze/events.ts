@@ -1,0 +1,80 @@
+import { listOf } from "../../platform/phrases.ts";
+import type { OwnerRef } from "../model.ts";
+
+/** Every Event reason, with its type. These are public: add to them, and rename none. */
+export const REASONS = {
+  Adopted: "Normal",
+  ChangeIgnored: "Normal",
+  RestartDelayed: "Normal",
+  RestartPaused: "Warning",
+  RestartStarted: "Normal",
+  RestartCompleted: "Normal",
+  RestartStalled: "Warning",
+  NothingToRestart: "Normal",
+  DryRun: "Normal",
+  RolloutStarted: "Normal",
+  RolloutCompleted: "Normal",
+  RolloutUnsupported: "Warning",
+  RolloutFailed: "Warning",
+  InvalidAnnotation: "Warning",
+  NoMatchingPods: "Warning",
+  ObjectMissing: "Warning",
+  MissingPermission: "Warning",
+  BudgetBlocked: "Warning",
+  MultipleBudgets: "Warning",
+  EvictionDenied: "Warning",
+  ApiError: "Warning",
+  ReplacementFailing: "Warning",
+  NoController: "Warning",
+  UnknownController: "Warning",
+  MirrorPod: "Warning",
+  JobPod: "Normal",
+  FinishedPod: "Normal",
+  OwnPod: "Normal",
+  BelowPartition: "Normal",
+  SkipRestart: "Normal",
+  WorkloadSkipped: "Warning",
+  RecordDamaged: "Warning",
+  RecordTooNew: "Warning",
+  FingerprintKeyChanged: "Warning",
+  SelfCallFailed: "Warning",
+} as const;
+
+export type Reason = keyof typeof REASONS;
+
+/** Something to tell the operator. It becomes a log line and an Event on the object. */
+export interface Notice {
+  reason: Reason;
+  message: string;
+  /** A Warning goes on these too. */
+  workloads?: OwnerRef[];
+  /** With the reason and the workloads, what makes two notices the same news. */
+  about?: string;
+  /** It has been said before. */
+  repeat?: boolean;
+  /** The number of Pods that it says were left alone. */
+  skipped?: number;
+  /** On the notices that mark a restart's start, end and stall. */
+  progress?: Progress;
+}
+
+export interface Progress {
+  /** The object's `resourceVersion` when the change was seen. */
+  change: string;
+  keys: string[] | undefined;
+  total: number;
+  remaining: number;
+  duration: number;
+}
+
+export function isReason(text: string): text is Reason {
+  return Object.hasOwn(REASONS, text);
+}
+
+export function changedKeys(keys: string[] | undefined): string {
+  return keys ? `Changed keys: ${listOf(keys, 8)}.` : "The content changed.";
+}
+
+export function namesOf(pods: { name: string }[], shown?: number): string {
+  return listOf(pods.map(({ name }) => name).sort(), shown);
+}

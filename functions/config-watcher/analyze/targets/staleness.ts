@@ -1,0 +1,62 @@
+import { SECOND } from "../../../platform/duration.ts";
+import { shortHash } from "../../../platform/hash.ts";
+import { isOlderVersion } from "../../../platform/kubernetes/resource-version.ts";
+import { formatSelector } from "../../../platform/kubernetes/selector.ts";
+import { type Config, type Pod, shortUid } from "../../model.ts";
+import type { Change, Cutoff } from "../../state/object-record.ts";
+import type { Policy } from "../annotations.ts";
+
+const MAX_CUTOFF_UIDS = 256;
+
+/** Differs when the annotations name other Pods. */
+export function targetsKey({ podDeleteSelector = [], restartConsumers = false }: Policy): string {
+  return shortHash(`${formatSelector(podDeleteSelector)} ${restartConsumers}`, 8);
+}
+
+/** A cutoff that was taken over a whole namespace holds for any selector. */
+export function needsCutoff({ cutoff }: Change, policy: Policy): boolean {
+  return !cutoff || (cutoff.targets !== undefined && cutoff.targets !== targetsKey(policy));
+}
+
+/** Divides the Pods that exist now from all that come later, by the API server's clock alone. */
+export function takeCutoff(pods: Pod[], now: number): Cutoff {
+  const at = pods.reduce((newest, { createdAt }) => Math.max(newest, createdAt), 0);
+  const uids = pods.filter(({ createdAt }) => createdAt === at).map(shortUid);
+  // With too many to name, the whole second is stale, and no replacement may be born in it.
+  return uids.length > MAX_CUTOFF_UIDS ? { at, holdUntil: now + SECOND } : { at, uids };
+}
+
+/** Divides Pods by the object's creation. Within that second, a Pod that last changed earlier had started without it. */
+export function appearanceCutoff(pods: Pod[], { createdAt, resourceVersion }: Config): Cutoff {
+  const earlier = pods.filter(
+    (pod) =>
+      pod.createdAt === createdAt && pod.started && isOlderVersion(pod.resourceVersion, resourceVersion),
+  );
+  return { at: createdAt, uids: earlier.slice(0, MAX_CUTOFF_UIDS).map(shortUid) };
+}
+
+export function predates(pod: Pod, { at, uids }: Cutoff): boolean {
+  return pod.createdAt < at || (pod.createdAt === at && (uids?.includes(shortUid(pod)) ?? true));
+}
+
+/** How a Pod is reached: as a whole, as a consumer of some keys, or both. */
+export interface Reach {
+  whole: boolean;
+  consumer: boolean;
+}
+
+/** The newest change that the Pod has missed. It is stale if there is one. */
+export function missedChange(pod: Pod, reach: Reach, changes: Change[]): Change | undefined {
+  return changes.findLast(
+    (change) => change.cutoff && predates(pod, change.cutoff) && concerns(change, pod, reach),
+  );
+}
+
+function concerns({ keys, missingSince }: Change, pod: Pod, { whole, consumer }: Reach): boolean {
+  const reads = consumer ? pod.reads : undefined;
+  // We learn of a deletion a little after it, and stamps are rounded down.
+  if (missingSince !== undefined)
+    return reads?.optional === true && pod.createdAt >= missingSince - 2 * SECOND;
+  if (whole) return true;
+  return reads !== undefined && (!keys || !reads.keys || reads.keys.some((key) => keys.includes(key)));
+}

@@ -1,0 +1,28 @@
+import * as v from "valibot";
+import { isRecord, parseJson } from "../../platform/json.ts";
+
+const cursor = v.looseObject({ source: v.string(), token: v.optional(v.string()), after: v.string() });
+
+const install = v.looseObject({
+  version: v.number(),
+  pausedAt: v.optional(v.number()),
+  firstSweepAt: v.optional(v.number()),
+  cursor: v.optional(cursor),
+  lastSweep: v.optional(
+    v.looseObject({ finishedAt: v.number(), failures: v.number(), problem: v.optional(v.string()) }),
+  ),
+  selfCall: v.optional(v.looseObject({ at: v.number(), problem: v.optional(v.string()) })),
+});
+
+/** The one record of the whole install: the emergency stop, and how sweeps are doing. */
+export type Install = v.InferOutput<typeof install>;
+/** Where a sweep that ran out of time stopped. */
+export type Cursor = v.InferOutput<typeof cursor>;
+
+export function parseInstall(text: string | undefined): Install {
+  const document = text === undefined ? undefined : parseJson(text);
+  if (v.is(install, document)) return document;
+  // The rest can be learned again, but damage must not lift the emergency stop.
+  const wasPaused = isRecord(document) ? document.pausedAt !== undefined : text?.includes("pausedAt");
+  return wasPaused ? { version: 1, pausedAt: 0 } : { version: 1 };
+}

@@ -1,0 +1,80 @@
+import { once } from "node:events";
+import { createServer, IncomingMessage, type ServerOptions, ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Express } from "express";
+import type { ConfigWatcher } from "../../config-watcher/app.ts";
+import { SECOND } from "../duration.ts";
+import { messageOf } from "../error-message.ts";
+import { quote } from "../printable.ts";
+
+/** Together they fit in the 30 s that Kubernetes allows by default. */
+const DRAIN_TIMEOUT = 22 * SECOND;
+const FLUSH_TIMEOUT = 5 * SECOND;
+
+const TIMEOUTS = {
+  // Longer than Knative's proxy keeps an idle connection, or it would now and then send into a closing one.
+  keepAliveTimeout: 120 * SECOND,
+  // A sender that stalls in mid-request gives up its place.
+  requestTimeout: 30 * SECOND,
+  connectionsCheckingInterval: 5 * SECOND,
+};
+
+export interface Serving {
+  port: number;
+  /** Finishes the requests in flight, hands over restarts and flushes. */
+  close: () => Promise<void>;
+}
+
+export async function listen({ app, settings, log, drain, flush }: ConfigWatcher): Promise<Serving> {
+  const server = createServer({ ...TIMEOUTS, ...messageClassesOf(app) }, app);
+  try {
+    await once(server.listen(settings.port, settings.host), "listening");
+  } catch (cause) {
+    const host = settings.host === undefined ? "" : ` and HOST ${quote(settings.host)}`;
+    throw new Error(`Cannot listen with PORT ${settings.port}${host}: ${messageOf(cause)}. Choose another.`, {
+      cause,
+    });
+  }
+  const { port } = server.address() as AddressInfo;
+  const { everywhere, named } = settings.scope;
+  log.info({ port, namespaces: everywhere ? ["*", ...named] : named }, "Listening.");
+
+  async function close(): Promise<void> {
+    log.info("Draining.");
+    const closed = new Promise((resolve) => server.close(resolve));
+    // `close` ends only the connections that are idle at that moment.
+    const closer = setInterval(() => server.closeIdleConnections(), 50);
+    // The second drain hands over what the last requests began.
+    await within(DRAIN_TIMEOUT, Promise.all([drain(), closed]).then(drain));
+    clearInterval(closer);
+    await within(FLUSH_TIMEOUT, flush());
+  }
+  return { port, close };
+}
+
+/**
+ * express changes the prototype of every request and response, which makes V8 treat each as a new shape.
+ * If they are born with the prototype that express wants, it has nothing to change.
+ */
+function messageClassesOf(app: Express): ServerOptions {
+  class Request extends IncomingMessage {}
+  class Response extends ServerResponse {}
+  app.request = Object.setPrototypeOf(Request.prototype, app.request);
+  app.response = Object.setPrototypeOf(Response.prototype, app.response);
+  return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
+}
+
+function within(milliseconds: number, work: Promise<unknown>): Promise<unknown> {
+  return Promise.race([work, sleep(milliseconds, undefined, { ref: false })]);
+}
+
+/** A second signal ends the process at once, as it would have without a handler. */
+export function closeOnSignal(close: () => Promise<void>): void {
+  const signals = ["SIGTERM", "SIGINT"];
+  const stop = (): void => {
+    for (const signal of signals) process.off(signal, stop);
+    void close().finally(() => process.exit(0));
+  };
+  for (const signal of signals) process.on(signal, stop);
+}

@@ -1,0 +1,268 @@
+import { setMaxListeners } from "node:events";
+import type { IncomingMessage } from "node:http";
+import pLimit, { type LimitFunction } from "p-limit";
+import pRetry from "p-retry";
+import { withDeadline } from "../deadline.ts";
+import { SECOND } from "../duration.ts";
+import { isRecord, parseJson } from "../json.ts";
+import { answered, ApiError, type Call, failedWith, unanswered } from "./errors.ts";
+import type { Connection } from "./kubeconfig.ts";
+import { type Address, pathOf, type Stored, type Wire } from "./resources.ts";
+import { readLines, readText, Transport } from "./transport.ts";
+
+export interface ClientOptions {
+  /** For each attempt, in milliseconds. */
+  timeout?: number;
+  /** Calls at once. Watches are not counted. */
+  inFlight?: number;
+  /** Told of each attempt that fails. */
+  onError?: (error: ApiError) => void;
+}
+
+export interface ListOptions {
+  labelSelector?: string | undefined;
+  fieldSelector?: string | undefined;
+  limit?: number;
+  continue?: string | undefined;
+  /** Asks for each object's metadata alone. */
+  metadataOnly?: boolean;
+}
+
+export interface Page<T> {
+  items: Stored<T>[];
+  resourceVersion: string;
+  /** The token for the next page, if there is one. */
+  continue: string | undefined;
+}
+
+export interface WatchOptions {
+  resourceVersion: string;
+  labelSelector?: string | undefined;
+  signal: AbortSignal;
+}
+
+export interface WatchEvent<T> {
+  type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  object: Stored<T>;
+}
+
+interface Exchange extends Call {
+  method: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+  accept?: string;
+  retries?: number | undefined;
+}
+
+const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+/**
+ * The one way to the API server. Every failure is an `ApiError`. Bodies are plain JSON: client-node's
+ * serializer is twice as slow and drops the fields that it does not know.
+ */
+export class Kubernetes {
+  readonly #transport: Transport;
+  readonly #options: ClientOptions;
+  readonly #limit: LimitFunction;
+  readonly #signal: AbortSignal | undefined;
+
+  private constructor(
+    transport: Transport,
+    options: ClientOptions,
+    limit?: LimitFunction,
+    signal?: AbortSignal,
+  ) {
+    this.#transport = transport;
+    this.#options = options;
+    this.#limit = limit ?? pLimit(options.inFlight ?? 16);
+    this.#signal = signal;
+  }
+
+  static connect(connection: Connection, options: ClientOptions = {}): Kubernetes {
+    return new Kubernetes(new Transport(connection), options);
+  }
+
+  /** Shares the connections but has its own queue, so that one kind of work cannot starve another. */
+  lane(inFlight: number): Kubernetes {
+    return new Kubernetes(this.#transport, { ...this.#options, inFlight });
+  }
+
+  /** The same client, whose calls fail once `signal` aborts. */
+  until(signal: AbortSignal): Kubernetes {
+    // Each call in flight listens to it. Node 20 takes 0, "no limit", as an error in some places.
+    setMaxListeners(10_000, signal);
+    return new Kubernetes(this.#transport, this.#options, this.#limit, signal);
+  }
+
+  async get<T>(address: Address<T>): Promise<Stored<T> | undefined> {
+    try {
+      return await this.#call({ verb: "get", method: "GET", address });
+    } catch (error) {
+      if (failedWith(error, "notFound")) return undefined;
+      throw error;
+    }
+  }
+
+  async page<T>(
+    address: Address<T>,
+    { metadataOnly, limit = 250, ...query }: ListOptions = {},
+  ): Promise<Page<T>> {
+    const list = await this.#call<{
+      items?: Stored<T>[];
+      metadata: { resourceVersion: string; continue?: string };
+    }>({
+      verb: "list",
+      method: "GET",
+      address,
+      query: { ...query, limit },
+      ...(metadataOnly && { accept: METADATA_LIST }),
+    });
+    const { resourceVersion, continue: token } = list.metadata;
+    return { items: list.items ?? [], resourceVersion, continue: token || undefined };
+  }
+
+  async *pages<T>(address: Address<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
+    let token = options.continue;
+    do {
+      const page: Page<T> = await this.page(address, { ...options, continue: token });
+      token = page.continue;
+      yield page;
+    } while (token);
+  }
+
+  async list<T>(address: Address<T>, options?: ListOptions): Promise<Stored<T>[]> {
+    const items: Stored<T>[] = [];
+    for await (const page of this.pages(address, options)) items.push(...page.items);
+    return items;
+  }
+
+  create<T>(address: Address<T>, body: Wire<T>, options: { retries?: number } = {}): Promise<Stored<T>> {
+    return this.#call({ verb: "create", method: "POST", address, body, retries: options.retries });
+  }
+
+  /** A compare-and-swap, if the body has a `resourceVersion`. */
+  update<T>(address: Address<T>, body: Wire<T>): Promise<Stored<T>> {
+    return this.#call({ verb: "update", method: "PUT", address, body });
+  }
+
+  /** A JSON merge patch. */
+  patch<T>(address: Address<T>, body: object, fieldManager?: string): Promise<Stored<T>> {
+    const contentType = "application/merge-patch+json";
+    return this.#call({
+      verb: "patch",
+      method: "PATCH",
+      address,
+      body,
+      contentType,
+      query: { fieldManager },
+    });
+  }
+
+  /** Server-side apply, which takes over conflicting fields and refuses unknown ones. */
+  apply<T>(address: Address<T>, body: object, fieldManager: string): Promise<Stored<T>> {
+    const query = { fieldManager, force: true, fieldValidation: "Strict" };
+    const contentType = "application/apply-patch+yaml";
+    return this.#call({ verb: "patch", method: "PATCH", address, body, contentType, query });
+  }
+
+  /** False if it was gone already. `options` are the API's `DeleteOptions`. */
+  async delete(
+    address: Address<unknown>,
+    options: { preconditions?: { uid?: string; resourceVersion?: string }; gracePeriodSeconds?: number } = {},
+  ): Promise<boolean> {
+    try {
+      await this.#call({ verb: "delete", method: "DELETE", address, body: options });
+      return true;
+    } catch (error) {
+      if (failedWith(error, "notFound")) return false;
+      throw error;
+    }
+  }
+
+  /** One watch request. It ends when the server closes it or `signal` aborts, and throws if it breaks. */
+  async *watch<T>(address: Address<T>, { signal, ...query }: WatchOptions): AsyncGenerator<WatchEvent<T>> {
+    const call = {
+      verb: "watch",
+      method: "GET",
+      address,
+      query: { ...query, watch: true, allowWatchBookmarks: true },
+    };
+    try {
+      for await (const line of readLines(await this.#open(call, signal))) {
+        const event = parseJson(line);
+        if (!isRecord(event) || !isRecord(event.object))
+          throw new Error("the watch sent something other than an event");
+        if (event.type === "ERROR") throw answered(call, Number(event.object.code), event.object);
+        yield event as unknown as WatchEvent<T>;
+      }
+    } catch (error) {
+      if (!signal.aborted) throw this.#noted(call, error);
+    }
+  }
+
+  /** Repeating is safe, since every write made here has a name or a precondition. */
+  #call<T>(exchange: Exchange): Promise<T> {
+    return pRetry(() => this.#limit(() => this.#attempt<T>(exchange)), {
+      retries: exchange.retries ?? 2,
+      minTimeout: 100,
+      randomize: true,
+      shouldRetry: ({ error }) =>
+        failedWith(error, "transient") && !this.#signal?.aborted && (error.retryAfter ?? 0) <= 2 * SECOND,
+      onFailedAttempt: async ({ error, attemptNumber, retriesLeft }) => {
+        if (error instanceof ApiError) error.repeated = attemptNumber > 1;
+        const pause = failedWith(error, "transient") && retriesLeft > 0 ? (error.retryAfter ?? 0) : 0;
+        if (pause > 0 && pause <= 2 * SECOND) await new Promise((resolve) => setTimeout(resolve, pause));
+      },
+    });
+  }
+
+  #attempt<T>(exchange: Exchange): Promise<T> {
+    return withDeadline(this.#options.timeout ?? 10 * SECOND, this.#signal, async (signal) => {
+      try {
+        const body = parseJson(await readText(await this.#open(exchange, signal)));
+        if (!isRecord(body)) throw new Error("the answer is not a JSON object");
+        return body as T;
+      } catch (error) {
+        throw this.#noted(exchange, signal.aborted ? signal.reason : error);
+      }
+    });
+  }
+
+  async #open(exchange: Exchange, signal: AbortSignal): Promise<IncomingMessage> {
+    signal.throwIfAborted();
+    const {
+      method,
+      address,
+      query = {},
+      accept = "application/json",
+      contentType = "application/json",
+    } = exchange;
+    const search = new URLSearchParams();
+    for (const [name, value] of Object.entries(query))
+      if (value !== undefined) search.set(name, String(value));
+    const body = exchange.body === undefined ? undefined : JSON.stringify(exchange.body);
+    const response = await this.#transport.send({
+      method,
+      path: pathOf(address) + (search.size > 0 ? `?${search.toString()}` : ""),
+      headers: {
+        accept,
+        ...(body !== undefined && {
+          "content-type": contentType,
+          "content-length": String(Buffer.byteLength(body)),
+        }),
+      },
+      body,
+      signal,
+    });
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return response;
+    throw answered(exchange, status, await readText(response), response.headers["retry-after"]);
+  }
+
+  #noted(call: Call, cause: unknown): ApiError {
+    const error = cause instanceof ApiError ? cause : unanswered(call, cause);
+    this.#options.onError?.(error);
+    return error;
+  }
+}

@@ -1,0 +1,76 @@
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import {
+  checkAnnotations,
+  checkPause,
+  checkPermissions,
+  checkSelfCall,
+  checkService,
+  checkSources,
+  checkSweep,
+  failed,
+  type Finding,
+  ok,
+} from "../checks.ts";
+import { EXIT, type ExitCode, explain } from "../exit.ts";
+import { missingKnative } from "../install/knative.ts";
+import { findInstallation, withSecrets } from "../installation.ts";
+import type { Options } from "../options.ts";
+import { printData, printTable, say } from "../output.ts";
+
+const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
+
+export async function doctor(options: Options): Promise<ExitCode> {
+  let installation = await findInstallation(options);
+  const { kubernetes, state, home } = installation;
+  const checks: (Finding & { check: string })[] = [];
+  /** A check that cannot be made fails, since nothing is known, and the others still run. */
+  async function run(check: string, work: () => Finding[] | Promise<Finding[]>): Promise<void> {
+    try {
+      checks.push(...(await work()).map((finding) => ({ check, ...finding })));
+    } catch (error) {
+      const message = failedWith(error, "forbidden")
+        ? "It cannot be checked with your rights."
+        : "It could not be checked.";
+      checks.push({ check, ...failed(message, explain(error)) });
+    }
+  }
+
+  let hasKnative = true;
+  await run("knative", async () => {
+    const missing = await missingKnative(kubernetes, home);
+    hasKnative = !missing;
+    return [missing ? failed(missing.problem, missing.fix) : ok("Serving and Eventing are installed.")];
+  });
+  if (hasKnative) {
+    await run("service", () => checkService(installation));
+    await run("sources", () => checkSources(installation));
+  }
+  if (installation.watchesSecrets) {
+    await run("key", async () => {
+      installation = await withSecrets(installation);
+      return [ok("The fingerprint key is in place.")];
+    });
+  }
+  let usesRollout = false;
+  await run("annotations", async () => {
+    const result = await checkAnnotations(installation);
+    usesRollout = result.usesRollout;
+    return result.findings;
+  });
+  await run("permissions", () => checkPermissions(installation, usesRollout));
+  const install = state.readInstall();
+  await run("sweep", async () => checkSweep(await install, home));
+  await run("selfCall", async () => checkSelfCall(await install));
+  await run("pause", async () => checkPause(await install));
+
+  if (options.output) printData(options.output, { namespace: home, checks });
+  else {
+    say({ text: `The install in namespace ${home}`, colour: "bold" });
+    const rows = checks.flatMap((each) => [
+      [each.check, { text: each.result, colour: COLOURS[each.result] }, each.message],
+      ...("fix" in each ? [["", "", `Fix: ${each.fix}`]] : []),
+    ]);
+    printTable(["CHECK", "RESULT", "DETAIL"], rows);
+  }
+  return checks.some(({ result }) => result === "failed") ? EXIT.attention : EXIT.ok;
+}

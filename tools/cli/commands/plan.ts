@@ -1,0 +1,137 @@
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { messageOf } from "../../../functions/platform/error-message.ts";
+import { count, listOf } from "../../../functions/platform/phrases.ts";
+import { quote } from "../../../functions/platform/printable.ts";
+import { type FileObject, parseConfigFile } from "../config-file.ts";
+import { EXIT, type ExitCode, UsageError } from "../exit.ts";
+import { emptyForecast, type Forecast, forecastFile, forecastLive } from "../forecast.ts";
+import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
+import { formatName, type Options, parseName } from "../options.ts";
+import { printData, printTable, remark, say, warn } from "../output.ts";
+
+export interface PlanOptions extends Options {
+  filename?: string[] | undefined;
+}
+
+const HEADINGS: Record<Forecast["basis"], string> = {
+  owed: "a restart is owed, and this is what is left of it",
+  everyKey: "nothing is owed, so this is what a change of every key would do",
+  file: "what applying the file would do",
+  newObject: "it does not exist yet, and this is what creating it would do",
+};
+
+export async function plan(name: string | undefined, options: PlanOptions): Promise<ExitCode> {
+  if ((name === undefined) === (options.filename === undefined))
+    throw new UsageError("Give either a NAME or -f FILE, as in: config-watcher plan webapp-config");
+  const items = name === undefined ? await planFiles(options) : [await planLive(name, options)];
+  if (options.output) printData(options.output, { items });
+  else items.forEach(print);
+  return items.some(({ blocked }) => blocked) ? EXIT.attention : EXIT.ok;
+}
+
+async function planLive(name: string, options: Options): Promise<Forecast> {
+  const named = parseName(name);
+  const installation = await locate(options);
+  const ref = { ...named, namespace: installation.namespace };
+  const problem = whyOutOfScope(installation, ref);
+  if (problem) throw new Error(problem);
+  return forecastLive(ref.kind === "Secret" ? await withSecrets(installation) : installation, ref);
+}
+
+async function planFiles(options: PlanOptions): Promise<Forecast[]> {
+  const installations = new Map<string | undefined, Installation>();
+  const items: Forecast[] = [];
+  for (const object of await readObjects(options)) {
+    const namespace = object.namespace ?? options.namespace;
+    const installation = installations.get(namespace) ?? (await locate({ ...options, namespace }));
+    installations.set(namespace, installation);
+    const ref = { kind: object.kind, name: object.name, namespace: installation.namespace };
+    const problem = whyOutOfScope(installation, ref);
+    if (problem) items.push(emptyForecast(ref, "file", [problem]));
+    else
+      items.push(
+        await forecastFile(
+          ref.kind === "Secret" ? await withSecrets(installation) : installation,
+          ref,
+          object,
+        ),
+      );
+  }
+  return items;
+}
+
+async function locate(options: Options): Promise<Installation> {
+  const installation = await findInstallation(options);
+  if (!installation.found)
+    warn(`No install was found for namespace ${installation.namespace}, so this is what a new one would do.`);
+  return installation;
+}
+
+async function readObjects({ filename = [], namespace }: PlanOptions): Promise<FileObject[]> {
+  const objects: FileObject[] = [];
+  for (const file of filename) {
+    const source = file === "-" ? "Standard input" : quote(file, 300);
+    const bytes = await (file === "-" ? buffer(process.stdin) : readFile(file)).catch((cause: unknown) => {
+      throw new Error(`${source} cannot be read: ${messageOf(cause)}. Give -f a file, or "-".`, { cause });
+    });
+    const parsed = parseConfigFile(bytes, source);
+    const { passedOver } = parsed;
+    if (parsed.objects.length + passedOver.length === 0)
+      throw new Error(`${source} holds no object. Give a manifest, as for kubectl apply.`);
+    if (passedOver.length > 0)
+      remark(
+        `Passed over ${count(passedOver.length, "object")} of other kinds: ${listOf([...new Set(passedOver)])}.`,
+      );
+    objects.push(...parsed.objects);
+  }
+  const stray = objects.find((each) => namespace && each.namespace && each.namespace !== namespace);
+  if (stray)
+    throw new UsageError(
+      `The file puts ${formatName(stray)} in namespace ${stray.namespace}, not ${namespace}. Leave out -n.`,
+    );
+  return objects;
+}
+
+function print(forecast: Forecast, index: number): void {
+  const { namespace, basis, watched, blocked, keys, pods, budgets, notices, notes } = forecast;
+  if (index > 0) say();
+  const heading = watched || basis === "owed" ? HEADINGS[basis] : "not watched";
+  say({ text: `${formatName(forecast)} in ${namespace}`, colour: "bold" }, `: ${heading}.`);
+  const described = keys.map(
+    ({ name, change, ignored }) => `${name} (${change}${ignored ? ", ignored" : ""})`,
+  );
+  if (keys.length > 0) say(`Keys: ${listOf(described, 20)}`);
+  else if (basis === "file" && watched) say("No key differs from the live object.");
+
+  if (pods.length > 0) {
+    say();
+    printTable(
+      ["WAVE", "POD", "WORKLOAD", "ACTION", "REASON"],
+      pods.map(({ wave, name, workload, action, reason }) => [
+        String(wave ?? "-"),
+        name,
+        workload ?? "-",
+        action,
+        reason ?? "",
+      ]),
+    );
+    say();
+  }
+  for (const { name, disruptionsAllowed } of budgets.filter(({ blocks }) => !blocks))
+    say(
+      `PodDisruptionBudget ${name} allows ${count(disruptionsAllowed, "eviction")} at a time, and narrows any larger wave.`,
+    );
+  for (const { reason, type, message } of notices)
+    say({ text: reason, colour: type === "Warning" ? "yellow" : undefined }, `: ${message}`);
+  for (const note of notes) say(note);
+
+  const restarted = notices.some(({ reason }) => reason === "DryRun")
+    ? []
+    : pods.filter(({ action }) => action !== "skip");
+  if (blocked) say({ text: "A restart would be blocked.", colour: "red" });
+  else
+    say(
+      restarted.length === 0 ? "No Pod would restart." : `${count(restarted.length, "Pod")} would restart.`,
+    );
+}

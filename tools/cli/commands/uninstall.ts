@@ -1,0 +1,66 @@
+import pLimit from "p-limit";
+import { CONTROLLER, parseRecord, StateStore } from "../../../functions/config-watcher/api.ts";
+import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import { leases, secrets } from "../../../functions/platform/kubernetes/resources.ts";
+import { count } from "../../../functions/platform/phrases.ts";
+import { EXIT, type ExitCode } from "../exit.ts";
+import { knative } from "../install/knative.ts";
+import { describeOwned, findOwned } from "../install/owned.ts";
+import { INSTALL_LABEL } from "../install/release.ts";
+import { scopeOf } from "../installation.ts";
+import { connectionOf, formatName, type Options } from "../options.ts";
+import { printTable, say } from "../output.ts";
+import { KEY_SECRET } from "./install.ts";
+
+/** It acts on the namespace that is named, and never searches for an install to remove. */
+export async function uninstall(options: Options): Promise<ExitCode> {
+  const connection = connectionOf(options);
+  const kubernetes = Kubernetes.connect(connection);
+  const home = options.stateNamespace ?? options.namespace ?? connection.namespace;
+  const service = await kubernetes.get(knative("Service")(home, CONTROLLER));
+  if (service && service.metadata.labels?.[INSTALL_LABEL] !== home) {
+    throw new Error(
+      `The Service in namespace ${home} was not made by config-watcher install. Delete it the way it was applied, as with kubectl delete -k, then run this again to remove the Leases.`,
+    );
+  }
+  const owned = await findOwned(kubernetes, home, scopeOf(service, home));
+  const key = await kubernetes.get(secrets(home, KEY_SECRET));
+  if (key?.metadata.labels?.[INSTALL_LABEL] === home)
+    owned.push({ kind: "Secret", namespace: home, name: KEY_SECRET, address: secrets(home, KEY_SECRET) });
+  for (const object of owned) {
+    await kubernetes.delete(object.address);
+    say(`${describeOwned(object, home)} deleted`);
+  }
+
+  // The function has lost its rights by now, so an instance that is still draining cannot write them again.
+  const names: string[] = [];
+  const unfinished: string[][] = [];
+  for await (const { name, text } of new StateStore(kubernetes, home).all()) {
+    names.push(name);
+    const { object, restart } = parseRecord(text).record ?? {};
+    if (object && restart)
+      unfinished.push([
+        object.namespace,
+        formatName(object),
+        restart.state,
+        `${restart.remaining}/${restart.total}`,
+      ]);
+  }
+  if (owned.length + names.length === 0) {
+    say(`Namespace ${home} holds nothing of config-watcher's. If it runs in another, name that with -n.`);
+    return EXIT.ok;
+  }
+  // Told before the Leases go, since they are the only place where it is written.
+  if (unfinished.length > 0) {
+    say();
+    say(
+      { text: "These restarts are unfinished.", colour: "yellow" },
+      " Finish them with kubectl rollout restart.",
+    );
+    printTable(["NAMESPACE", "NAME", "STATE", "STALE PODS"], unfinished);
+    say();
+  }
+  await pLimit(8).map(names, (name) => kubernetes.delete(leases(home, name)));
+  say(`${count(names.length, "Lease")} deleted`);
+  return EXIT.ok;
+}

@@ -1,0 +1,84 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { brotliCompressSync, constants } from "node:zlib";
+import type { V1PodSpec } from "@kubernetes/client-node";
+import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import type { Manifest } from "../../cluster/manifests.ts";
+import { PACKAGE_ROOT } from "../package.ts";
+
+export const NODE_IMAGE = "docker.io/library/node:24-slim";
+const MAX_BUNDLE_BYTES: number = 1024 * 1024;
+
+const FILE = "bundle.br";
+const PACKED = "/opt/config-watcher/packed";
+const UNPACKED = "/opt/config-watcher/unpacked";
+
+/**
+ * Whoever may edit ConfigMaps can replace this one, but the hash is in the Service, which they may not edit.
+ * The bytes are read once, so what is checked is what runs. Kubernetes would expand `$(` in a command.
+ */
+const LOADER = `const [file, folder, expected] = process.argv.slice(1);
+const fs = require("node:fs");
+const packed = fs.readFileSync(file);
+if (require("node:crypto").createHash("sha256").update(packed).digest("hex") !== expected) {
+  console.error("config-watcher: the bundle does not have the expected SHA-256, so it was not run. Delete its ConfigMap, and install again.");
+  process.exit(1);
+}
+const files = JSON.parse(require("node:zlib").brotliDecompressSync(packed));
+for (const [name, text] of Object.entries(files)) fs.writeFileSync(folder + "/" + name, text);
+require(folder + "/serve.cjs");
+`;
+
+/** The server's files, compressed. */
+function packBundle(): Buffer {
+  const folder = path.join(PACKAGE_ROOT, "dist", "server");
+  if (!existsSync(path.join(folder, "serve.cjs")))
+    throw new Error("The server is not built. Run npm run build.");
+  const names = readdirSync(folder)
+    .filter((name) => name.endsWith(".cjs"))
+    .sort();
+  const files = Object.fromEntries(
+    names.map((name) => [name, readFileSync(path.join(folder, name), "utf8")]),
+  );
+  // The highest quality takes ten times as long, to save a tenth.
+  const packed = brotliCompressSync(JSON.stringify(files), {
+    params: { [constants.BROTLI_PARAM_QUALITY]: 9 },
+  });
+  if (packed.length >= MAX_BUNDLE_BYTES)
+    throw new Error("The bundle does not fit in a ConfigMap. Build an image, and name it with --image.");
+  return packed;
+}
+
+/** Makes this Pod run the bundle on a stock Node image, and returns the ConfigMap that it then needs. */
+export function runFromBundle(pod: Wire<V1PodSpec>, namespace: string, image: string): Manifest {
+  const packed = packBundle();
+  const hash = createHash("sha256").update(packed).digest("hex");
+  const name = `config-watcher-bundle-${hash.slice(0, 16)}`;
+  pod.volumes = [
+    { name: "packed", configMap: { name } },
+    // serve.cjs loads the files beside it when it needs them, so they have to be on a disk.
+    { name: "unpacked", emptyDir: {} },
+  ];
+  pod.containers = pod.containers.map((container) => ({
+    ...container,
+    image,
+    command: ["node", "-e", LOADER],
+    args: [`${PACKED}/${FILE}`, UNPACKED, hash],
+    env: [...(container.env ?? []), { name: "NODE_ENV", value: "production" }],
+    volumeMounts: [
+      { name: "packed", mountPath: PACKED, readOnly: true },
+      { name: "unpacked", mountPath: UNPACKED },
+    ],
+    // The stock image would run as root.
+    securityContext: { ...container.securityContext, runAsUser: 65_532, runAsGroup: 65_532 },
+  }));
+  const configMap = {
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name, namespace, labels: { "app.kubernetes.io/name": "config-watcher" } },
+    immutable: true,
+    binaryData: { [FILE]: packed.toString("base64") },
+  };
+  return configMap;
+}

@@ -1,0 +1,106 @@
+import pLimit from "p-limit";
+import {
+  type Cluster,
+  isInScope,
+  isWatched,
+  keyOf,
+  keysOf,
+  type ObjectRecord,
+  type ObjectRef,
+  observeObject,
+  parseRecord,
+  readPolicy,
+  recordName,
+  detectChange,
+} from "../../functions/config-watcher/api.ts";
+import { notFound, objectsInScope, whyUnwatched } from "./inventory.ts";
+import { formatName } from "./options.ts";
+import { timestamp } from "./output.ts";
+
+/** Where one object stands. docs/cli.md describes each field. */
+export interface ObjectStatus extends ObjectRef {
+  /** `current`, `pending`, `unrecorded`, or the state of its restart. */
+  state: string;
+  lastChange?: { at: string | undefined; keys: string[] | undefined; outcome?: string | undefined };
+  progress?: { replaced: number; total: number };
+  blockers: { reason: string; message: string }[];
+}
+
+const AT_ONCE = 8;
+
+/** Every object that is watched or owed a restart, in one namespace or in all. */
+export async function readStatuses(cluster: Cluster, namespace: string | undefined): Promise<ObjectStatus[]> {
+  const { state, settings } = cluster;
+  // Records come first, so that one which matches its object's version cannot be hiding a later edit.
+  const records = new Map<string, ObjectRecord>();
+  for await (const { name, text } of state.all("record")) {
+    const { record } = parseRecord(text);
+    if (record) records.set(name, record);
+  }
+
+  const statuses: ObjectStatus[] = [];
+  const doubtful: ObjectRef[] = [];
+  for await (const { ref, metadata } of objectsInScope(cluster, namespace)) {
+    if (!isWatched(ref, metadata, settings)) continue;
+    const record = records.get(recordName(ref));
+    records.delete(recordName(ref));
+    if (record?.resourceVersion !== metadata.resourceVersion) doubtful.push(ref);
+    else statuses.push(recorded(ref, record, readPolicy(metadata.annotations ?? {}).problems));
+  }
+  for (const { object, restart } of records.values()) {
+    const ref = { kind: object.kind, namespace: object.namespace, name: object.name };
+    if (restart && isInScope(ref, settings) && (namespace ?? ref.namespace) === ref.namespace)
+      doubtful.push(ref);
+  }
+  const read = await pLimit(AT_ONCE).map(doubtful, (ref) => look(cluster, ref));
+  return [...statuses, ...read.flatMap((each) => (each instanceof Error ? [] : each))].sort((a, b) =>
+    `${a.namespace} ${keyOf(a)}` < `${b.namespace} ${keyOf(b)}` ? -1 : 1,
+  );
+}
+
+/** Throws if the object is neither watched nor owed a restart. */
+export async function readStatus(cluster: Cluster, ref: ObjectRef): Promise<ObjectStatus> {
+  const standing = await look(cluster, ref);
+  if (standing instanceof Error) throw standing;
+  return standing;
+}
+
+/** Compares content, since an edit counts from the moment it is made, not from when the function hears of it. */
+async function look(cluster: Cluster, ref: ObjectRef): Promise<ObjectStatus | Error> {
+  const { settings } = cluster;
+  const { subject } = await observeObject(cluster, { ref, cause: "continue" });
+  const { stored, config } = subject;
+  const { outcome, record, notices, policy } = detectChange(subject, settings, Date.now());
+  const blockers = notices
+    .filter(({ reason }) => reason !== "Adopted")
+    .map(({ reason, message }) => ({ reason, message }));
+  if (stored.found === "newer") return { ...ref, state: "held", blockers };
+  if (outcome === "unwatched" && !stored.record?.restart)
+    return config
+      ? new Error(`${formatName(ref)} is not watched. ${whyUnwatched(config, settings)}`)
+      : notFound(ref);
+  if (!stored.record || outcome === "adopted") return { ...ref, state: "unrecorded", blockers };
+  if (record?.restart && (outcome === "changed" || !stored.record.restart))
+    return {
+      ...ref,
+      state: "pending",
+      lastChange: { at: undefined, keys: keysOf(record.restart.changes) },
+      blockers: [],
+    };
+  return recorded(ref, stored.record, policy.problems);
+}
+
+function recorded(ref: ObjectRef, { restart, lastChange }: ObjectRecord, problems: string[]): ObjectStatus {
+  const invalid = problems.map((message) => ({ reason: "InvalidAnnotation", message }));
+  return {
+    ...ref,
+    state: restart?.state ?? "current",
+    lastChange: lastChange && {
+      at: timestamp(lastChange.at),
+      keys: lastChange.keys,
+      outcome: lastChange.outcome,
+    },
+    progress: restart && { replaced: Math.max(0, restart.total - restart.remaining), total: restart.total },
+    blockers: restart?.blockers.map(({ reason, message }) => ({ reason, message })) ?? invalid,
+  };
+}
