@@ -3,7 +3,7 @@ import path from "node:path";
 import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
 
 // dist/server/ runs with no node_modules, in the image and from a ConfigMap.
-// dist/function.js and dist/cli.js use the package's installed dependencies.
+// dist/function.js, dist/dev.js and dist/cli.js use the package's installed dependencies.
 
 const root = path.resolve(import.meta.dirname, "..");
 const dist = path.join(root, "dist");
@@ -26,7 +26,7 @@ const LOADED_LATE: Record<string, string> = {
 };
 
 /** Imported at the top of a module, but used later or never. Each export becomes a getter that loads the package. */
-const USED_LATE = ["cloudevents", "jsonpath-plus", "node-fetch", "openid-client", "socks-proxy-agent"];
+const USED_LATE = ["jsonpath-plus", "node-fetch", "openid-client", "socks-proxy-agent"];
 
 const loadSiblingsLate: Plugin = {
   name: "load-siblings-late",
@@ -108,5 +108,6 @@ rmSync(dist, { recursive: true, force: true });
 await Promise.all([
   buildServer(),
   buildForPackage("functions/index.ts", "function.js"),
+  buildForPackage("functions/dev.ts", "dev.js"),
   buildForPackage("tools/cli/main.ts", "cli.js"),
 ]);

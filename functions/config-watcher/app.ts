@@ -47,6 +47,8 @@ export async function createConfigWatcher(
       "/": (event, { socket }) => handlers.handle(event, socket),
       "/dead-letter": (event) => handlers.handleDeadLetter(event),
     },
+    readsData: (type) =>
+      type.startsWith("dev.knative.apiserver.") || type === "io.k8spatterns.restart.continue",
     isReady: () => ready,
     log,
   });

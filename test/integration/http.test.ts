@@ -21,7 +21,26 @@ const envelope = { specversion: "1.0", id: "1", source: "test", type: "org.examp
 const without = (object, key) => Object.fromEntries(Object.entries(object).filter(([each]) => each !== key));
 const huge = JSON.stringify({ data: "a".repeat(8 * 1024 * 1024) });
 
+const foreign = { ...binary, "ce-type": "org.example.other" };
+const ours = { ...envelope, type: binary["ce-type"] };
+const base64 = (text) => Buffer.from(text).toString("base64");
+
 const requests = [
+  ["another type, with broken JSON", 204, foreign, '{"password":hunter2}'],
+  ["another type, nested deeply", 204, foreign, `${"[".repeat(1000)}${"]".repeat(1000)}`],
+  ["another type and charset", 204, { ...foreign, "content-type": "application/json; charset=latin1" }, "{}"],
+  ["another type, in XML", 204, { ...foreign, "content-type": "text/xml; charset=x-unknown" }, "<a/>"],
+  [
+    "another type, encoded",
+    204,
+    structured,
+    JSON.stringify({ ...envelope, data_base64: base64("{hunter2") }),
+  ],
+  ["an extension named validate", 204, { ...binary, "ce-validate": "x" }, "{}"],
+  ["broken JSON, encoded", 400, structured, JSON.stringify({ ...ours, data_base64: base64("{hunter2") })],
+  ["a source that is no URI", 400, { ...binary, "ce-source": "hunter2 <" }, "{}"],
+  ["an attribute's name", 400, structured, JSON.stringify({ ...envelope, "hunter2!": 1 })],
+  ["no version, structured", 400, structured, JSON.stringify(without(envelope, "specversion"))],
   ["another type", 204, { ...binary, "ce-type": "org.example.other" }, "{}"],
   [
     "data that names nothing",
@@ -96,6 +115,17 @@ test("one structured event to the Functions Framework, behind kubectl proxy, fin
   expect(lines).toContainEqual(
     expect.objectContaining({ eventId: "by-hand", reason: "RestartStarted", level: "info" }),
   );
+});
+
+test("the package's main file registers the target for the framework's own command", async ({ open }) => {
+  const shop = await open({ start: false });
+  const script = `await import("./dist/function.js");
+    const { getFunction } = await import("@google-cloud/functions-framework/testing");
+    console.log(typeof getFunction("configWatcher"));`;
+  const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], {
+    env: shop.settings,
+  });
+  expect(stdout).toBe("function\n");
 });
 
 test("an unrelated ConfigMap of 1 MiB that arrives as 6 costs no call", async ({ open }) => {

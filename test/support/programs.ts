@@ -18,12 +18,7 @@ function run(shop, program, parameters, env) {
 export async function startFramework(shop, settings = {}) {
   const [port] = await freePorts(1);
   const env = { ...shop.settings, PORT: String(port), ...settings };
-  const output = run(
-    shop,
-    process.execPath,
-    ["node_modules/.bin/functions-framework", "--target=configWatcher"],
-    env,
-  );
+  const output = run(shop, process.execPath, ["dist/dev.js"], env);
   await until("the Functions Framework to listen", () => output().includes("Serving function"));
   return { url: `http://127.0.0.1:${port}`, port, output };
 }

@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { freePorts, startDaemon } from "../cluster/daemon.ts";
@@ -9,19 +8,16 @@ export interface RunningFunction {
   logFile: string;
 }
 
-/** Runs the built function as `npm run dev` does, under the Functions Framework's own command. */
+/** Runs the built function as `npm run dev` does, on the Functions Framework. */
 export async function startFunction(
   stage: Stage,
   env: NodeJS.ProcessEnv,
   defer: Defer,
 ): Promise<RunningFunction> {
-  // The script itself, since the link to it in node_modules/.bin is a batch file on Windows.
-  const library = createRequire(import.meta.url).resolve("@google-cloud/functions-framework");
-  const command = path.join(path.dirname(library), "main.js");
   const [port] = await freePorts(1);
   const url = `http://127.0.0.1:${port}`;
   const logFile = path.join(stage.directory, "config-watcher.log");
-  const daemon = startDaemon(process.execPath, [command, "--target=configWatcher"], {
+  const daemon = startDaemon(process.execPath, ["dist/dev.js"], {
     logFile,
     cwd: fileURLToPath(new URL("../..", import.meta.url)),
     // The rest of the environment stays for credential plugins. Nothing in it may lead outside the demo.

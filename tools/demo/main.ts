@@ -35,7 +35,7 @@ async function run(): Promise<void> {
   say(`Namespace  ${stage.namespace}`);
 
   const running = await startFunction(stage, process.env, defer);
-  say(`Function   functions-framework --target=configWatcher, at ${running.url}`);
+  say(`Function   configWatcher on the Functions Framework, at ${running.url}`);
   const source = await startSource(stage.kubernetes, { sink: running.url, namespaces: [stage.namespace] });
   defer(() => source.stop());
   say("Source     a stand-in for Knative's ApiServerSource");

@@ -46,22 +46,6 @@ async function readBody(request: Request, response: Response): Promise<Buffer> {
     if (kept.length > MAX_BODY_BYTES) throw tooLarge();
     return kept;
   }
-  if (request.readableEnded || request.destroyed) return Buffer.alloc(0);
-  return isKnownSmall(request) ? readPlain(request) : readWithLimit(request, response);
-}
-
-/** Nearly every event comes this way. It needs neither a limit nor inflating, and express's parser would slow it. */
-function readPlain(request: Request): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    request
-      .on("data", (chunk: Buffer) => chunks.push(chunk))
-      .on("end", () => resolve(Buffer.concat(chunks)))
-      .on("error", () => reject(new HttpProblem(400, "The request ended before its body did.")));
-  });
-}
-
-async function readWithLimit(request: Request, response: Response): Promise<Buffer> {
   const failure = await new Promise((resolve) => void readRaw(request, response, resolve));
   if (failure) throw failure;
   const body: unknown = request.body;

@@ -1,6 +1,6 @@
 import http, { type IncomingHttpHeaders } from "node:http";
 import https from "node:https";
-import { CloudEvent, HTTP } from "cloudevents";
+import { CloudEvent, CONSTANTS, HTTP, type Message, ValidationError } from "cloudevents";
 import { formatDuration } from "../duration.ts";
 import { isRecord } from "../json.ts";
 import { parseJsonBody } from "./json-body.ts";
@@ -11,81 +11,88 @@ export interface ReceivedEvent {
   type: string;
   source: string;
   subject: string | undefined;
-  /** Parsed if it is JSON, else undefined. */
+  /** Parsed JSON. Undefined if there is none, or if the data of this type is not read. */
   data: unknown;
 }
 
 type Attributes = Omit<ReceivedEvent, "data">;
 
+const REQUIRED = ["specversion", "id", "source", "type"];
 const MAX_ATTRIBUTE_LENGTH = 1024;
 const OTHER_CHARSET = /;\s*charset=(?!"?(utf-?8|us-ascii)"?\s*(;|$))/i;
 const STRUCTURED = /^application\/cloudevents\+json\s*(;|$)/i;
 const OTHER_FORMAT = /^application\/cloudevents/i;
-const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
 
-/** Reads binary and structured mode. `HTTP.toEvent` is not used: it lets required attributes be missing. */
-export function readEvent(headers: IncomingHttpHeaders, body: Buffer): ReceivedEvent {
+/**
+ * Reads binary and structured mode. The SDK is given the attributes without the data, since it
+ * would parse the data of any type, with no limit on nesting.
+ */
+export function readEvent(
+  headers: IncomingHttpHeaders,
+  body: Buffer,
+  readsData: (type: string) => boolean,
+): ReceivedEvent {
   const contentType = headers["content-type"] ?? "";
-  if (OTHER_CHARSET.test(contentType))
-    throw new HttpProblem(415, "The charset is not supported. Send UTF-8.");
-  if (STRUCTURED.test(contentType)) return readStructured(parseJsonBody(body));
+  if (STRUCTURED.test(contentType)) return readStructured(parseUtf8Json(body, contentType), readsData);
   if (OTHER_FORMAT.test(contentType)) {
     throw new HttpProblem(
       415,
       "Batches and other formats are not supported. Send one event, in binary mode or as JSON.",
     );
   }
-  const { id, type, source, subject } = checked("header ce-", {
-    specversion: headers["ce-specversion"],
-    id: headers["ce-id"],
-    source: headers["ce-source"],
-    type: headers["ce-type"],
-    subject: headers["ce-subject"],
-  });
-  // curl labels a body as a form unless told otherwise, so go by its first character too.
-  const isJson =
-    body.length > 0 && (JSON_TYPE.test(contentType) || /^\s*\{/.test(body.toString("latin1", 0, 64)));
-  return { id, type, source, subject, data: isJson ? dataOf(body, type) : undefined };
+  for (const name of REQUIRED) checkPresent(headers[`ce-${name}`], `header ce-${name}`);
+  const attributes = attributesOf({ headers, body: undefined });
+  // JSON under any content type, since curl labels a body as a form unless told otherwise.
+  const hasData = body.length > 0 && readsData(attributes.type);
+  return { ...attributes, data: hasData ? parseUtf8Json(body, contentType) : undefined };
 }
 
-function readStructured(envelope: unknown): ReceivedEvent {
+function readStructured(envelope: unknown, readsData: (type: string) => boolean): ReceivedEvent {
   if (!isRecord(envelope)) throw new HttpProblem(400, "A structured CloudEvent must be a JSON object.");
-  const attributes = checked("attribute ", envelope);
-  const { data, data_base64: encoded } = envelope;
-  // `{"` is "ey" in base64.
-  const isEncodedJson = typeof encoded === "string" && encoded.startsWith("ey");
-  return {
-    ...attributes,
-    data: isEncodedJson ? dataOf(Buffer.from(encoded, "base64"), attributes.type) : data,
-  };
+  const { data, data_base64: encoded, ...rest } = envelope;
+  for (const name of REQUIRED) checkPresent(rest[name], `attribute ${name}`);
+  // The SDK knows the content type in one spelling only.
+  const attributes = attributesOf({ headers: { "content-type": CONSTANTS.MIME_CE_JSON }, body: rest });
+  if (!readsData(attributes.type)) return { ...attributes, data: undefined };
+  const isEncoded = typeof encoded === "string" && encoded !== "";
+  return { ...attributes, data: isEncoded ? parseJsonBody(Buffer.from(encoded, "base64")) : data };
 }
 
-/** A PingSource sends whatever text its author typed, under any content type. */
-function dataOf(body: Buffer, type: string): unknown {
-  return type === "dev.knative.sources.ping" ? undefined : parseJsonBody(body);
+function parseUtf8Json(body: Buffer, contentType: string): unknown {
+  if (OTHER_CHARSET.test(contentType))
+    throw new HttpProblem(415, "The charset is not supported. Send UTF-8.");
+  return parseJsonBody(body);
 }
 
-function checked(
-  label: string,
-  { specversion, id, source, type, subject }: Record<string, unknown>,
-): Attributes {
-  if (required(specversion, label, "specversion") !== "1.0") {
-    throw new HttpProblem(400, "This version of CloudEvents is not supported. Send 1.0.");
-  }
-  return {
-    id: required(id, label, "id"),
-    source: required(source, label, "source"),
-    type: required(type, label, "type"),
-    subject: typeof subject === "string" ? subject.slice(0, MAX_ATTRIBUTE_LENGTH) : undefined,
-  };
-}
-
-function required(value: unknown, label: string, name: string): string {
-  if (typeof value === "string" && value !== "" && value.length <= MAX_ATTRIBUTE_LENGTH) return value;
+/** The SDK makes up a missing id or version, and bounds no length. */
+function checkPresent(value: unknown, label: string): void {
+  if (typeof value === "string" && value !== "" && value.length <= MAX_ATTRIBUTE_LENGTH) return;
   throw new HttpProblem(
     400,
-    `Not a CloudEvent: the ${label}${name} must be 1 to ${MAX_ATTRIBUTE_LENGTH} characters.`,
+    `Not a CloudEvent: the ${label} must be 1 to ${MAX_ATTRIBUTE_LENGTH} characters.`,
   );
+}
+
+function attributesOf(message: Message): Attributes {
+  try {
+    // Only a batch gives a list, and batches have been refused.
+    const event = HTTP.toEvent(message) as CloudEvent;
+    const { id, type, source, subject } = event;
+    // An extension named `validate` would hide the method.
+    if (CloudEvent.prototype.validate.call(event))
+      return { id, type, source, subject: subject?.slice(0, MAX_ATTRIBUTE_LENGTH) };
+  } catch (error) {
+    throw new HttpProblem(400, `Not a valid CloudEvent: ${faultOf(error)}.`);
+  }
+  throw new HttpProblem(400, "This version of CloudEvents is not supported. Send 1.0.");
+}
+
+/** The SDK's own message can quote the request. What its schema reports cannot. */
+function faultOf(error: unknown): string {
+  const [fault] = (error instanceof ValidationError && error.errors) || [];
+  return typeof fault === "object" && fault.instancePath
+    ? `the attribute ${fault.instancePath.slice(1)} ${fault.message}`
+    : "name its attributes as version 1.0 does, in lower-case letters and digits";
 }
 
 export interface OutgoingEvent {

@@ -24,12 +24,14 @@ export type EventHandler = (event: ReceivedEvent, caller: Caller) => Outcome | P
 export interface EventAppOptions {
   /** By path. */
   handlers: Record<string, EventHandler>;
+  /** Events of other types reach their handler with no data, and cannot be refused for what it holds. */
+  readsData: (type: string) => boolean;
   isReady: () => boolean;
   log: Log;
 }
 
 /** CloudEvents over HTTP, with probes. This is the one place where outcomes become statuses. */
-export function createEventApp({ handlers, isReady, log }: EventAppOptions): Express {
+export function createEventApp({ handlers, readsData, isReady, log }: EventAppOptions): Express {
   const app = express().disable("x-powered-by").disable("etag");
   const intake = new Intake();
   for (const [path, handler] of Object.entries(handlers)) {
@@ -37,7 +39,7 @@ export function createEventApp({ handlers, isReady, log }: EventAppOptions): Exp
       await intake.handle(request, response, async (body) => {
         const wantsSummary = request.headers.accept?.toLowerCase().includes("application/json") ?? false;
         const caller = { socket: request.socket, wantsSummary };
-        answer(caller, response, await handler(readEvent(request.headers, body), caller));
+        answer(caller, response, await handler(readEvent(request.headers, body, readsData), caller));
       });
     });
   }
