@@ -16,7 +16,7 @@ test.for(
     "a byte order mark": `\uFEFF${YAML}`,
     "UTF-16LE": Buffer.from(`\uFEFF${YAML}`, "utf16le"),
     "UTF-16BE": Buffer.from(`\uFEFF${YAML}`, "utf16le").swap16(),
-    "UTF-16 with no mark": Buffer.from(YAML, "utf16le"),
+    "what PowerShell's > writes": Buffer.from(`\uFEFF${YAML.replaceAll("\n", "\r\n")}`, "utf16le"),
     "empty documents and other kinds": `---\n# Source: a\n---\n${JSON.stringify(other)}\n---\n${YAML}---\n`,
     "a merge key": `${HEAD}data:\n  <<: ${JSON.stringify(data)}\n`,
     "JSON with tabs": JSON.stringify(object, undefined, "\t"),
@@ -29,6 +29,16 @@ test.for(
   }),
 )("reads %s", ([, text]) => {
   expect(parse(text).objects.map((each) => [each.name, each.data])).toEqual([["web", data]]);
+});
+
+test("keeps keys that have a meaning in JavaScript", () => {
+  const [{ data }] = parse(`${HEAD}data: {__proto__: a, constructor: b, prototype: c}\n`).objects;
+  expect(Object.keys(data)).toEqual(["__proto__", "constructor", "prototype"]);
+});
+
+test("reads base64 that is empty, or as long as a Secret may be", () => {
+  const binaryData = { empty: "", long: Buffer.alloc(1024 * 1024, "abc").toString("base64") };
+  expect(parse(JSON.stringify({ ...object, binaryData })).objects[0]!.binaryData).toEqual(binaryData);
 });
 
 test("stringData wins over data, and base64 loses its line breaks", () => {
@@ -50,6 +60,11 @@ test.for([
   { text: "password=hunter\n", says: "not a Kubernetes object" },
   { text: "&a {kind: List, items: [*a]}", says: "Lists" },
   { text: "kind: Secret\nstringData: {a: hunter}\n", says: "metadata.name" },
+  { text: `${HEAD}  namespace: [hunter]\n`, says: "invalid metadata.namespace" },
+  { text: `${HEAD}data: [hunter]\n`, says: "data of ConfigMap web is not a mapping" },
+  { text: `${HEAD}stringData: {a: hunter}\n`, says: "not a field of that kind" },
+  { text: `${HEAD}binaryData: {a: hunter}\n`, says: 'not base64 under "a"' },
+  { text: Buffer.from(HEAD, "utf16le"), says: "UTF-16 with a byte order mark" },
   { text: Buffer.from(YAML, "latin1"), says: "Save it as UTF-8" },
 ])("refuses a file with the cause, $says, and none of its values", ({ text, says }) => {
   expect(() => parse(text)).toThrow(says);

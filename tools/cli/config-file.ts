@@ -1,22 +1,12 @@
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
-import type { ObjectKind } from "../../functions/config-watcher/api.ts";
 import { isRecord, parseJson } from "../../functions/platform/json.ts";
-import { isNamespaceName, isObjectName } from "../../functions/platform/kubernetes/object-names.ts";
-import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
 import { quote } from "../../functions/platform/printable.ts";
+import { type FileObject, toFileObject } from "./file-object.ts";
 
 // No error here may repeat a value: the file can hold a Secret.
 
-/** A ConfigMap or Secret as the API server would store it. */
-export interface FileObject {
-  kind: ObjectKind;
-  name: string;
-  namespace: string | undefined;
-  labels: Labels;
-  annotations: Labels;
-  data: Labels;
-  binaryData: Labels;
-}
+export type { FileObject };
 
 export interface ConfigFile {
   objects: FileObject[];
@@ -64,23 +54,17 @@ export function parseConfigFile(bytes: Buffer, source: string): ConfigFile {
       throw new Error(`${where} has the kind ${quote(kind)}. Write exactly ConfigMap or Secret.`);
     } else file.passedOver.push(kind);
   }
-  for (const [index, document] of parseDocuments(decode(bytes, source), source).entries())
+  // As kubectl reads a file: UTF-8, unless a byte order mark says UTF-16, which Windows PowerShell's `>` writes.
+  const text = legacyHookDecode(bytes, "utf-8");
+  // U+FFFD is what bytes that cannot be decoded become. A plan would count it as a changed value.
+  if (text.includes("\uFFFD") || text.includes("\0")) {
+    throw new Error(
+      `${source} holds bytes that are not text in UTF-8, nor in UTF-16 with a byte order mark. Save it as UTF-8. Write a U+FFFD that is meant as "\\uFFFD".`,
+    );
+  }
+  for (const [index, document] of parseDocuments(text, source).entries())
     if (document !== null && document !== undefined) add(document, `${source}, document ${index + 1}`, 0);
   return file;
-}
-
-/** Windows PowerShell's `>` writes UTF-16. Without a byte order mark, the zero beside an ASCII letter shows it. */
-function decode(bytes: Buffer, source: string): string {
-  const [first, second] = bytes;
-  const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const isBig = (first === 0xfe && second === 0xff) || first === 0;
-  try {
-    return new TextDecoder(isLittle ? "utf-16le" : isBig ? "utf-16be" : "utf-8", { fatal: true }).decode(
-      bytes,
-    );
-  } catch {
-    throw new Error(`${source} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.`);
-  }
 }
 
 function parseDocuments(text: string, source: string): unknown[] {
@@ -101,66 +85,4 @@ function parseDocuments(text: string, source: string): unknown[] {
     const place = error.mark ? ` at line ${error.mark.line + 1}, column ${error.mark.column + 1}` : "";
     throw new Error(`${source} is not valid YAML or JSON${place}: ${reason}. Mend it there.`);
   }
-}
-
-function toFileObject(kind: ObjectKind, document: Record<string, unknown>, where: string): FileObject {
-  const metadata = isRecord(document.metadata) ? document.metadata : {};
-  const { name } = metadata;
-  const namespace = metadata.namespace || undefined;
-  if (typeof name !== "string" || !isObjectName(name))
-    throw new Error(
-      `${where} has no valid metadata.name. Use a string of lower-case letters, digits, "-" and ".".`,
-    );
-  if (namespace !== undefined && (typeof namespace !== "string" || !isNamespaceName(namespace)))
-    throw new Error(
-      `${where} has an invalid metadata.namespace. Use a string of lower-case letters, digits and "-".`,
-    );
-
-  const at = (field: string): string => `${where}: ${field} of ${kind} ${name}`;
-  const alien = kind === "Secret" ? "binaryData" : "stringData";
-  if (document[alien]) throw new Error(`${at(alien)} is not a field of that kind. Use data.`);
-  const data = strings(document.data, at("data"));
-  const encoded = Object.entries(strings(document.stringData, at("stringData"))).map(([key, value]) => [
-    key,
-    Buffer.from(value).toString("base64"),
-  ]);
-  return {
-    kind,
-    name,
-    namespace,
-    labels: strings(metadata.labels, at("metadata.labels")),
-    annotations: strings(metadata.annotations, at("metadata.annotations")),
-    data: kind === "Secret" ? { ...base64(data, at("data")), ...Object.fromEntries(encoded) } : data,
-    binaryData: base64(strings(document.binaryData, at("binaryData")), at("binaryData")),
-  };
-}
-
-function strings(section: unknown, where: string): Labels {
-  if (section === undefined || section === null) return {};
-  if (!isRecord(section)) throw new Error(`${where} is not a mapping. Write it as key: value pairs.`);
-  for (const [key, value] of Object.entries(section)) {
-    if (typeof value === "string") continue;
-    const [what, remedy] =
-      value === null
-        ? ["no value", 'Write "" for an empty one']
-        : typeof value === "object"
-          ? ["a nested value", 'Put "|" after the key to make it text']
-          : [`a ${typeof value}`, "Put it in quotes"];
-    throw new Error(`${where} has ${what} under ${quote(key)}, where Kubernetes needs a string. ${remedy}.`);
-  }
-  return section as Labels;
-}
-
-/** The API server takes base64 with line breaks, and stores it without. */
-function base64(section: Labels, where: string): Labels {
-  return Object.fromEntries(
-    Object.entries(section).map(([key, value]) => {
-      const joined = value.replace(/[\r\n]/g, "");
-      if (joined.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(joined))
-        throw new Error(
-          `${where} is not base64 under ${quote(key)}. Encode it, or move it to the field for plain text.`,
-        );
-      return [key, Buffer.from(joined, "base64").toString("base64")];
-    }),
-  );
 }
