@@ -4,6 +4,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, inject, onTestFinished, test } from "vitest";
 import { configMaps, secrets } from "../../functions/platform/kubernetes/resources.ts";
+import { startSource as startBuiltInSource } from "../../functions/platform/source/source.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { sendPing, type SourceOptions, startSource } from "../../tools/cluster/source.ts";
@@ -104,4 +105,31 @@ describe("the stand-in source", () => {
     expect(await sendPing(url)).toEqual({ status: 202 });
     expect(requests).toMatchObject([{ headers: { "ce-type": "dev.knative.sources.ping" }, body: "" }]);
   });
+});
+
+test("the built-in source follows a cluster-scoped type, whatever namespaces it is given", async () => {
+  const { url, requests } = await startSink();
+  const source = await startBuiltInSource(kubernetes, {
+    sink: url,
+    type: {
+      apiVersion: "scheduling.k8s.io/v1",
+      kind: "PriorityClass",
+      plural: "priorityclasses",
+      namespaced: false,
+    },
+    mode: "Reference",
+    namespaces: ["default", "kube-system"],
+  });
+  onTestFinished(() => source.stop());
+  const classes = { apiVersion: "scheduling.k8s.io/v1", plural: "priorityclasses" };
+  const { name } = (await kubernetes.create(classes, { metadata: { generateName: "source-" }, value: 1 }))
+    .metadata;
+  onTestFinished(() => kubernetes.delete({ ...classes, name }));
+  await source.idle();
+  expect(requests.map(({ headers, body }) => [headers["ce-subject"], JSON.parse(body)])).toEqual([
+    [
+      `/apis/scheduling.k8s.io/v1/priorityclasses/${name}`,
+      { apiVersion: classes.apiVersion, kind: "PriorityClass", name },
+    ],
+  ]);
 });

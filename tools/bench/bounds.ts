@@ -7,7 +7,7 @@ import { MAX_REQUESTS } from "../../functions/platform/http/body.ts";
 import { MAX_BODY_BYTES } from "../../functions/platform/http/json-body.ts";
 import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { MAX_SELECTOR_LENGTH } from "../../functions/platform/kubernetes/selector.ts";
-import type { Post } from "../cluster/post.ts";
+import type { Post } from "../../functions/platform/http/post.ts";
 import { sourceRequest } from "../cluster/source-request.ts";
 import type { FunctionProcess } from "../lab/function-process.ts";
 import { startRelay } from "../lab/relay.ts";

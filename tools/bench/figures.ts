@@ -1,4 +1,4 @@
-import { metIf, type Row } from "./measure.ts";
+import { metIf, type Row } from "./row.ts";
 
 /** Interpolates between the two nearest samples. */
 function quantile(samples: readonly number[], share: number): number {

@@ -1,17 +1,9 @@
 import type { Rig } from "./rig.ts";
+import type { Row } from "./row.ts";
 
 /** The tables of docs/performance.md. */
 export const SECTIONS = ["targets", "strategies", "limits"] as const;
 export type Section = (typeof SECTIONS)[number];
-
-export interface Row {
-  what: string;
-  result: string;
-  baseline?: string | undefined;
-  target?: string | undefined;
-  /** Unset in a row that is only there for comparison. */
-  verdict?: "met" | "missed" | "failed" | "not run" | undefined;
-}
 
 export interface Measure {
   name: string;
@@ -27,8 +19,4 @@ export interface Outcome {
   name: string;
   section: Section;
   rows: Row[];
-}
-
-export function metIf(condition: boolean): Row["verdict"] {
-  return condition ? "met" : "missed";
 }

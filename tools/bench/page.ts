@@ -1,4 +1,5 @@
-import { type Outcome, type Row, type Section, SECTIONS } from "./measure.ts";
+import { type Outcome, type Section, SECTIONS } from "./measure.ts";
+import type { Row } from "./row.ts";
 
 // The generated parts of docs/performance.md lie between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->`.
 

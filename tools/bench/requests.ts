@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 import type { SweepSummary } from "../../functions/config-watcher/sweep.ts";
-import { type Post, postTo } from "../cluster/post.ts";
+import { type Post, postTo } from "../../functions/platform/http/post.ts";
 import {
   pingRequest,
   type SourceAction,

@@ -4,10 +4,11 @@ import { messageOf } from "../../functions/platform/error-message.ts";
 import { truncate } from "../../functions/platform/printable.ts";
 import { adminClient, type ClusterAccess } from "../cluster/access.ts";
 import { startControlPlane } from "../cluster/control-plane.ts";
-import { runKubectl } from "../cluster/kubectl.ts";
+import { runKubectl } from "../cli/install/kubectl.ts";
 import { startNode } from "../cluster/node.ts";
 import type { Series } from "./chart.ts";
-import type { Measure, Outcome, Row } from "./measure.ts";
+import type { Measure, Outcome } from "./measure.ts";
+import type { Row } from "./row.ts";
 import { Rig, type RigOptions } from "./rig.ts";
 
 const MEASURE_CAP = 10 * MINUTE;

@@ -1,7 +1,7 @@
 import type { V1ResourceAttributes, V1SubjectAccessReview } from "@kubernetes/client-node";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { ofKind, type Wire } from "../../functions/platform/kubernetes/resources.ts";
-import type { Manifest } from "../cluster/manifests.ts";
+import type { Manifest } from "./install/manifests.ts";
 
 export interface Permission {
   account: string;

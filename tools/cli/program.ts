@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { MINUTE } from "../../functions/platform/duration.ts";
 import { printable } from "../../functions/platform/printable.ts";
-import { COMPONENTS } from "../cluster/manifests.ts";
+import { COMPONENTS } from "./install/manifests.ts";
 import { adopt } from "./commands/adopt.ts";
 import { dev } from "./commands/dev.ts";
 import { doctor } from "./commands/doctor.ts";

@@ -1,8 +1,7 @@
-import type { V1Namespace } from "@kubernetes/client-node";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { addresser, type Addresser } from "../../functions/platform/kubernetes/resources.ts";
+import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
 
-export const namespaces: Addresser<V1Namespace> = addresser("v1", "namespaces");
+export { namespaces };
 
 /** Creates a namespace that nobody else uses, and returns its name. */
 export async function createScratchNamespace(kubernetes: Kubernetes, prefix: string): Promise<string> {

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { Tenant } from "../../lab/tenant.ts";
 import { summary } from "../figures.ts";
-import { type Measure, metIf } from "../measure.ts";
+import type { Measure } from "../measure.ts";
+import { metIf } from "../row.ts";
 import { allSettled, connectSource, holding, setUpFleet } from "../restarts.ts";
 
 const REPLICAS = 2;

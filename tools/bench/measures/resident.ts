@@ -1,6 +1,7 @@
 import { Tenant } from "../../lab/tenant.ts";
 import { figure, interleave, median } from "../figures.ts";
-import { type Measure, metIf } from "../measure.ts";
+import type { Measure } from "../measure.ts";
+import { metIf } from "../row.ts";
 import { memoryOf } from "../memory.ts";
 import { deliverMany, unrelatedEvent } from "../requests.ts";
 

@@ -3,10 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../../functions/platform/duration.ts";
 import { leases, ofKind, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../../functions/platform/phrases.ts";
-import { runKubectl } from "../../cluster/kubectl.ts";
+import { runKubectl } from "../../cli/install/kubectl.ts";
 import { Tenant } from "../../lab/tenant.ts";
 import { summary } from "../figures.ts";
-import { type Measure, metIf, type Row } from "../measure.ts";
+import type { Measure } from "../measure.ts";
+import { metIf, type Row } from "../row.ts";
 import {
   allReplaced,
   connectSource,

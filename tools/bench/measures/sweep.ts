@@ -1,7 +1,8 @@
 import { configMaps } from "../../../functions/platform/kubernetes/resources.ts";
 import { type Catalogue, createCatalogue, idleSweep, largeCatalogue } from "../catalogue.ts";
 import { figure, interleave, median, millisecondsOf, type Pairs, summary } from "../figures.ts";
-import { type Measure, metIf, type Row } from "../measure.ts";
+import type { Measure } from "../measure.ts";
+import { metIf, type Row } from "../row.ts";
 import type { Rig } from "../rig.ts";
 
 /** What kubectl asks for. */

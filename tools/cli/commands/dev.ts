@@ -5,8 +5,9 @@ import { messageOf } from "../../../functions/platform/error-message.ts";
 import { closeOnSignal, listen } from "../../../functions/platform/http/server.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { quote } from "../../../functions/platform/printable.ts";
-import { sendPing, type Source, startSource } from "../../cluster/source.ts";
+import { sendPing, type Source, startSource } from "../../../functions/platform/source/source.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
+import { FEEDS } from "../feeds.ts";
 import { connectionOf } from "../options.ts";
 import { remark, warn } from "../output.ts";
 import { createFunction, type ServeOptions } from "./serve.ts";
@@ -21,7 +22,7 @@ function isOnThisMachine({ hostname }: URL): boolean {
   );
 }
 
-/** The function and a stand-in for its sources. Resolves after the first sweep, and runs until a signal. */
+/** The function and its built-in sources. Resolves after the first sweep, and runs until a signal. */
 export async function dev(options: ServeOptions): Promise<ExitCode> {
   const connection = connectionOf(options);
   const { context, server } = connection;
@@ -61,7 +62,11 @@ export async function dev(options: ServeOptions): Promise<ExitCode> {
     const kubernetes = Kubernetes.connect(connection);
     for (const kind of watchedKinds(watcher.settings))
       sources.push(
-        await startSource(kubernetes, { sink, kind, namespaces: scope.everywhere ? "*" : scope.named }),
+        await startSource(kubernetes, {
+          ...FEEDS[kind],
+          sink,
+          namespaces: scope.everywhere ? "*" : scope.named,
+        }),
       );
   } catch (error) {
     await stop();

@@ -4,7 +4,7 @@ import path from "node:path";
 import { brotliCompressSync, constants } from "node:zlib";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
-import type { Manifest } from "../../cluster/manifests.ts";
+import type { Manifest } from "./manifests.ts";
 import { PACKAGE_ROOT } from "../package.ts";
 
 export const NODE_IMAGE = "docker.io/library/node:24-slim";

@@ -1,6 +1,6 @@
 import type { V1Container } from "@kubernetes/client-node";
 import { isRecord } from "../../../functions/platform/json.ts";
-import { type Manifest, renderManifests } from "../../cluster/manifests.ts";
+import { type Manifest, renderManifests } from "./manifests.ts";
 import { NODE_IMAGE, runFromBundle } from "./bundle.ts";
 
 /** Marks what `install` made. Its value is the install's namespace. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../../functions/platform/duration.ts";
-import { messageOf } from "../../functions/platform/error-message.ts";
-import type { Kubernetes, WatchEvent } from "../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import type { Address, Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { SECOND } from "../duration.ts";
+import { messageOf } from "../error-message.ts";
+import type { Kubernetes, WatchEvent } from "./client.ts";
+import { failedWith } from "./errors.ts";
+import type { Address, Stored } from "./resources.ts";
 
 export interface FollowOptions<T> {
   labelSelector?: string | undefined;

@@ -1,0 +1,66 @@
+import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import type { RbacV1Subject, V1PodTemplateSpec, V1PolicyRule, V1RoleRef } from "@kubernetes/client-node";
+import { dump, loadAll } from "js-yaml";
+import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import { quote } from "../../../functions/platform/printable.ts";
+import { PACKAGE_ROOT } from "../package.ts";
+import { runKubectl } from "./kubectl.ts";
+
+/** In the order to apply them: `broker` and `cluster-wide` change what the others add. */
+export const COMPONENTS = ["secrets", "rollout", "workload-annotations", "broker", "cluster-wide"] as const;
+
+export interface Install {
+  namespace: string;
+  /** In any order. */
+  components?: readonly string[] | undefined;
+}
+
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; labels?: Record<string, string> };
+  rules?: V1PolicyRule[];
+  roleRef?: V1RoleRef;
+  subjects?: RbacV1Subject[];
+  spec?: { template?: Wire<V1PodTemplateSpec> };
+}
+
+const BASE = path.join(PACKAGE_ROOT, "knative");
+const PLACEHOLDER = "namespace-placeholder";
+const rendered = new Map<string, Promise<string>>();
+
+/** What `kubectl apply -k` would send for an overlay with this namespace and these components. */
+export async function renderManifests(
+  kubectl: string,
+  { namespace, components = [] }: Install,
+): Promise<Manifest[]> {
+  const unknown = components.find((name) => !COMPONENTS.some((known) => known === name));
+  if (unknown !== undefined) {
+    throw new Error(`There is no component ${quote(unknown)}. Choose from ${COMPONENTS.join(", ")}.`);
+  }
+  // Each test has its own namespace, so kustomize runs once with a placeholder instead of once a test.
+  const ordered = COMPONENTS.filter((name) => components.includes(name));
+  const key = [kubectl, ...ordered].join();
+  const text = rendered.get(key) ?? kustomize(kubectl, ordered);
+  rendered.set(key, text);
+  return loadAll((await text).replaceAll(PLACEHOLDER, JSON.stringify(namespace))) as Manifest[];
+}
+
+async function kustomize(kubectl: string, components: string[]): Promise<string> {
+  const overlay = await realpath(await mkdtemp(path.join(tmpdir(), "config-watcher-overlay-")));
+  try {
+    // kustomize refuses absolute paths.
+    const base = path.relative(overlay, BASE);
+    const kustomization = {
+      namespace: PLACEHOLDER,
+      resources: [base],
+      components: components.map((name) => path.join(base, "components", name)),
+    };
+    await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));
+    return await runKubectl(kubectl, ["kustomize", overlay]);
+  } finally {
+    await rm(overlay, { recursive: true, force: true });
+  }
+}
