@@ -44,12 +44,12 @@ test("after kill -9 in the middle, a sweep finishes the rest with no repeats", a
   await shop.sweep();
 
   await shop.event("RestartCompleted");
-  expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "two"), 4]);
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(4, "two"), 4, 3]);
 });
 
 test("a write whose reply is lost is recognized as our own, so its Event is not lost", async ({ open }) => {
   const shop = await open();
-  await shop.webapp({}, { replicas: 2 });
+  const pods = await shop.webapp({}, { replicas: 2 });
   let writes = 0;
   shop.proxy.decide = ({ write, path }) =>
     write && path.includes("/leases/config-watcher-configmap") && writes++ % 2 === 0
@@ -58,6 +58,7 @@ test("a write whose reply is lost is recognized as our own, so its Event is not 
   await shop.change("two");
   await Promise.all([shop.event("RestartStarted"), shop.event("RestartCompleted")]);
   expect(shop.removals()).toHaveLength(2);
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(2, "two"), 2, 1]);
 });
 
 test("SIGTERM hands a restart to another instance, with no further event", async ({ open }) => {
@@ -75,7 +76,7 @@ test("SIGTERM hands a restart to another instance, with no further event", async
   expect(await leaving.stop()).toBe(0);
 
   await shop.event("RestartCompleted");
-  expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "two"), 4]);
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(4, "two"), 4, 3]);
 });
 
 test("a hop that is waiting out a claim takes it over when it is handed on", async ({ open }) => {
@@ -109,21 +110,23 @@ test("a restart longer than a hop goes on through further calls to itself", asyn
   const shop = await open({ start: false });
   const route = await shop.route();
   route.target = (await shop.start({ SELF_URL: route.url })).url;
-  await shop.webapp({ minReady: "11s" }, { replicas: 2 });
+  const pods = await shop.webapp({ minReady: "11s" }, { replicas: 2 });
 
   await shop.change("two");
 
   await shop.event("RestartCompleted", { timeout: 90_000 });
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(2, "two"), 2, 1]);
   expect(route.calls).toBeGreaterThan(1);
   await until("no call to be left open", () => route.open === 0);
 });
 
 test("with SELF_URL unreachable, the restart is reported and still finishes", async ({ open }) => {
   const shop = await open({ settings: { SELF_URL: `http://127.0.0.1:${(await freePorts(1))[0]}` } });
-  await shop.webapp();
+  const pods = await shop.webapp();
   await shop.change("two");
   expect((await shop.event("SelfCallFailed")).note).toContain("ECONNREFUSED");
   await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(4, "two"), 4, 3]);
   await shop.sweep();
   expect((await shop.state.readInstall()).selfCall?.problem).toContain("ECONNREFUSED");
 });

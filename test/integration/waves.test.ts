@@ -30,7 +30,7 @@ test("a StatefulSet goes from its highest ordinal down to its partition", async 
   await shop.event("RestartCompleted");
 
   expect(pods.removed().map((uid) => names.get(uid))).toEqual(["webapp-3", "webapp-2", "webapp-1"]);
-  expect(pods.fewestReady()).toBe(3);
+  expect([await shop.messages(), pods.fewestReady()]).toEqual([["one", "two", "two", "two"], 3]);
   expect((await shop.event("BelowPartition")).note).toContain("webapp-0");
 });
 
@@ -87,7 +87,7 @@ test("an app with no readiness probe that dies seconds after its start costs one
   await shop.change("fixed");
   await shop.event("RestartCompleted", { timeout: 60_000 });
   expect(await shop.messages()).toEqual(times(4, "fixed"));
-  expect(pods.fewestReady()).toBe(2);
+  expect([pods.fewestReady(), pods.removed().length]).toEqual([2, 6]);
 });
 
 test("two ConfigMaps on one workload, at two instances, share one wave", async ({ open }) => {
@@ -105,6 +105,8 @@ test("two ConfigMaps on one workload, at two instances, share one wave", async (
   await Promise.all([shop.settled(), shop.settled("extra")]);
   expect(await shop.messages()).toEqual(times(8, "two"));
   expect(pods.fewestReady()).toBe(6);
+  // A wave that goes before the other instance has taken its cutoff is replaced again.
+  expect(pods.removed().length).toBeLessThanOrEqual(8 + 2);
 });
 
 test("a change in mid-restart converges on the newest content", async ({ open }) => {
@@ -113,14 +115,17 @@ test("a change in mid-restart converges on the newest content", async ({ open })
   await shop.change("two");
   await until("the second wave", () => pods.removed().length > 2);
   await shop.change("three");
+  const bornEarlier = pods.created().length;
   await shop.settled();
   expect(await shop.messages()).toEqual(times(8, "three"));
   expect(pods.fewestReady()).toBeGreaterThanOrEqual(6);
+  // Only Pods born before the second change go twice. The tracker may have been a wave behind.
+  expect(pods.removed().length).toBeLessThanOrEqual(8 + bornEarlier + 2);
 });
 
 test("Pods that the selector leaves out count against the wave", async ({ open }) => {
   const shop = await open();
-  await shop.webapp({ podDeleteSelector: "track=canary" });
+  const pods = await shop.webapp({ podDeleteSelector: "track=canary" });
   const [canary, other] = await shop.pods();
   await shop.admin.patch(podsAt(shop.namespace, canary.metadata.name), {
     metadata: { labels: { track: "canary" } },
@@ -132,6 +137,7 @@ test("Pods that the selector leaves out count against the wave", async ({ open }
   await shop.setPod(other, "ready");
   await shop.event("RestartCompleted");
   expect(await shop.messages()).toEqual(["one", "one", "one", "two"]);
+  expect([pods.fewestReady(), pods.removed()]).toEqual([3, [canary.metadata.uid]]);
 });
 
 test("an operator's Pods are restarted one at a time, and their owner is not even read", async ({ open }) => {
@@ -158,14 +164,14 @@ test("an operator's Pods are restarted one at a time, and their owner is not eve
   }
 
   await shop.event("RestartCompleted");
-  expect(await shop.messages()).toEqual(times(3, "two"));
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(3, "two"), 3, 2]);
   expect(shop.proxy.calls.filter(({ path }) => path.includes("serviceaccounts"))).toEqual([]);
 });
 
 test("the Pods of a Knative Service are replaced within their Revision", async ({ open }) => {
   const shop = await open();
   const podLabels = { "serving.knative.dev/service": "hello", "serving.knative.dev/revision": "hello-00001" };
-  await shop.webapp(
+  const pods = await shop.webapp(
     { podDeleteSelector: "serving.knative.dev/service=hello" },
     { replicas: 2, podLabels, spec: { strategy: { rollingUpdate: { maxUnavailable: 0 } } } },
   );
@@ -176,31 +182,40 @@ test("the Pods of a Knative Service are replaced within their Revision", async (
   await shop.change("two");
   await shop.event("RestartCompleted");
 
-  expect(await shop.messages()).toEqual(times(2, "two"));
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(2, "two"), 2, 1]);
   expect(await owners()).toEqual(before);
 });
 
 test("a release that changes the image within the delay is left to its own rollout", async ({ open }) => {
   const shop = await open({ settings: { RESTART_DELAY: "5s" } });
-  await shop.webapp({}, { startDelay: "2s" });
+  const pods = await shop.webapp({}, { startDelay: "2s" });
 
   await shop.change("two");
   await shop.admin.patch(shop.app(), { spec: { template: { metadata: { labels: { release: "2" } } } } });
 
   await shop.settled();
   await until("the rollout", async () => (await shop.messages()).join() === "two,two,two,two");
-  expect(shop.removals()).toEqual([]);
+  expect([shop.removals(), pods.fewestReady(), pods.removed().length]).toEqual([[], 3, 4]);
 });
 
-for (const replicas of [3, 12]) {
+// The fewest Ready: 3 less a wave of 1, and the 6 that the first wave of 8 leaves.
+for (const [replicas, fewest] of [
+  [3, 2],
+  [12, 6],
+] as const) {
   test(`a restart ends though an autoscaler goes from 8 replicas to ${replicas}`, async ({ open }) => {
     const shop = await open();
-    await shop.webapp({}, slow);
+    const pods = await shop.webapp({}, slow);
+    const original = (await shop.pods()).map(({ metadata }) => metadata.uid);
     await shop.change("two");
     await shop.admin.patch(shop.app(), { spec: { replicas } });
     await shop.event("RestartCompleted");
     await until("the new size", async () => (await shop.messages()).length === replicas);
     expect(await shop.messages()).toEqual(times(replicas, "two"));
+    expect(pods.fewestReady()).toBeGreaterThanOrEqual(fewest);
+    // Scaling down may take replacements too, but scaling up gives no cause to remove one.
+    const replacements = pods.removed().filter((uid) => !original.includes(uid));
+    expect(replacements.length).toBeLessThanOrEqual(Math.max(0, 8 - replicas));
   });
 }
 
@@ -218,5 +233,5 @@ test("a restart waits while its ConfigMap is gone", async ({ open }) => {
 
   await shop.send("add", await shop.createConfig({}, { message: "two" }));
   await shop.event("RestartCompleted");
-  expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "two"), 4]);
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(4, "two"), 4, 3]);
 });
