@@ -12,7 +12,7 @@ export default defineConfig({
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
       { test: { name: "integration", include: ["test/integration/**/*.test.ts"], ...onControlPlane } },
-      // These need Knative's CRDs and recorded events, which are not part of the repository.
+      // These need what a copy of the source lacks: Knative's CRDs, recorded events, or the git history.
       { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane } },
     ],
   },

@@ -18,7 +18,10 @@ jobs:
       matrix:
         node: [20, 24]
     steps:
+      # The rollback test builds an earlier release from the history.
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}
@@ -33,6 +36,7 @@ jobs:
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
+      - run: npx vitest run --project shared rollback.test
       - run: npm run demo
 
   knative:
