@@ -11,6 +11,10 @@ export interface ApiCall {
   path: string;
   watch: boolean;
   write: boolean;
+  /** The size of the answer's body, once all of it has been passed on. */
+  bytes?: number;
+  /** Set once it has been answered or cut. */
+  ended?: boolean;
 }
 
 /**
@@ -36,8 +40,9 @@ export async function startFaultProxy(access: ClusterAccess): Promise<FaultProxy
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = "GET", url: path = "/", headers } = request;
-    const call = { method, path, watch: path.includes("watch=true"), write: method !== "GET" };
+    const call: ApiCall = { method, path, watch: path.includes("watch=true"), write: method !== "GET" };
     proxy.calls.push(call);
+    response.once("close", () => (call.ended = true));
     if (!call.watch) {
       proxy.peakInFlight = Math.max(proxy.peakInFlight, ++inFlight);
       response.once("close", () => inFlight--);
@@ -60,6 +65,9 @@ export async function startFaultProxy(access: ClusterAccess): Promise<FaultProxy
     if (fault === "lose-reply" || response.destroyed) return void (response.destroy(), answer.destroy());
     response.once("close", () => answer.complete || answer.destroy());
     response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
+    let bytes = 0;
+    answer.on("data", (chunk: Buffer) => (bytes += chunk.length));
+    response.once("finish", () => (call.bytes = bytes));
     answer.on("error", () => response.destroy()).pipe(response);
   }
 
