@@ -1,4 +1,5 @@
-import { createConfigWatcher } from "./config-watcher/app.ts";
+import { CONFIG_WATCHER } from "./config-watcher/controller.ts";
+import { createApp } from "./platform/controller/app.ts";
 import { messageOf } from "./platform/error-message.ts";
 import { closeOnSignal, listen } from "./platform/http/server.ts";
 
@@ -7,7 +8,7 @@ import { closeOnSignal, listen } from "./platform/http/server.ts";
 async function main(): Promise<void> {
   // The image's build loads everything once and exits, which fills Node's compile cache.
   if (process.argv.includes("--warm")) return;
-  const { close } = await listen(await createConfigWatcher(process.env));
+  const { close } = await listen(await createApp(CONFIG_WATCHER, process.env));
   closeOnSignal(close);
 }
 

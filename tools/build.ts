@@ -19,7 +19,7 @@ const common: BuildOptions = {
 
 /** Loaded on demand already, by the name that is the key. */
 const LOADED_LATE: Record<string, string> = {
-  otlp: "./functions/config-watcher/act/otlp.ts",
+  otlp: "./functions/platform/controller/otlp.ts",
   "other-tools": "./functions/config-watcher/analyze/targets/other-tools.ts",
   "pino-pretty": "pino-pretty",
   encodings: "iconv-lite/encodings",

@@ -1,24 +1,25 @@
+import type { Scope } from "../platform/controller/scope.ts";
+import type { ResourceType } from "../platform/kubernetes/resources.ts";
 import type { Labels, Selector } from "../platform/kubernetes/selector.ts";
-import type { Content } from "./analyze/detect/fingerprint.ts";
-import type { Scope } from "./analyze/scope.ts";
 
 // The plain data that `observe` reads and `analyze` judges. Times and durations are in milliseconds.
 
+export const CONTROLLER = "config-watcher";
+
 export type ObjectKind = "ConfigMap" | "Secret";
+
+export const OBJECT_TYPES: Record<ObjectKind, ResourceType> = {
+  ConfigMap: { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps", namespaced: true },
+  Secret: { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true },
+};
+
+export const STRATEGY_NAMES = ["evict", "delete", "rollout"] as const;
+export type StrategyName = (typeof STRATEGY_NAMES)[number];
 
 export interface ObjectRef {
   kind: ObjectKind;
   namespace: string;
   name: string;
-}
-
-/** Why an object is being looked at. */
-export interface Hint {
-  ref: ObjectRef;
-  cause: "add" | "update" | "delete" | "sweep" | "continue" | "adopt";
-  /** The payload's, in Resource mode. */
-  resourceVersion?: string | undefined;
-  uid?: string | undefined;
 }
 
 /** The settings that bear on a decision. */
@@ -29,6 +30,14 @@ export interface Rules {
   restartDelay: number;
   workloadAnnotations: boolean;
   dryRun: boolean;
+}
+
+/** An object's `data` and `binaryData`, with each value replaced by its hash. */
+export interface Content {
+  /** Sorted by key. */
+  hashes: [key: string, hash: string][];
+  /** Tells which HMAC key made the hashes, without giving it away. */
+  keyId: string | undefined;
 }
 
 /** A ConfigMap or Secret. Its values are already reduced to hashes. */
@@ -80,6 +89,8 @@ export interface Pod {
   /** Undefined unless it is Ready. */
   readySince: number | undefined;
   hasProbe: boolean;
+  /** By when its probes expect it to be Ready. */
+  startsBy: number;
   restarted: boolean;
   /** The kubelet's or scheduler's reason, such as `CrashLoopBackOff`, if it is failing. */
   trouble: string | undefined;
@@ -116,15 +127,6 @@ export interface WorkloadSpec {
   restartedFor: string | undefined;
   /** Another tool's annotation asks for a restart when this object changes. */
   optedIn: boolean;
-}
-
-export function describe({ kind, name }: { kind: string; name: string }): string {
-  return `${kind} ${name}`;
-}
-
-/** `ConfigMap/shop/webapp-config` */
-export function keyOf({ kind, namespace, name }: ObjectRef): string {
-  return `${kind}/${namespace}/${name}`;
 }
 
 /** 32 bits tell apart the few hundred Pods that share a second or a wave. */

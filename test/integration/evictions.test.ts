@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { removePods } from "../../functions/config-watcher/act/remove-pods.ts";
+import { writePods } from "../../functions/config-watcher/act/write-pods.ts";
 import { ofKind, pods as podsAt } from "../../functions/platform/kubernetes/resources.ts";
 import { until } from "../../tools/lab/until.ts";
 import { pod } from "../support/builders.ts";
@@ -93,9 +93,7 @@ test("a budget that is not yet computed is given the ten seconds that the API se
   await shop.change("two");
 
   expect((await shop.event("BudgetBlocked")).note).toContain("budget new is still being processed");
-  expect((await shop.record())?.restart?.workloads[0].refusal?.retryAt).toBeGreaterThanOrEqual(
-    before + 10_000,
-  );
+  expect((await shop.statuses())[0].backoff?.retryAt).toBeGreaterThanOrEqual(before + 10_000);
   await allow();
   await shop.event("RestartCompleted");
 });
@@ -142,7 +140,7 @@ test("an admission policy's denial is reported in its own words, and tried again
   const allow = await deny(shop, "pods/eviction", "no evictions during the sale");
   await until(
     "the policy to apply",
-    async () => (await removePods(shop.admin, shop.namespace, [pod("absent")], "evict")).rebuff,
+    async () => (await writePods(shop.admin, shop.namespace, [pod("absent")], "evict")).error,
   );
 
   await shop.change("two");
@@ -166,14 +164,14 @@ test("a Pod that is missing, or has been replaced under its name, is passed over
   });
 
   for (const how of ["evict", "delete"] as const) {
-    expect(await removePods(shop.admin, shop.namespace, [pod("absent"), pod("namesake")], how)).toEqual({
-      removed: [],
-      rebuff: undefined,
+    expect(await writePods(shop.admin, shop.namespace, [pod("absent"), pod("namesake")], how)).toEqual({
+      pods: [],
+      error: undefined,
     });
   }
   expect(await shop.messages()).toEqual(["one"]);
   expect(
-    (await removePods(shop.admin, shop.namespace, [pod("pending", { uid: pending.metadata.uid })], "evict"))
-      .removed,
+    (await writePods(shop.admin, shop.namespace, [pod("pending", { uid: pending.metadata.uid })], "evict"))
+      .pods,
   ).toHaveLength(1);
 });

@@ -176,7 +176,7 @@ test("SIGTERM lets the request in flight finish", async ({ open }) => {
   await until("the request to be under way", () => shop.proxy.calls.length > 0);
 
   const exit = shop.fn.stop();
-  await until("the drain to begin", () => shop.fn.output().includes("Draining"));
+  await until("the shutdown to begin", () => shop.fn.output().includes("Shutting down"));
   release(undefined);
 
   expect([await answer, await exit]).toEqual([expect.objectContaining({ outcome: "adopted" }), 0]);

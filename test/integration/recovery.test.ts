@@ -1,9 +1,10 @@
 import { pino } from "pino";
 import { expect } from "vitest";
-import { clusterOf } from "../../functions/config-watcher/context.ts";
-import { CONTINUE_TYPE } from "../../functions/config-watcher/observe/event.ts";
+import { contextOf } from "../../functions/config-watcher/context.ts";
+import { createController } from "../../functions/config-watcher/controller.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
-import { sweep } from "../../functions/config-watcher/sweep.ts";
+import { NO_METRICS } from "../../functions/platform/controller/instruments.ts";
+import { sweep } from "../../functions/platform/controller/sweep.ts";
 import { DAY, MINUTE } from "../../functions/platform/duration.ts";
 import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
 import { freePorts } from "../../tools/cluster/daemon.ts";
@@ -70,7 +71,7 @@ test("SIGTERM hands a restart to another instance, with no further event", async
   const leaving = await shop.start({ SELF_URL: route.url });
   route.target = leaving.url;
   await shop.change("two");
-  await until("a hop", async () => (await shop.record())?.restart?.claim);
+  await until("the lock", async () => (await shop.record())?.restart?.claim);
 
   route.target = other.url;
   expect(await leaving.stop()).toBe(0);
@@ -79,7 +80,7 @@ test("SIGTERM hands a restart to another instance, with no further event", async
   expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(4, "two"), 4, 3]);
 });
 
-test("a hop that is waiting out a claim takes it over when it is handed on", async ({ open }) => {
+test("a continue event acts on a locked restart only if the lock is handed on", async ({ open }) => {
   const shop = await open();
   await shop.webapp({ paused: "true" }, { replicas: 1 });
   await shop.change("two");
@@ -92,7 +93,12 @@ test("a hop that is waiting out a claim takes it over when it is handed on", asy
   const handOn = (takeOver?) =>
     fetch(shop.fn.url, {
       method: "POST",
-      headers: { "ce-specversion": "1.0", "ce-id": "1", "ce-source": "test", "ce-type": CONTINUE_TYPE },
+      headers: {
+        "ce-specversion": "1.0",
+        "ce-id": "1",
+        "ce-source": "test",
+        "ce-type": "io.k8spatterns.restart.continue",
+      },
       body: JSON.stringify({ kind: "ConfigMap", namespace: shop.namespace, name: "webapp-config", takeOver }),
     });
   await claim();
@@ -106,7 +112,7 @@ test("a hop that is waiting out a claim takes it over when it is handed on", asy
   await shop.event("RestartCompleted");
 });
 
-test("a restart longer than a hop goes on through further calls to itself", async ({ open }) => {
+test("a restart longer than a worker's shift goes on through further calls to itself", async ({ open }) => {
   const shop = await open({ start: false });
   const route = await shop.route();
   route.target = (await shop.start({ SELF_URL: route.url })).url;
@@ -206,16 +212,18 @@ test("a sweep that runs out of time goes on from where it stopped", async ({ ope
   await Promise.all(names.map((name) => shop.createConfig({}, {}, name)));
   const visited: string[] = [];
   const options = {
+    ...contextOf(shop.admin, readSettings({}, shop.namespace)),
+    metrics: NO_METRICS,
     log: pino({ enabled: false }),
     isOutOfTime: () => true,
     visit: async ({ name }) => void visited.push(name),
   };
-  const cluster = clusterOf(shop.admin, readSettings({}, shop.namespace));
+  const controller = createController(options.settings);
 
   const finished = [
-    await sweep(cluster, options),
-    await sweep(cluster, options),
-    await sweep(cluster, options),
+    await sweep(controller, options),
+    await sweep(controller, options),
+    await sweep(controller, options),
   ].map((each) => each.finished);
 
   expect(finished).toEqual([false, false, true]);

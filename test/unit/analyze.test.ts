@@ -3,11 +3,8 @@ import { expect, test } from "vitest";
 import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
 import { analyze } from "../../functions/config-watcher/analyze/plan.ts";
 import { predates, takeCutoff } from "../../functions/config-watcher/analyze/targets/staleness.ts";
-import {
-  formatRecord,
-  MAX_RECORD_BYTES,
-  parseRecord,
-} from "../../functions/config-watcher/state/object-record.ts";
+import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { formatRecord, MAX_RECORD_BYTES } from "../../functions/config-watcher/state/record-size.ts";
 import { config, LONG_AGO, NOW, pod, REF, RULES, workload } from "../support/builders.ts";
 
 /** An adopted object. Each call of the result is one look, on the record that the last one stored. */
@@ -30,9 +27,9 @@ function watched(data, annotations = {}) {
       resourceVersion: String(++version),
       annotations: { ...annotations, ...also },
     });
-    const hint = { ref: REF, cause, resourceVersion: live.resourceVersion };
+    const request = { ref: REF, cause, resourceVersion: live.resourceVersion };
     const detection = detectChange(
-      { hint, stored: parseRecord(text), install: { version: 1 }, config: live },
+      { request, stored: parseRecord(text), install: { version: 1 }, config: live },
       RULES,
       now,
     );
@@ -40,6 +37,7 @@ function watched(data, annotations = {}) {
       pods,
       resourceVersion: "1",
       wholeNamespace,
+      complete: true,
       workloads: new Map<string, any>(workloads.map((each) => [each.uid, each])),
       waves: new Map(),
     };
@@ -49,7 +47,7 @@ function watched(data, annotations = {}) {
       ...plan,
       text,
       stale: plan.verdicts.filter(({ action }) => action !== "skip").map((verdict) => verdict.pod.name),
-      reasons: plan.notices.map(({ reason }) => reason),
+      reasons: plan.events.map(({ reason }) => reason),
     };
   };
   look(data, [], { cause: "add" });

@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
-import { OUTCOME_TYPES } from "../../functions/config-watcher/act/report.ts";
 import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
 import { REASONS } from "../../functions/config-watcher/analyze/events.ts";
+import { OUTCOME_TYPES } from "../../functions/config-watcher/report.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 
 const root = path.resolve(import.meta.dirname, "../..");

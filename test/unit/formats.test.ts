@@ -10,7 +10,8 @@ import {
 import { restartAnnotation } from "../../functions/config-watcher/analyze/strategies/rollout.ts";
 import { targetsKey } from "../../functions/config-watcher/analyze/targets/staleness.ts";
 import { parseInstall } from "../../functions/config-watcher/state/install-record.ts";
-import { formatRecord, parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
 import { recordName } from "../../functions/config-watcher/state/store.ts";
 import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
 import { config, NOW, policy, REF, RULES } from "../support/builders.ts";
@@ -41,7 +42,7 @@ test("released records open whole, and the content that they describe is no chan
   const stored = parseRecord(text);
   const live = config({}, { content: hashContent(object), resourceVersion: "221" });
   const { record, outcome } = detectChange(
-    { hint: { ref: REF, cause: "sweep" }, stored, install: { version: 1 }, config: live },
+    { request: { ref: REF, cause: "sweep" }, stored, install: { version: 1 }, config: live },
     RULES,
     NOW,
   );

@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
 import { wasAnnotatedLast } from "../../functions/config-watcher/analyze/detect/first-sight.ts";
-import { formatRecord, parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
 import { config, NOW, REF, RULES } from "../support/builders.ts";
 
 const at = (resourceVersion, message = "one", fields = {}) =>
@@ -12,9 +13,9 @@ const at = (resourceVersion, message = "one", fields = {}) =>
 function outcomes(steps) {
   let text;
   return steps.map(([cause, live, payload, minutes = 0]) => {
-    const hint = { ref: REF, cause, resourceVersion: payload && String(payload) };
+    const request = { ref: REF, cause, resourceVersion: payload && String(payload) };
     const { record, outcome } = detectChange(
-      { hint, stored: parseRecord(text), install: { version: 1 }, config: live },
+      { request, stored: parseRecord(text), install: { version: 1 }, config: live },
       RULES,
       NOW + minutes * 60_000,
     );

@@ -26,6 +26,7 @@ function plan({ pods, spec = {}, kind, annotations = {}, wave, retrying = false,
     workload: workload(spec && { desired: pods.length, ...spec }, kind),
     pods,
     stale: pods.filter((each) => each.isStale && !each.terminating),
+    superseded: pods.filter((each) => each.isSuperseded),
     wave,
     resourceVersion: "5",
     policy: policy(annotations),
@@ -206,7 +207,6 @@ test.each([
 test.each([
   ["Deployment", 3, undefined, 1],
   ["Deployment", 11, undefined, 2],
-  ["DaemonSet", 11, undefined, 3],
   ["Deployment", 11, "0", 1],
   ["Deployment", 10, "50 %", 5],
 ])("a %s of %i at 25%%, with maxUnavailable %s, has waves of %i", (kind, desired, typed, size) => {

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { MAX_HOPS } from "../../functions/config-watcher/continuation.ts";
-import { MAX_RECORD_BYTES } from "../../functions/config-watcher/state/object-record.ts";
+import { MAX_RECORD_BYTES } from "../../functions/config-watcher/state/record-size.ts";
+import { MAX_WORKERS } from "../../functions/platform/controller/worker-pool.ts";
 import { SECOND } from "../../functions/platform/duration.ts";
 import { MAX_REQUESTS } from "../../functions/platform/http/body.ts";
 import { MAX_BODY_BYTES } from "../../functions/platform/http/json-body.ts";
+import type { Post } from "../../functions/platform/http/post.ts";
 import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { MAX_SELECTOR_LENGTH } from "../../functions/platform/kubernetes/selector.ts";
-import type { Post } from "../../functions/platform/http/post.ts";
 import { sourceRequest } from "../cluster/source-request.ts";
 import type { FunctionProcess } from "../lab/function-process.ts";
 import { startRelay } from "../lab/relay.ts";
@@ -26,7 +26,7 @@ export interface Bound {
   exceed: (rig: Rig, tenant: Tenant) => Promise<{ fn: FunctionProcess; answer: string; held: boolean }>;
 }
 
-const [REQUESTS, KEYS, RESTARTS] = [100, 5000, MAX_HOPS + 8];
+const [REQUESTS, KEYS, RESTARTS] = [100, 5000, MAX_WORKERS + 8];
 
 function tally(statuses: number[]): string {
   return [...new Set(statuses)]
@@ -123,7 +123,7 @@ const manyKeys: Bound = {
 
 const manyRestarts: Bound = {
   what: `${RESTARTS} restarts at once, held up by bad content and then fixed`,
-  expected: `503 on continue beyond ${MAX_HOPS}, and all converge`,
+  expected: `at most ${MAX_WORKERS} calls to itself are open, and all converge`,
   async exceed(rig, tenant) {
     const relay = rig.own(await startRelay());
     const fn = await rig.startFunction(tenant, { SELF_URL: relay.url });
@@ -134,11 +134,16 @@ const manyRestarts: Bound = {
       Promise.all(names.map((name) => tenant.edit(message, name)));
     // Bad content keeps every restart going, however fast the machine, until its fix.
     await editAll("crash");
-    await until("an answer to each continue", () => relay.statuses.length >= RESTARTS);
+    let mostOpen = 0;
+    await until("every restart to be blocked", async () => {
+      mostOpen = Math.max(mostOpen, relay.open);
+      const records = await Promise.all(names.map((name) => tenant.record(name)));
+      return records.every((record) => record?.restart?.state === "blocked");
+    });
     await allSettled(tenant, await editAll("two"));
     const fresh = await holding(tenant, "two");
-    const answer = `continue got ${tally(relay.statuses)}; ${fresh} of ${2 * RESTARTS} Pods converge`;
-    return { fn, answer, held: relay.statuses.includes(503) && fresh === 2 * RESTARTS };
+    const answer = `${mostOpen} open at most; ${fresh} of ${2 * RESTARTS} Pods converge`;
+    return { fn, answer, held: mostOpen <= MAX_WORKERS && fresh === 2 * RESTARTS };
   },
 };
 

@@ -1,8 +1,8 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../functions/platform/duration.ts";
-import { pods } from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "../../functions/platform/kubernetes/follow.ts";
+import { pods } from "../../functions/platform/kubernetes/resources.ts";
 import { isReady } from "../cluster/pod-status.ts";
 import type { Tenant } from "../lab/tenant.ts";
 import { until } from "../lab/until.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
-import type { SweepSummary } from "../../functions/config-watcher/sweep.ts";
+import type { SweepSummary } from "../../functions/platform/controller/ledger.ts";
 import { type Post, postTo } from "../../functions/platform/http/post.ts";
 import {
   pingRequest,

@@ -2,14 +2,14 @@ import path from "node:path";
 import { formatDuration, MINUTE } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import { truncate } from "../../functions/platform/printable.ts";
+import { runKubectl } from "../cli/install/kubectl.ts";
 import { adminClient, type ClusterAccess } from "../cluster/access.ts";
 import { startControlPlane } from "../cluster/control-plane.ts";
-import { runKubectl } from "../cli/install/kubectl.ts";
 import { startNode } from "../cluster/node.ts";
 import type { Series } from "./chart.ts";
 import type { Measure, Outcome } from "./measure.ts";
-import type { Row } from "./row.ts";
 import { Rig, type RigOptions } from "./rig.ts";
+import type { Row } from "./row.ts";
 
 const MEASURE_CAP = 10 * MINUTE;
 

@@ -1,5 +1,5 @@
 import type { V1LabelSelector, V1PodDisruptionBudget } from "@kubernetes/client-node";
-import { isReady, namesOf, type Notice, type Pod, type Verdict } from "../../functions/config-watcher/api.ts";
+import { type Event, isReady, namesOf, type Pod, type Verdict } from "../../functions/config-watcher/api.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { ofKind, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { type Labels, matches, type Requirement } from "../../functions/platform/kubernetes/selector.ts";
@@ -22,7 +22,7 @@ export async function checkBudgets(
   kubernetes: Kubernetes,
   namespace: string,
   verdicts: Verdict[],
-): Promise<{ budgets: BudgetReport[]; notices: Notice[] }> {
+): Promise<{ budgets: BudgetReport[]; notices: Event[] }> {
   const evicted = verdicts
     .filter((each) => each.action === "evict" || (each.action === "wait" && each.reason === "NextWave"))
     .map(({ pod }) => pod);
@@ -34,7 +34,7 @@ export async function checkBudgets(
   const over = (pod: Pod): Budget[] =>
     pod.started ? all.filter(({ spec }) => selects(spec?.selector, labels.get(pod.uid))) : [];
 
-  const notices: Notice[] = [];
+  const notices: Event[] = [];
   const budgets = all.flatMap((budget): BudgetReport[] => {
     const covered = evicted.filter((pod) => over(pod).includes(budget));
     if (covered.length === 0) return [];

@@ -1,5 +1,4 @@
 import {
-  appsAddress,
   CONTROLLER,
   type Install,
   isInScope,
@@ -8,9 +7,10 @@ import {
   otherToolProblems,
   readPolicy,
   TEMPLATED_KINDS,
+  type WorkloadObject,
 } from "../../functions/config-watcher/api.ts";
 import { MINUTE } from "../../functions/platform/duration.ts";
-import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { addressOf, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { count, listOf } from "../../functions/platform/phrases.ts";
 import { knative, type KnativeKind, type KnativeObject, OUR_LABEL, whyNotReady } from "./install/knative.ts";
 import { renderShape } from "./install/release.ts";
@@ -175,12 +175,14 @@ export async function checkAnnotations(
 async function checkWorkloads({ kubernetes, settings }: Installation): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const where of settings.scope.everywhere ? [undefined] : settings.scope.named) {
-    for (const kind of TEMPLATED_KINDS) {
-      for await (const { items } of kubernetes.pages(appsAddress(kind, where), { limit: 100 })) {
+    for (const { type } of TEMPLATED_KINDS) {
+      for await (const { items } of kubernetes.pages(addressOf<WorkloadObject>(type, where), {
+        limit: 100,
+      })) {
         for (const { metadata, spec } of items) {
           const { namespace = "", name, annotations } = metadata;
           if (!isInScope({ kind: "ConfigMap", namespace, name }, settings)) continue;
-          const message = `${formatName({ kind, name })} in ${namespace} has an annotation that is not honoured.`;
+          const message = `${formatName({ kind: type.kind, name })} in ${namespace} has an annotation that is not honoured.`;
           const problems = otherToolProblems({ ...spec?.template?.metadata?.annotations, ...annotations });
           findings.push(...problems.map((problem) => failed(message, problem)));
         }

@@ -1,26 +1,25 @@
 import {
   amend,
   analyze,
-  type Cluster,
   type Config,
+  type Context,
+  detectChange,
+  type Detection,
   differingKeys,
+  type Event,
   isKeyWatched,
   isWatched,
   keysOf,
   needsTargets,
-  type Notice,
   type ObjectRecord,
   type ObjectRef,
   objectsOf,
+  type Observed,
   observeObject,
-  parseRecord,
   type Reason,
   REASONS,
-  type Observed,
   TargetReader,
   toConfig,
-  detectChange,
-  type Detection,
   type Verdict,
 } from "../../functions/config-watcher/api.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
@@ -67,13 +66,13 @@ const BLOCKERS: Reason[] = [
 ];
 
 /** What is owed for the live object or, if nothing is, what a change of every key would bring. */
-export async function forecastLive(cluster: Cluster, ref: ObjectRef): Promise<Forecast> {
-  const { subject } = await observeObject(cluster, { ref, cause: "continue" });
-  const current = detectChange(subject, cluster.settings, Date.now());
+export async function forecastLive(context: Context, ref: ObjectRef): Promise<Forecast> {
+  const { observed } = await observeObject(context, { ref, cause: "continue" });
+  const current = detectChange(observed, context.settings, Date.now());
   const restart = current.record?.restart;
-  if (restart) return forecast(cluster, current, "owed", (keysOf(restart.changes) ?? []).map(changed));
+  if (restart) return forecast(context, current, "owed", (keysOf(restart.changes) ?? []).map(changed));
 
-  const { config } = subject;
+  const { config } = observed;
   if (!config) throw notFound(ref);
   const names = config.content.hashes.map(([key]) => key);
   const fingerprint = {
@@ -82,42 +81,42 @@ export async function forecastLive(cluster: Cluster, ref: ObjectRef): Promise<Fo
     keyId: config.content.keyId,
   };
   const before = current.record && { ...current.record, fingerprint };
-  const edited = trackEdit(cluster, subject, before, { ...config, resourceVersion: NEXT_VERSION });
-  return forecast(cluster, edited, "everyKey", names.map(changed));
+  const edited = trackEdit(context, observed, before, { ...config, resourceVersion: NEXT_VERSION });
+  return forecast(context, edited, "everyKey", names.map(changed));
 }
 
 /** What applying the file would bring, on top of whatever is owed already. */
-export async function forecastFile(cluster: Cluster, ref: ObjectRef, file: FileObject): Promise<Forecast> {
-  const { kubernetes, state, settings } = cluster;
+export async function forecastFile(context: Context, ref: ObjectRef, file: FileObject): Promise<Forecast> {
+  const { kubernetes, state, settings } = context;
   // Not `observeObject`: merging the file into the object takes its values, and that keeps only hashes.
-  const [slot, install] = await Promise.all([state.readRecord(ref), state.readInstall()]);
+  const [lease, install] = await Promise.all([state.readRecord(ref), state.readInstall()]);
   const live = await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name));
-  const stored = parseRecord(slot.text);
+  const { stored } = lease;
   const { labels, annotations, data, binaryData } = applied(file, live);
   const identity = live?.metadata ?? { name: ref.name, uid: "", creationTimestamp: new Date().toISOString() };
   const metadata = { ...identity, labels, annotations, resourceVersion: NEXT_VERSION };
   const proposed = toConfig(ref, { metadata, data, binaryData }, settings);
   if (!live) {
-    const subject: Observed = { hint: { ref, cause: "add" }, stored, install, config: proposed };
+    const observed: Observed = { request: { ref, cause: "add" }, stored, install, config: proposed };
     return forecast(
-      cluster,
-      detectChange(subject, settings, Date.now()),
+      context,
+      detectChange(observed, settings, Date.now()),
       "newObject",
       difference(undefined, proposed),
     );
   }
 
   const config = toConfig(ref, live, settings);
-  const subject: Observed = {
-    hint: { ref, cause: stored.record ? "continue" : "adopt" },
+  const observed: Observed = {
+    request: { ref, cause: stored.record ? "continue" : "adopt" },
     stored,
     install,
     config,
   };
-  const before = detectChange(subject, settings, Date.now()).record;
+  const before = detectChange(observed, settings, Date.now()).record;
   const result = await forecast(
-    cluster,
-    trackEdit(cluster, subject, before, proposed),
+    context,
+    trackEdit(context, observed, before, proposed),
     "file",
     difference(config, proposed),
   );
@@ -145,49 +144,52 @@ export function emptyForecast(ref: ObjectRef, basis: Forecast["basis"], notes: s
 }
 
 function trackEdit(
-  { settings }: Cluster,
-  subject: Observed,
+  { settings }: Context,
+  observed: Observed,
   before: ObjectRecord | undefined,
   config: Config,
 ): Detection {
-  const stored = before ? ({ found: "record", record: before } as const) : subject.stored;
+  const stored = before ? ({ found: "record", record: before } as const) : observed.stored;
   return detectChange(
-    { ...subject, hint: { ...subject.hint, cause: "continue" }, stored, config },
+    { ...observed, request: { ...observed.request, cause: "continue" }, stored, config },
     settings,
     Date.now(),
   );
 }
 
 async function forecast(
-  cluster: Cluster,
+  context: Context,
   detection: Detection,
   basis: Forecast["basis"],
   keys: KeyChange[],
 ): Promise<Forecast> {
-  const { kubernetes, settings } = cluster;
-  const { hint, config, policy, record } = detection;
-  const watched = config !== undefined && isWatched(hint.ref, config, settings);
+  const { kubernetes, settings } = context;
+  const { request, config, policy, record } = detection;
+  const watched = config !== undefined && isWatched(request.ref, config, settings);
   const notes = config && !watched ? [whyUnwatched(config, settings)] : [];
   // The function tells each notice once, but whoever asks wants to hear them all.
   const untold = { ...detection, record: record && amend(record, () => ({ reported: [] })) };
-  const targets = needsTargets(untold) ? await new TargetReader().read(cluster, untold) : undefined;
+  const targets = needsTargets(untold)
+    ? await new TargetReader(request.ref).read(context, untold)
+    : undefined;
   const plan = analyze(untold, targets, settings, Date.now());
 
-  const checked = await checkBudgets(kubernetes, hint.ref.namespace, plan.verdicts).catch(
+  const checked = await checkBudgets(kubernetes, request.ref.namespace, plan.verdicts).catch(
     (error: unknown) => {
       if (!failedWith(error, "forbidden")) throw error;
       notes.push(`Disruption budgets were not checked. ${explain(error)}`);
-      return { budgets: [], notices: [] as Notice[] };
+      return { budgets: [], notices: [] as Event[] };
     },
   );
-  const isSuperseded = ({ reason }: Notice): boolean =>
-    checked.notices.some((each) => each.reason === reason);
+  const isSuperseded = ({ reason }: Event): boolean => checked.notices.some((each) => each.reason === reason);
   const notices = [
-    ...plan.notices.filter((each) => !DEEDS.includes(each.reason) && !isSuperseded(each)),
+    ...[...plan.events, ...plan.workloadBlockers].filter(
+      (each) => !DEEDS.includes(each.reason) && !isSuperseded(each),
+    ),
     ...checked.notices,
   ];
   return {
-    ...hint.ref,
+    ...request.ref,
     basis,
     watched,
     blocked: notices.some(({ reason }) => BLOCKERS.includes(reason)),

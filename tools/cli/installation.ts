@@ -1,15 +1,14 @@
 import {
-  type Cluster,
-  clusterOf,
+  type Context,
+  contextOf,
   CONTROLLER,
-  covers,
-  type Environment,
   type ObjectRef,
   readSettings,
-  type Scope,
   type Settings,
   StateStore,
 } from "../../functions/config-watcher/api.ts";
+import { covers, type Scope } from "../../functions/platform/controller/scope.ts";
+import type { Environment } from "../../functions/platform/controller/settings.ts";
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { secrets, type Stored } from "../../functions/platform/kubernetes/resources.ts";
@@ -22,7 +21,7 @@ import { warn } from "./output.ts";
 type Service = Stored<KnativeObject>;
 
 /** One install of config-watcher, seen with the user's rights. Its settings leave Secrets out: see `withSecrets`. */
-export interface Installation extends Cluster {
+export interface Installation extends Context {
   /** The namespace that it runs in. */
   home: string;
   /** The namespace that the command is about. */
@@ -122,7 +121,7 @@ function configured(
   const flag = parseBoolean(environment.WATCH_SECRETS?.trim() || "false");
   if (!flag.ok) throw new Error(`WATCH_SECRETS is invalid: ${flag.problem}`);
   const settings = settingsWithoutSecrets(environment, home);
-  return { ...clusterOf(kubernetes, settings), home, environment, watchesSecrets: flag.value };
+  return { ...contextOf(kubernetes, settings), home, environment, watchesSecrets: flag.value };
 }
 
 export function settingsWithoutSecrets(environment: Environment, home: string): Settings {

@@ -1,23 +1,28 @@
 import {
-  type Cluster,
+  type Context,
   isInScope,
+  OBJECT_TYPES,
   type ObjectRef,
   objectsOf,
   readPolicy,
   type Rules,
-  sourcesOf,
+  watchedKinds,
 } from "../../functions/config-watcher/api.ts";
+import { sourcesOf } from "../../functions/platform/controller/sweep.ts";
 import type { Metadata } from "../../functions/platform/kubernetes/resources.ts";
 import { formatSelector, type Labels, matches } from "../../functions/platform/kubernetes/selector.ts";
 
 /** The metadata of each object that the install may read, watched or not, in one namespace or in all. */
 export async function* objectsInScope(
-  { kubernetes, settings }: Cluster,
+  { kubernetes, settings }: Context,
   only: string | undefined,
   labelSelector?: string,
 ): AsyncGenerator<{ ref: ObjectRef; metadata: Metadata }> {
-  const rules = only === undefined ? settings : { ...settings, scope: { everywhere: false, named: [only] } };
-  for (const { kind, namespace } of sourcesOf(rules)) {
+  const scope = only === undefined ? settings.scope : { everywhere: false, named: [only] };
+  const lists = watchedKinds(settings).flatMap((kind) =>
+    sourcesOf([OBJECT_TYPES[kind]], scope).map(({ namespace }) => ({ kind, namespace })),
+  );
+  for (const { kind, namespace } of lists) {
     const query = { metadataOnly: true, limit: 100, labelSelector };
     for await (const { items } of kubernetes.pages(objectsOf(kind)(namespace), query)) {
       for (const { metadata } of items) {

@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 import {
-  type Cluster,
+  type Context,
+  detectChange,
   isInScope,
   isWatched,
-  keyOf,
   keysOf,
   type ObjectRecord,
   type ObjectRef,
@@ -11,8 +11,8 @@ import {
   parseRecord,
   readPolicy,
   recordName,
-  detectChange,
 } from "../../functions/config-watcher/api.ts";
+import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
 import { notFound, objectsInScope, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
 import { timestamp } from "./output.ts";
@@ -29,8 +29,8 @@ export interface ObjectStatus extends ObjectRef {
 const AT_ONCE = 8;
 
 /** Every object that is watched or owed a restart, in one namespace or in all. */
-export async function readStatuses(cluster: Cluster, namespace: string | undefined): Promise<ObjectStatus[]> {
-  const { state, settings } = cluster;
+export async function readStatuses(context: Context, namespace: string | undefined): Promise<ObjectStatus[]> {
+  const { state, settings } = context;
   // Records come first, so that one which matches its object's version cannot be hiding a later edit.
   const records = new Map<string, ObjectRecord>();
   for await (const { name, text } of state.all("record")) {
@@ -40,7 +40,7 @@ export async function readStatuses(cluster: Cluster, namespace: string | undefin
 
   const statuses: ObjectStatus[] = [];
   const doubtful: ObjectRef[] = [];
-  for await (const { ref, metadata } of objectsInScope(cluster, namespace)) {
+  for await (const { ref, metadata } of objectsInScope(context, namespace)) {
     if (!isWatched(ref, metadata, settings)) continue;
     const record = records.get(recordName(ref));
     records.delete(recordName(ref));
@@ -52,26 +52,26 @@ export async function readStatuses(cluster: Cluster, namespace: string | undefin
     if (restart && isInScope(ref, settings) && (namespace ?? ref.namespace) === ref.namespace)
       doubtful.push(ref);
   }
-  const read = await pLimit(AT_ONCE).map(doubtful, (ref) => look(cluster, ref));
+  const read = await pLimit(AT_ONCE).map(doubtful, (ref) => look(context, ref));
   return [...statuses, ...read.flatMap((each) => (each instanceof Error ? [] : each))].sort((a, b) =>
     `${a.namespace} ${keyOf(a)}` < `${b.namespace} ${keyOf(b)}` ? -1 : 1,
   );
 }
 
 /** Throws if the object is neither watched nor owed a restart. */
-export async function readStatus(cluster: Cluster, ref: ObjectRef): Promise<ObjectStatus> {
-  const standing = await look(cluster, ref);
+export async function readStatus(context: Context, ref: ObjectRef): Promise<ObjectStatus> {
+  const standing = await look(context, ref);
   if (standing instanceof Error) throw standing;
   return standing;
 }
 
 /** Compares content, since an edit counts from the moment it is made, not from when the function hears of it. */
-async function look(cluster: Cluster, ref: ObjectRef): Promise<ObjectStatus | Error> {
-  const { settings } = cluster;
-  const { subject } = await observeObject(cluster, { ref, cause: "continue" });
-  const { stored, config } = subject;
-  const { outcome, record, notices, policy } = detectChange(subject, settings, Date.now());
-  const blockers = notices
+async function look(context: Context, ref: ObjectRef): Promise<ObjectStatus | Error> {
+  const { settings } = context;
+  const { observed } = await observeObject(context, { ref, cause: "continue" });
+  const { stored, config } = observed;
+  const { outcome, record, events, policy } = detectChange(observed, settings, Date.now());
+  const blockers = events
     .filter(({ reason }) => reason !== "Adopted")
     .map(({ reason, message }) => ({ reason, message }));
   if (stored.found === "newer") return { ...ref, state: "held", blockers };

@@ -1,7 +1,6 @@
 import { Command, Option } from "commander";
 import { MINUTE } from "../../functions/platform/duration.ts";
 import { printable } from "../../functions/platform/printable.ts";
-import { COMPONENTS } from "./install/manifests.ts";
 import { adopt } from "./commands/adopt.ts";
 import { dev } from "./commands/dev.ts";
 import { doctor } from "./commands/doctor.ts";
@@ -13,6 +12,7 @@ import { status } from "./commands/status.ts";
 import { uninstall } from "./commands/uninstall.ts";
 import type { ExitCode } from "./exit.ts";
 import { NODE_IMAGE } from "./install/bundle.ts";
+import { COMPONENTS } from "./install/manifests.ts";
 import { packageVersion } from "./package.ts";
 import * as flags from "./flags.ts";
 

@@ -5,8 +5,8 @@ import { parseDuration, SECOND } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { addresser, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "../../functions/platform/kubernetes/follow.ts";
+import { addresser, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { hashed, HELD_CONFIG, readConfig } from "./held-config.ts";
 import { setPodState, setPodWaiting } from "./pod-status.ts";
 

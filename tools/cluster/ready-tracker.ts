@@ -1,7 +1,7 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "../../functions/platform/kubernetes/follow.ts";
+import { pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { isReady } from "./pod-status.ts";
 
 export interface PodTracker {

@@ -1,8 +1,8 @@
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import type { Feed } from "../../functions/platform/source/requests.ts";
-import * as builtIn from "../../functions/platform/source/source.ts";
 import { FEEDS } from "../cli/feeds.ts";
 import { goJson, type SourceMode } from "./source-request.ts";
+import * as builtIn from "../../functions/platform/source/source.ts";
 
 export { type Delivery, sendPing, type Source } from "../../functions/platform/source/source.ts";
 export { type SourceAction, type SourceMode, sourceRequest } from "./source-request.ts";

@@ -1,5 +1,5 @@
-import { events, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { follow } from "../../functions/platform/kubernetes/follow.ts";
+import { events, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { showEvent, showPodChange } from "./screen.ts";
 import type { Defer, Stage } from "./stage.ts";
 import { statusOf } from "./webapp.ts";

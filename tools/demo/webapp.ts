@@ -1,3 +1,4 @@
+import { text as readText } from "node:stream/consumers";
 import { readFile } from "node:fs/promises";
 import type { V1Pod } from "@kubernetes/client-node";
 import { loadAll } from "js-yaml";
@@ -10,7 +11,7 @@ import {
   pods,
   type Stored,
 } from "../../functions/platform/kubernetes/resources.ts";
-import { readText, Transport } from "../../functions/platform/kubernetes/transport.ts";
+import { Transport } from "../../functions/platform/kubernetes/transport.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import type { Manifest } from "../cluster/manifests.ts";
 import { isReady } from "../cluster/pod-status.ts";

@@ -1,11 +1,13 @@
 import type { EventsV1Event, V1ConfigMap, V1Pod } from "@kubernetes/client-node";
 import type { ObjectKind } from "../../functions/config-watcher/model.ts";
-import { type ObjectRecord, parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import type { ObjectRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { StateStore } from "../../functions/config-watcher/state/store.ts";
+import { parseWave, type WorkloadStatus } from "../../functions/config-watcher/state/wave-record.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import {
   configMaps,
   events,
+  keyOf,
   ofKind,
   pods,
   type Stored,
@@ -136,7 +138,18 @@ export class Tenant {
       .sort((a, b) => a.eventTime.localeCompare(b.eventTime));
   }
 
+  /** How far an object's restart has got with each workload. */
+  async statuses(name = CONFIG): Promise<WorkloadStatus[]> {
+    const ref = { kind: "ConfigMap", namespace: this.namespace, name } as const;
+    const statuses: WorkloadStatus[] = [];
+    for await (const { text } of this.state.wavesOf(ref)) {
+      const status = parseWave(text)?.restarts?.[keyOf(ref)];
+      if (status) statuses.push(status);
+    }
+    return statuses;
+  }
+
   async record(name = CONFIG, kind: ObjectKind = "ConfigMap"): Promise<ObjectRecord | undefined> {
-    return parseRecord((await this.state.readRecord({ kind, namespace: this.namespace, name })).text).record;
+    return (await this.state.readRecord({ kind, namespace: this.namespace, name })).stored.record;
   }
 }

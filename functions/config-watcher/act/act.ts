@@ -1,102 +1,56 @@
+import pLimit from "p-limit";
+import { Kubernetes } from "../../platform/kubernetes/client.ts";
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { Conflict, type VersionedLease } from "../../platform/kubernetes/leases.ts";
-import { count } from "../../platform/phrases.ts";
-import { nextRefusal, type Rebuff } from "../analyze/backoff.ts";
-import type { Step } from "../analyze/group-plan.ts";
-import { restartAnnotation } from "../analyze/strategies/rollout.ts";
-import { NO_WORKLOAD } from "../analyze/targets/groups.ts";
-import type { Watcher } from "../context.ts";
-import { describe, type ObjectRef } from "../model.ts";
-import { appsAddress } from "../observe/workload.ts";
-import { amend, type ObjectRecord, type Tracked } from "../state/object-record.ts";
-import { CONTROLLER } from "../state/store.ts";
-import { rebuffOf } from "./action-errors.ts";
-import { removePods } from "./remove-pods.ts";
+import { addressOf } from "../../platform/kubernetes/resources.ts";
+import { actionErrorOf } from "../analyze/action-errors.ts";
+import type { StepResult } from "../analyze/results.ts";
+import { ownerOf, type Step } from "../analyze/step.ts";
+import type { Action } from "../analyze/strategies/strategy.ts";
+import { describeGroup } from "../analyze/targets/groups.ts";
+import type { Context } from "../context.ts";
+import { CONTROLLER, type OwnerRef } from "../model.ts";
+import { type PodWrites, writePods } from "./write-pods.ts";
 
-interface StepResult {
-  /** The names of the Pods that it removed or set rolling. */
-  restarted: string[];
-  rebuff?: Rebuff | undefined;
-  /** Someone else wrote first, so the step was not taken. */
-  contended?: boolean;
-}
+const STEPS_AT_ONCE = 24;
 
-export interface Acted {
-  /** With what the steps taught: refusals, and templates patched. */
-  record: ObjectRecord;
-  restarted: string[];
-  contended: boolean;
-}
-
-/** Takes the steps side by side, so that one stuck workload holds up no other. `waveSlots` is kept up to date. */
-export async function act(
-  watcher: Watcher,
-  record: ObjectRecord,
+/** Takes the steps side by side, so that one stuck workload holds up no other. */
+export function act(
+  context: Context,
   steps: Step[],
-  waveSlots: Map<string, VersionedLease>,
-): Promise<Acted> {
-  const learned = new Map<string, Partial<Tracked>>();
-  const results = await Promise.all(
-    steps.map(async (step) => {
-      const result = await take(watcher, record.object, step, waveSlots);
-      const { restarted, rebuff, contended } = result;
-      if (restarted.length > 0) {
-        watcher.metrics.podsRestarted(restarted.length, step.action);
-        watcher.log.info(
-          { strategy: step.action, pods: restarted.slice(0, 50) },
-          `Restarting ${count(restarted.length, "Pod")}.`,
-        );
-      }
-      if (contended) return result;
-      learned.set((step.group.workload ?? NO_WORKLOAD).uid, {
-        refusal: rebuff && nextRefusal(rebuff, step.group, restarted.length, Date.now()),
-        ...(step.action === "rollout" && !rebuff && { rolledFor: step.change }),
-      });
-      return result;
-    }),
-  );
-  const restarted = results.flatMap((result) => result.restarted);
-  return {
-    record: amend(record, ({ workloads, state, progressAt }) => ({
-      workloads: workloads.map((workload) => ({ ...workload, ...learned.get(workload.uid) })),
-      // Otherwise the next look, made before the watch shows these Pods going, would find it stalled still.
-      progressAt: state === "stalled" && restarted.length > 0 ? Date.now() : progressAt,
-    })),
-    restarted,
-    contended: results.some(({ contended }) => contended),
-  };
+  leaseOf: (workload: OwnerRef) => VersionedLease | undefined,
+): Promise<StepResult[]> {
+  return pLimit(STEPS_AT_ONCE).map(steps, (step) => take(context, step, leaseOf(ownerOf(step))));
 }
 
 async function take(
-  { kubernetes, state }: Watcher,
-  ref: ObjectRef,
+  { kubernetes, state }: Context,
   step: Step,
-  waveSlots: Map<string, VersionedLease>,
+  read: VersionedLease | undefined,
 ): Promise<StepResult> {
-  const { workload, stale } = step.group;
+  const result: StepResult = { step, taken: [] };
   try {
-    if (step.action === "rollout") {
-      // With the version as a precondition, two instances cannot both patch, nor an old change follow a new one.
-      const patch = {
-        metadata: { resourceVersion: step.workload.spec?.resourceVersion },
-        spec: { template: { metadata: { annotations: { [restartAnnotation(ref)]: step.change } } } },
-      };
-      await kubernetes.patch(
-        appsAddress(step.workload.kind, ref.namespace, step.workload.name),
-        patch,
-        CONTROLLER,
-      );
-      return { restarted: stale.map(({ name }) => name) };
-    }
-    if (step.action === "evict") {
-      const slot = waveSlots.get(step.workload.uid);
-      if (!slot) throw new Error(`The wave of ${describe(step.workload)} was not read.`);
-      waveSlots.set(step.workload.uid, await state.writeWave(slot, step.claim));
-    }
-    const { removed, rebuff } = await removePods(kubernetes, ref.namespace, step.pods, step.action);
-    return { restarted: removed.map(({ name }) => name), rebuff };
+    if (!read) throw new Error(`The Lease of ${describeGroup(step.group)} was not read.`);
+    if (step.wave) result.lease = await state.writeWave(read, step.wave);
   } catch (error) {
-    if (error instanceof Conflict || failedWith(error, "conflict")) return { restarted: [], contended: true };
-    return { restarted: [], rebuff: rebuffOf(error, workload ? describe(workload) : "the Pods") };
+    if (error instanceof Conflict) return { ...result, retry: "conflict" };
+    return { ...result, retry: "failure", error: actionErrorOf(error, describeGroup(step.group)) };
   }
+  for (const action of step.actions) {
+    try {
+      const { pods, error } = await perform(kubernetes, step.group.ref.namespace, action);
+      result.taken.push({ ...action, pods });
+      result.error ??= error;
+    } catch (error) {
+      if (failedWith(error, "conflict")) return { ...result, retry: "conflict" };
+      result.error ??= actionErrorOf(error, describeGroup(step.group));
+    }
+  }
+  return result;
+}
+
+async function perform(kubernetes: Kubernetes, namespace: string, action: Action): Promise<PodWrites> {
+  if (action.verb !== "rollout") return writePods(kubernetes, namespace, action.pods, action.verb);
+  await kubernetes.patch(addressOf(action.type, namespace, action.name), action.patch, CONTROLLER);
+  return { pods: action.pods, error: undefined };
 }

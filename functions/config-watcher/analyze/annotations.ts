@@ -3,14 +3,12 @@ import { parseDuration } from "../../platform/duration.ts";
 import { type Labels, parseSelector, type Selector } from "../../platform/kubernetes/selector.ts";
 import { parseBoolean, type Parsed, parsed, refused } from "../../platform/parsing.ts";
 import { quote } from "../../platform/printable.ts";
-import type { Amount } from "../model.ts";
+import { STRATEGY_NAMES, type StrategyName } from "../model.ts";
+import { parseAmount } from "./amount.ts";
 import { parseGlobs } from "./detect/globs.ts";
 
 /** The book's second edition moved from the first to the second. */
 export const PREFIXES = ["k8spatterns.io/", "k8spatterns.com/"] as const;
-
-const STRATEGIES = ["evict", "delete", "rollout"] as const;
-export type Strategy = (typeof STRATEGIES)[number];
 
 const PARSERS = {
   podDeleteSelector: parsePodSelector,
@@ -86,19 +84,11 @@ function parsePodSelector(text: string): Parsed<Selector> {
   );
 }
 
-function parseStrategy(text: string): Parsed<Strategy> {
-  const strategy = STRATEGIES.find((each) => each === text.trim().toLowerCase());
+function parseStrategy(text: string): Parsed<StrategyName> {
+  const strategy = STRATEGY_NAMES.find((each) => each === text.trim().toLowerCase());
   return strategy
     ? parsed(strategy)
-    : refused(`${quote(text)} is not a strategy. Use evict, delete or rollout.`);
-}
-
-export function parseAmount(text: string): Parsed<Amount> {
-  const [, digits, percent] = /^(\d{1,9})\s*(%?)$/.exec(text.trim()) ?? [];
-  if (digits !== undefined && (!percent || Number(digits) <= 100)) {
-    return parsed({ value: Number(digits), percent: percent === "%" });
-  }
-  return refused(`${quote(text)} is not a number of Pods. Write a whole number like "2", or up to "100%".`);
+    : refused(`${quote(text)} is not a strategy. Use one of ${STRATEGY_NAMES.join(", ")}.`);
 }
 
 function parseWatchKeys(text: string): Parsed<string[]> {

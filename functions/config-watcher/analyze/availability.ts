@@ -1,5 +1,7 @@
 import { MINUTE, SECOND } from "../../platform/duration.ts";
 import type { Pod, Workload } from "../model.ts";
+import { kindOf } from "../workloads/kinds.ts";
+import { scale } from "./amount.ts";
 import type { Policy } from "./annotations.ts";
 
 /** Without a probe, Ready says only that the process began. */
@@ -23,27 +25,20 @@ export function availableAt(pod: Pod, { spec }: Workload, policy: Policy): numbe
   return minReady === 0 ? 0 : pod.readySince + SECOND + minReady;
 }
 
-export function maxUnavailableOf({ kind, spec }: Workload, policy: Policy): number {
+export function maxUnavailableOf({ spec }: Workload, policy: Policy): number {
   const amount = spec && (policy.maxUnavailable ?? spec.maxUnavailable);
-  if (!amount) return 1;
-  // A DaemonSet rounds its own percentage up; everything else rounds down.
-  const round = kind === "DaemonSet" && !policy.maxUnavailable ? Math.ceil : Math.floor;
   // 25% of 3 replicas is 0. A Deployment would add a Pod first; an eviction cannot, so allow 1.
-  return Math.max(1, amount.percent ? round((amount.value * spec.desired) / 100) : amount.value);
+  return amount ? Math.max(1, scale(amount, spec.desired)) : 1;
 }
 
-/** A StatefulSet's Pods are named `web-0`, `web-1` and so on. */
-export function ordinalOf({ name }: Pod): number {
-  return Number(name.slice(name.lastIndexOf("-") + 1));
+/** It may yet turn Ready: nothing has gone wrong, and its probes allow it more time. */
+export function isStarting(pod: Pod, now: number): boolean {
+  return isLive(pod) && !isReady(pod) && !pod.trouble && now < pod.startsBy;
 }
 
 /** Whether the workload's own controller is replacing Pods of an outdated template. */
-export function isRollingOut({ kind, spec }: Workload, pods: Pod[]): boolean {
+export function isRollingOut(workload: Workload, pods: Pod[]): boolean {
+  const { spec } = workload;
   if (!spec || spec.paused || spec.onDelete || spec.pastDeadline) return false;
-  if (spec.outdated) return true;
-  // The status trails the Pods, so look at them too.
-  const live = pods.filter(isLive);
-  if (kind === "Deployment") return new Set(live.map(({ controller }) => controller?.uid)).size > 1;
-  if (kind !== "StatefulSet" || spec.updateRevision === undefined) return false;
-  return live.some((pod) => ordinalOf(pod) >= spec.firstOrdinal && pod.revision !== spec.updateRevision);
+  return spec.outdated || (kindOf(workload)?.hasOutdatedPods?.(spec, pods.filter(isLive)) ?? false);
 }

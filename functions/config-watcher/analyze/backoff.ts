@@ -1,65 +1,90 @@
 import { SECOND } from "../../platform/duration.ts";
-import type { Refusal } from "../state/object-record.ts";
+import type { Backoff } from "../state/wave-record.ts";
 import { isLive, isReady } from "./availability.ts";
-import { isReason, type Notice, type Reason } from "./events.ts";
+import { type Event, isReason, type Reason } from "./events.ts";
+import type { Action } from "./strategies/strategy.ts";
 import type { Group } from "./targets/groups.ts";
 
 /** A write that the API server turned down. */
-export interface Rebuff {
+export interface ActionError {
   reason: Reason;
   message: string;
   retryAfter: number | undefined;
   podUnready: boolean;
 }
 
+/** A reconcile of one waiting workload makes 5 calls, so this keeps it under one call in 10 s, sweeps included. */
+export const LONGEST_BACKOFF = 90 * SECOND;
+/** Refusals in a row before they are more than the ordinary pacing of a restart. */
+const PERSISTENT = 3;
+const ONCE_PERSISTENT = 20 * SECOND;
+/** A budget may cover several workloads, so progress with one of them brings the others' next tries forward. */
+const AFTER_PROGRESS = 5 * SECOND;
+
 function readyCount({ pods }: Group): number {
   return pods.filter(isReady).length;
 }
 
-/** Backs off from half a second: to 5 s for a budget, which can open at any moment, and to 30 s for the rest. */
-export function nextRefusal(
-  { reason, message, retryAfter, podUnready }: Rebuff,
+/** Waits as long again as it has been refused for, and at least 20 s once that is persistent: 0.5 s, 1 s, 2 s, 20 s, 24 s. */
+export function nextBackoff(
+  { reason, message, retryAfter, podUnready }: ActionError,
   group: Group,
-  evicted: number,
+  removed: number,
   now: number,
-): Refusal {
-  const before = group.tracked?.refusal;
-  const ready = readyCount(group) - evicted;
-  const attempts = before?.reason === reason && before.ready === ready ? before.attempts + 1 : 1;
-  const backoff = Math.min(250 * 2 ** attempts, (reason === "BudgetBlocked" ? 5 : 30) * SECOND);
-  return {
-    reason,
-    message,
-    attempts,
-    ready,
-    podUnready,
-    retryAt: now + Math.max(backoff, Math.min(retryAfter ?? 0, 60 * SECOND)),
-  };
+): Backoff {
+  const ready = readyCount(group) - removed;
+  const last = group.status?.backoff;
+  const before = last?.reason === reason && last.ready === ready ? last : undefined;
+  const since = before?.since ?? now;
+  const attempts = (before?.attempts ?? 0) + 1;
+  const least = attempts > PERSISTENT && reason !== "ApiError" ? ONCE_PERSISTENT : 0;
+  const pause = Math.min(Math.max(now - since + 500, least, retryAfter ?? 0), LONGEST_BACKOFF);
+  // Whole seconds let the workloads of one object share a reconcile.
+  const retryAt = pause < 2 * SECOND ? now + pause : Math.ceil((now + pause) / SECOND) * SECOND;
+  return { reason, message, since, attempts, triedAt: now, ready, podUnready, retryAt };
 }
 
 /** When to try again. Another Ready Pod may have opened the budget, so that ends the wait. */
 export function retryAt(group: Group): number {
-  const refusal = group.tracked?.refusal;
-  return !refusal || (refusal.reason === "BudgetBlocked" && readyCount(group) > refusal.ready)
-    ? 0
-    : refusal.retryAt;
+  const backoff = group.status?.backoff;
+  if (!backoff || backoff.probed || hasMoreReady(group, backoff)) return 0;
+  const { reason, since, triedAt } = backoff;
+  const hasMoved =
+    reason === "BudgetBlocked" && since < group.progressAt && triedAt < group.progressAt + AFTER_PROGRESS;
+  return hasMoved ? Math.min(backoff.retryAt, triedAt + AFTER_PROGRESS) : backoff.retryAt;
+}
+
+function hasMoreReady(group: Group, { reason, ready }: Backoff): boolean {
+  return reason === "BudgetBlocked" && readyCount(group) > ready;
+}
+
+/** What is left of the actions. An eviction that keeps being refused is tried as a dry run, which needs no claim. */
+export function afterBackoff(group: Group, actions: Action[], now: number): Action[] {
+  const backoff = group.status?.backoff;
+  const due = retryAt(group);
+  if (!backoff || due === 0) return actions;
+  if (due > now) return [];
+  const [first] = actions;
+  const isHopeless =
+    first?.verb === "evict" && backoff.attempts >= PERSISTENT && backoff.reason !== "ApiError";
+  return isHopeless ? [{ verb: "probe", pods: first.pods.slice(0, 1) }] : actions;
 }
 
 /** The refusal as a Warning, unless it is only the ordinary pacing of a restart. */
-export function refusalNotice(group: Group): Notice | undefined {
-  const refusal = group.tracked?.refusal;
-  if (!refusal || group.stale.length === 0 || (refusal.reason === "ApiError" && refusal.attempts < 3))
-    return undefined;
-  if (refusal.reason === "BudgetBlocked" && !refusal.podUnready && isPacing(group, refusal)) return undefined;
-  const reason = isReason(refusal.reason) ? refusal.reason : "ApiError";
-  return { reason, message: refusal.message, workloads: group.workload ? [group.workload] : [] };
+export function backoffEvent(group: Group): Event | undefined {
+  const backoff = group.status?.backoff;
+  if (!backoff || group.stale.length === 0) return undefined;
+  if (backoff.reason === "ApiError" && backoff.attempts < PERSISTENT) return undefined;
+  if (backoff.reason === "BudgetBlocked" && !backoff.podUnready && isPacing(group, backoff)) return undefined;
+  const reason = isReason(backoff.reason) ? backoff.reason : "ApiError";
+  return { reason, message: backoff.message, workloads: group.workload ? [group.workload] : [] };
 }
 
-/** A budget tighter than the wave refuses until a replacement is Ready, and its controller needs a moment to notice. */
-function isPacing(group: Group, refusal: Refusal): boolean {
+/** A budget tighter than the wave refuses until a replacement is Ready, and its controller needs a moment to Event. */
+function isPacing(group: Group, backoff: Backoff): boolean {
   const underWay =
     group.pods.some((pod) => pod.terminating) ||
     group.fresh.some((pod) => isLive(pod) && !isReady(pod) && !pod.trouble);
   const begun = group.fresh.length > 0 || group.pods.length < (group.workload?.spec?.desired ?? 0);
-  return underWay || readyCount(group) !== refusal.ready || (begun && refusal.attempts < 3);
+  return underWay || readyCount(group) !== backoff.ready || (begun && backoff.attempts < PERSISTENT);
 }

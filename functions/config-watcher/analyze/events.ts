@@ -1,4 +1,6 @@
+import { shortHash } from "../../platform/hash.ts";
 import { listOf } from "../../platform/phrases.ts";
+import { truncate } from "../../platform/printable.ts";
 import type { OwnerRef } from "../model.ts";
 
 /** Every Event reason, with its type. These are public: add to them, and rename none. */
@@ -38,23 +40,25 @@ export const REASONS = {
   RecordTooNew: "Warning",
   FingerprintKeyChanged: "Warning",
   SelfCallFailed: "Warning",
+  ReconcileTimedOut: "Warning",
+  RestartLoop: "Warning",
 } as const;
 
 export type Reason = keyof typeof REASONS;
 
 /** Something to tell the operator. It becomes a log line and an Event on the object. */
-export interface Notice {
+export interface Event {
   reason: Reason;
   message: string;
   /** A Warning goes on these too. */
   workloads?: OwnerRef[];
-  /** With the reason and the workloads, what makes two notices the same news. */
+  /** With the reason and the workloads, what makes two events the same news. */
   about?: string;
   /** It has been said before. */
   repeat?: boolean;
   /** The number of Pods that it says were left alone. */
   skipped?: number;
-  /** On the notices that mark a restart's start, end and stall. */
+  /** On the events that mark a restart's start, end and stall. */
   progress?: Progress;
 }
 
@@ -77,4 +81,17 @@ export function changedKeys(keys: string[] | undefined): string {
 
 export function namesOf(pods: { name: string }[], shown?: number): string {
   return listOf(pods.map(({ name }) => name).sort(), shown);
+}
+
+export function describeChange(change: string): string {
+  return `the change at resourceVersion ${change}`;
+}
+
+/** Equal for two Events that are the same news. */
+export function identify({ reason, about, workloads = [], skipped }: Event): string {
+  return shortHash(JSON.stringify([reason, about, skipped ? [] : workloads.map(({ uid }) => uid)]), 8);
+}
+
+export function storedBlocker({ reason, message }: Event): { reason: string; message: string } {
+  return { reason, message: truncate(message, 600) };
 }

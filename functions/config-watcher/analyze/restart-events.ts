@@ -1,13 +1,14 @@
 import { formatDuration } from "../../platform/duration.ts";
+import { describe } from "../../platform/kubernetes/resources.ts";
 import { count, listOf } from "../../platform/phrases.ts";
-import { describe } from "../model.ts";
 import type { Restart } from "../state/object-record.ts";
 import { includesEdit, keysOf } from "./detect/changes.ts";
-import { changedKeys, namesOf, type Notice, type Progress } from "./events.ts";
-import type { GroupPlan } from "./group-plan.ts";
+import { changedKeys, describeChange, type Event, namesOf, type Progress } from "./events.ts";
+import { availableIn, desiredIn } from "./health.ts";
 import type { Group } from "./targets/groups.ts";
+import type { WorkloadPlan } from "./workload-plan.ts";
 
-// The notices that mark the course of a restart.
+// The Events that mark the course of a restart.
 
 function progressOf({ changes, total, remaining, startedAt }: Restart, now: number): Progress {
   return {
@@ -19,7 +20,7 @@ function progressOf({ changes, total, remaining, startedAt }: Restart, now: numb
   };
 }
 
-export function startedNotice(restart: Restart, plans: GroupPlan[]): Notice {
+export function startedEvent(restart: Restart, plans: WorkloadPlan[]): Event {
   const progress = progressOf(restart, restart.startedAt ?? 0);
   const cause = includesEdit(restart.changes)
     ? changedKeys(progress.keys)
@@ -27,35 +28,43 @@ export function startedNotice(restart: Restart, plans: GroupPlan[]): Notice {
   const whose = plans.map(
     ({ group }) => `${group.workload ? describe(group.workload) : "no workload"} by ${group.strategy}`,
   );
-  const message = `${cause} Replacing ${count(restart.total, "Pod")} for change ${progress.change}: ${listOf(whose)}.`;
+  const message = `${cause} Replacing ${count(restart.total, "Pod")} for ${describeChange(progress.change)}: ${listOf(whose)}.`;
   return { reason: "RestartStarted", message, progress };
 }
 
-export function completedNotice(restart: Restart, now: number): Notice {
+export function completedEvent(restart: Restart, now: number): Event {
   const progress = progressOf(restart, now);
-  const message = `Replaced ${count(restart.total, "Pod")} in ${formatDuration(progress.duration)} for change ${progress.change}. ${changedKeys(progress.keys)}`;
+  const message = `Replaced ${count(restart.total, "Pod")} in ${formatDuration(progress.duration)} for ${describeChange(progress.change)}. ${changedKeys(progress.keys)}`;
   return { reason: "RestartCompleted", message, progress };
 }
 
 /** The message leaves out how long it has been, so that each sweep's repeat counts on the same Event. */
-export function stalledNotice(restart: Restart, open: GroupPlan[], now: number): Notice {
-  const causes = open.map(({ status, blockers }) =>
-    blockers[0] ? `${status} (${blockers[0].reason})` : status,
-  );
+export function stalledEvent(restart: Restart, open: WorkloadPlan[], now: number): Event {
+  const causes = open.map((plan) => describeStanding(plan, now));
+  const unavailable = restart.unavailable
+    ? ` and ${count(restart.unavailable, "replacement")} unavailable`
+    : "";
   return {
     reason: "RestartStalled",
-    message: `No progress for over 10m, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale: ${listOf(causes, 3)}. Mend that, and the restart resumes by the next sweep.`,
+    message: `No progress for over 10m, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale${unavailable}: ${listOf(causes, 3)}. Mend that, and the restart resumes by the next sweep.`,
     workloads: open.flatMap(({ group }) => group.workload ?? []),
     progress: progressOf(restart, now),
   };
 }
 
-export function nothingNotice(keys: string, skipped: number): Notice {
+function describeStanding({ group, rollingOut, blockers: [blocker] }: WorkloadPlan, now: number): string {
+  const standing = group.workload
+    ? `${describe(group.workload)} has ${availableIn(group, now)} of ${desiredIn(group, now)} Pods available`
+    : "Pods without a workload remain";
+  return `${standing}${rollingOut ? " and is in a rollout" : ""}${blocker ? ` (${blocker.reason})` : ""}`;
+}
+
+export function nothingEvent(keys: string, skipped: number): Event {
   const why = skipped > 0 ? "Every stale Pod was skipped." : "No targeted Pod holds the old content.";
   return { reason: "NothingToRestart", message: `${keys} ${why}` };
 }
 
-export function dryRunNotice(keys: string, groups: Group[]): Notice {
+export function dryRunEvent(keys: string, groups: Group[]): Event {
   const pods = groups.flatMap(({ stale }) => stale);
   return {
     reason: "DryRun",

@@ -1,20 +1,10 @@
+import { covers } from "../../platform/controller/scope.ts";
 import { type Labels, matches } from "../../platform/kubernetes/selector.ts";
 import type { ObjectKind, ObjectRef, Rules } from "../model.ts";
 import { readPolicy } from "./annotations.ts";
 
-export interface Scope {
-  everywhere: boolean;
-  named: string[];
-}
-
-const SYSTEM_NAMESPACE = /^(kube|knative)-/;
-
 export function watchedKinds({ fingerprintKey }: Rules): ObjectKind[] {
   return fingerprintKey === undefined ? ["ConfigMap"] : ["ConfigMap", "Secret"];
-}
-
-export function covers({ everywhere, named }: Scope, namespace: string): boolean {
-  return named.includes(namespace) || (everywhere && !SYSTEM_NAMESPACE.test(namespace));
 }
 
 /** Helm's record of a release, which no Pod reads. */

@@ -1,13 +1,14 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
+import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
 import { type Addresser, configMaps, secrets, type Stored } from "../../platform/kubernetes/resources.ts";
 import type { Observed } from "../analyze/detect/detect-change.ts";
 import { hashContent } from "../analyze/detect/fingerprint.ts";
 import { wasAnnotatedLast } from "../analyze/detect/first-sight.ts";
 import { isInScope } from "../analyze/scope.ts";
-import type { Cluster } from "../context.ts";
-import type { Config, Hint, ObjectKind, ObjectRef, Rules } from "../model.ts";
-import { parseRecord } from "../state/object-record.ts";
+import type { Context } from "../context.ts";
+import type { Config, ObjectKind, ObjectRef, Rules } from "../model.ts";
+import type { ObjectRecord } from "../state/object-record.ts";
 
 type ConfigObject = Pick<V1ConfigMap, "data" | "binaryData">;
 
@@ -15,18 +16,31 @@ export function objectsOf(kind: ObjectKind): Addresser<ConfigObject> {
   return kind === "Secret" ? secrets : configMaps;
 }
 
-/** The record is read before the object, so that whoever writes it has seen content at least as new as it holds. */
 export async function observeObject(
-  { kubernetes, state, settings }: Cluster,
-  hint: Hint,
-): Promise<{ subject: Observed; slot: VersionedLease }> {
-  const { ref } = hint;
-  const [slot, install] = await Promise.all([state.readRecord(ref), state.readInstall()]);
-  const object = isInScope(ref, settings)
-    ? await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name))
-    : undefined;
-  const config = object && toConfig(ref, object, settings);
-  return { subject: { hint, stored: parseRecord(slot.text), install, config }, slot };
+  { kubernetes, state, settings }: Context,
+  request: Observed["request"],
+): Promise<{ observed: Observed; lease: VersionedLease }> {
+  const { ref } = request;
+  const readConfig = async (): Promise<Config | undefined> => {
+    const object =
+      isInScope(ref, settings) && (await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name)));
+    return object ? toConfig(ref, object, settings) : undefined;
+  };
+  const [lease, install, first] = await Promise.all([
+    state.readRecord(ref),
+    state.readInstall(),
+    readConfig(),
+  ]);
+  const { stored } = lease;
+  const config = mayTrail(first, stored.record) ? await readConfig() : first;
+  return { observed: { request, stored, install, config }, lease };
+}
+
+/** Whoever writes a record must have seen content at least as new as it holds, or an old edit would count as a new one. */
+function mayTrail(config: Config | undefined, record: ObjectRecord | undefined): boolean {
+  if (!record) return false;
+  if (!config) return record.goneAt === undefined;
+  return record.goneAt !== undefined || isOlderVersion(config.resourceVersion, record.resourceVersion);
 }
 
 /** Values go no further than this. */

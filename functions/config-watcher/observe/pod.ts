@@ -1,4 +1,5 @@
-import type { V1Pod } from "@kubernetes/client-node";
+import type { V1Pod, V1Probe } from "@kubernetes/client-node";
+import { SECOND } from "../../platform/duration.ts";
 import type { Metadata, Stored } from "../../platform/kubernetes/resources.ts";
 import { matches, type Selector } from "../../platform/kubernetes/selector.ts";
 import { isExempt } from "../analyze/annotations.ts";
@@ -6,7 +7,7 @@ import { readsOf } from "../analyze/targets/references.ts";
 import type { ObjectRef, OwnerRef, Pod } from "../model.ts";
 
 /** What a Pod is being looked at for. */
-export interface Lens {
+export interface PodLens {
   ref: ObjectRef;
   selector: Selector | undefined;
   /** This function's own Knative Service. */
@@ -21,7 +22,7 @@ export function controllerOf({ ownerReferences = [] }: Metadata): OwnerRef | und
 }
 
 /** Keeps a few hundred bytes of a Pod's several thousand. */
-export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: Lens): Pod {
+export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodLens): Pod {
   const { metadata, spec, status } = pod;
   const { labels = {}, annotations = {} } = metadata;
   const ready = status?.conditions?.find(({ type }) => type === "Ready");
@@ -55,6 +56,7 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: Lens): Pod {
     hasProbe: (spec?.containers ?? []).some(
       ({ name, readinessProbe }) => readinessProbe && !/^(istio|linkerd|queue)-proxy$/.test(name),
     ),
+    startsBy: Date.parse(metadata.creationTimestamp) + startUpTime(pod),
     restarted: running.some(({ restartCount }) => restartCount > 0),
     trouble: troubleOf(pod),
   };
@@ -73,4 +75,18 @@ function troubleOf({ status }: Stored<V1Pod>): string | undefined {
   return status?.conditions?.some(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable")
     ? "Unschedulable"
     : undefined;
+}
+
+/** What the slowest container's probes allow. With the defaults, 3 failures 10 s apart make 30 s. */
+function startUpTime({ spec }: Stored<V1Pod>): number {
+  const allowed = ({
+    initialDelaySeconds = 0,
+    periodSeconds = 10,
+    failureThreshold = 3,
+  }: V1Probe = {}): number => (initialDelaySeconds + periodSeconds * failureThreshold) * SECOND;
+  const times = (spec?.containers ?? []).map(
+    ({ startupProbe, readinessProbe }) =>
+      (startupProbe ? allowed(startupProbe) : 0) + allowed(readinessProbe),
+  );
+  return Math.max(0, ...times);
 }

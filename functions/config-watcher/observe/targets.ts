@@ -1,161 +1,217 @@
-import { SECOND } from "../../platform/duration.ts";
-import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
 import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
-import { isImpliedBy } from "../../platform/kubernetes/selector.ts";
+import { formatSelector, parseSelector } from "../../platform/kubernetes/selector.ts";
+import type { Policy } from "../analyze/annotations.ts";
+import { includesEdit } from "../analyze/detect/changes.ts";
 import type { Detection } from "../analyze/detect/detect-change.ts";
+import type { StepResult } from "../analyze/results.ts";
 import { CLAIM_LAPSE } from "../analyze/strategies/waves.ts";
 import { NO_WORKLOAD, type Targets } from "../analyze/targets/groups.ts";
-import { isJobPod } from "../analyze/targets/skips.ts";
-import { needsCutoff, targetsKey } from "../analyze/targets/staleness.ts";
-import type { Cluster } from "../context.ts";
-import type { OwnerRef, Pod, Workload } from "../model.ts";
-import { parseWave } from "../state/wave-record.ts";
-import { PodView } from "./pod-view.ts";
-import { findOptedIn, readWorkload, workloadRefOf } from "./workload.ts";
+import { coversWorkloads, selectorOver } from "../analyze/targets/pod-selector.ts";
+import { missedChange, needsCutoff, reachOf, withCutoffs } from "../analyze/targets/staleness.ts";
+import type { Context } from "../context.ts";
+import type { ObjectRef, OwnerRef, Pod, Rules } from "../model.ts";
+import type { Restart } from "../state/object-record.ts";
+import { statusIn } from "../state/wave-record.ts";
+import { findOptedIn } from "./opted-in.ts";
+import { PodSource } from "./pod-source.ts";
+import { WorkloadCache } from "./workload-cache.ts";
 
-/** A watch can hang without breaking, so after this much silence it is no basis for an eviction. */
-const TRUSTED_SILENCE = 2 * SECOND;
-const MAX_LISTS = 4;
+export interface ReadOptions {
+  /** Reads no more than a cutoff needs. */
+  storeOnly?: boolean | undefined;
+  /** After this long it begins no further call for a workload, and the targets may be incomplete. */
+  budget?: number;
+}
 
-/** Reads one object's targets. A hop keeps one for all its looks, and so lists the Pods only once. */
+/** Reads one object's targets. One that is kept between reconciles reads again only what may have changed. */
 export class TargetReader {
-  /** By the UID of the workload. */
-  readonly waveSlots = new Map<string, VersionedLease>();
-  readonly #onView: ((view: PodView) => void) | undefined;
-  /** By the UID of a controller. Who owns a ReplicaSet does not change. */
-  readonly #owners = new Map<string, OwnerRef | undefined>();
-  #workloads = new Map<string, Workload>();
-  #optedIn: OwnerRef[] | undefined;
-  #view: PodView | undefined;
-  #key = "";
+  readonly pods = new PodSource();
+  readonly workloads: WorkloadCache;
+  #detection: Detection | undefined;
+  /** The version of the object that the Pods were chosen for. */
+  #version: string | undefined;
+  #knowsOptedIn = false;
+  #knowsBegun = false;
+  #isNarrowed = false;
+  #readAt = 0;
 
-  /** `onView` is given each new list, to watch it. */
-  constructor(onView?: (view: PodView) => void) {
-    this.#onView = onView;
+  constructor(ref: ObjectRef) {
+    this.workloads = new WorkloadCache(ref);
   }
 
-  /** What was last read, with the Pods as the watch has them now. */
+  /** What has been read, with the Pods as the watch has them now. */
   get targets(): Targets {
-    return {
-      pods: this.#view?.pods ?? [],
-      resourceVersion: this.#view?.resourceVersion ?? "",
-      wholeNamespace: this.#view?.wholeNamespace ?? true,
-      workloads: this.#workloads,
-      waves: new Map([...this.waveSlots].map(([uid, { text }]) => [uid, parseWave(text)])),
-    };
+    const { pods, resourceVersion, wholeNamespace, selector } = this.pods;
+    const complete = this.#isNarrowed && this.#knowsWorkloads(pods);
+    const { workloads, waves } = this.workloads;
+    const podSelector = formatSelector(selector) || undefined;
+    return { pods, resourceVersion, wholeNamespace, complete, podSelector, workloads, waves };
   }
 
-  get isSilent(): boolean {
-    return this.#view !== undefined && Date.now() - this.#view.heardAt > TRUSTED_SILENCE;
+  /** The unfinished workloads whose Pods have come or gone since they were read. */
+  get changed(): OwnerRef[] {
+    const { pods } = this.pods;
+    return this.workloads.changed(pods, this.#stale(pods), this.#restart?.id);
   }
 
-  async read(cluster: Cluster, detection: Detection, { relist = false } = {}): Promise<Targets> {
-    const { kubernetes, settings } = cluster;
-    const { hint, policy, record, config } = detection;
+  async read(
+    context: Context,
+    detection: Detection,
+    { storeOnly, budget = Infinity }: ReadOptions = {},
+  ): Promise<Targets> {
+    const { policy, config } = detection;
+    this.#detection = detection;
+    this.#readAt = context.clock.now();
     // A cutoff must come from a list that was begun after the object was read.
-    const forCutoff = record?.restart?.changes.some((change) => needsCutoff(change, policy)) ?? false;
-    const isNew = forCutoff || this.#key !== targetsKey(policy);
-    this.#key = targetsKey(policy);
-    if (settings.workloadAnnotations && (isNew || !this.#optedIn)) {
-      this.#optedIn = await findOptedIn(kubernetes, hint.ref, config?.annotations ?? {});
-    }
-    if (!policy.annotated && !this.#optedIn?.length && !record?.restart?.workloads.length) {
-      this.stop();
-      return new TargetReader().targets;
-    }
+    const forCutoff = this.#restart?.changes.some((change) => needsCutoff(change, policy)) ?? false;
+    if (forCutoff || this.#version !== config?.resourceVersion) this.#reset(context.settings);
+    if (storeOnly && !forCutoff) return this.targets;
 
-    const lens = { ref: hint.ref, selector: policy.podDeleteSelector, self: settings };
-    let whole =
-      settings.workloadAnnotations || policy.restartConsumers === true || this.#view?.wholeNamespace === true;
-    let view = relist || isNew || !this.#view?.following ? undefined : this.#view;
-    for (let lists = 1; ; lists++) {
-      view ??= await PodView.list(kubernetes, lens, whole);
-      await this.#readWorkloads(cluster, detection, view.pods);
-      // If the selector matches nothing, a cutoff over the namespace still holds once the selector is mended.
-      const isEnough = this.#coversWorkloads(detection) && !(forCutoff && view.pods.length === 0);
-      const tooNarrow = !view.wholeNamespace && !isEnough;
-      if (!tooNarrow && !this.#trailsAWave(view)) break;
-      if (lists === MAX_LISTS) throw new Error("The Pod list keeps trailing another instance's wave.");
-      whole ||= tooNarrow;
-      view = undefined;
+    if (!this.#knowsOptedIn && !(storeOnly && policy.annotated)) {
+      const optedIn = await findOptedIn(
+        context.kubernetes,
+        detection.request.ref,
+        config?.annotations ?? {},
+        { onePage: storeOnly },
+      );
+      this.workloads.setOptedIn(optedIn ?? []);
+      this.#knowsOptedIn = optedIn !== undefined;
+      const isBegun = this.#restart?.id !== undefined || this.#restart?.workloads.length;
+      if (optedIn?.length === 0 && !policy.annotated && !isBegun) return { ...this.targets, complete: true };
     }
-    if (view !== this.#view) {
-      this.stop();
-      this.#view = view;
-      this.#onView?.(view);
-    }
+    if (!this.pods.isListed) await this.#listPods(context, detection, forCutoff);
+    // An object's appearance concerns only optional references, whoever has opted in.
+    const isEdit = includesEdit(this.#restart?.changes ?? []);
+    this.#knowsOptedIn ||= !isEdit && !this.pods.pods.some(({ reads }) => reads?.optional);
+    await this.#readWorkloads(context, detection, storeOnly ? 0 : context.clock.now() + budget);
     return this.targets;
   }
 
-  stop(): void {
-    this.#view?.stop();
+  /** Reads again whatever is too old to act on these workloads by. False if there was nothing. */
+  async confirm(context: Context, owners: OwnerRef[], { ending = false } = {}): Promise<boolean> {
+    const { clock } = context;
+    const old = [
+      ...owners.filter((owner) => !this.isFresh(owner)),
+      ...(ending ? this.#notBegun(this.changed) : []),
+    ];
+    const isSilent = owners.length > 0 && this.pods.isSilent(clock.now());
+    await Promise.all([
+      this.workloads.reread(context, old, this.pods.pods, this.#restart?.id),
+      isSilent && this.pods.relist(context),
+    ]);
+    const trails = owners.some((owner) => this.#trails(owner, clock.now()));
+    if (trails) await this.pods.relist(context);
+    return old.length > 0 || isSilent || trails;
   }
 
-  async #readWorkloads(
-    { kubernetes, state }: Cluster,
-    { hint: { ref }, policy, record }: Detection,
-    pods: Pod[],
-  ): Promise<void> {
-    const resolve = async (some: Pod[]): Promise<OwnerRef[]> => {
-      const controllers = byUid(
-        some.flatMap((pod) => (pod.mirror || isJobPod(pod) ? [] : (pod.controller ?? []))),
-      );
-      const unknown = controllers.filter(({ uid }) => !this.#owners.has(uid));
-      await Promise.all(
-        unknown.map(async (each) =>
-          this.#owners.set(each.uid, await workloadRefOf(kubernetes, ref.namespace, each)),
-        ),
-      );
-      return controllers.flatMap(({ uid }) => this.#owners.get(uid) ?? []);
-    };
-    const targeted = await resolve(
-      pods.filter((pod) => pod.selected || (policy.restartConsumers && pod.reads)),
-    );
-    const begun = record?.restart?.workloads.filter(({ uid }) => uid !== NO_WORKLOAD.uid) ?? [];
-    const owners = byUid([...targeted, ...begun, ...(this.#optedIn ?? [])]);
-    // A Deployment's other ReplicaSets are named after it, cut short to fit their hash.
-    const stems = owners
-      .filter(({ kind }) => kind === "Deployment")
-      .map(({ name }) => `${name}-`.slice(0, 240));
-    await resolve(pods.filter(({ controller }) => stems.some((stem) => controller?.name.startsWith(stem))));
+  /** Whether what is known of a workload is good enough to act on. */
+  isConfirmed(owner: OwnerRef, now: number): boolean {
+    return this.isFresh(owner) && !this.#trails(owner, now);
+  }
 
-    const workloads = new Map<string, Workload>();
-    const read = async (owner: OwnerRef): Promise<void> => {
-      const optedIn = this.#optedIn?.some(({ uid }) => uid === owner.uid) ?? false;
-      const [workload, slot] = await Promise.all([
-        readWorkload(kubernetes, owner, ref, optedIn),
-        state.readWave(owner),
-      ]);
-      if (workload) workloads.set(owner.uid, workload);
-      this.waveSlots.set(owner.uid, slot);
-    };
-    await Promise.all(owners.map(read));
-    for (const [controller, owner] of this.#owners) {
-      const workload = owner && workloads.get(owner.uid);
-      if (workload) workloads.set(controller, workload);
+  isFresh(owner: OwnerRef): boolean {
+    return this.workloads.isFresh(owner, this.#readAt);
+  }
+
+  learn(results: StepResult[], now: number): void {
+    for (const result of results) {
+      this.workloads.learn(result, now);
+      for (const { verb, pods } of result.taken)
+        if (verb === "evict" || verb === "delete") this.pods.assumeRemoved(pods);
     }
-    this.#workloads = workloads;
   }
 
-  /** Availability is counted over all of a workload's Pods, so the selector must take them all in. */
-  #coversWorkloads({ policy }: Detection): boolean {
-    const isCovered = ({ spec }: Workload): boolean =>
-      spec !== undefined && isImpliedBy(policy.podDeleteSelector ?? [], spec.matchLabels);
-    return [...this.#workloads.values()].every(isCovered);
+  get #restart(): Restart | undefined {
+    return this.#detection?.record?.restart;
+  }
+
+  #reset({ workloadAnnotations }: Rules): void {
+    this.#version = this.#detection?.config?.resourceVersion;
+    this.#knowsOptedIn = !workloadAnnotations;
+    this.#isNarrowed = false;
+    this.pods.forget();
+  }
+
+  async #listPods(context: Context, { request, policy }: Detection, forCutoff: boolean): Promise<void> {
+    if (this.#isNarrowed) return this.pods.relist(context);
+    const lens = { ref: request.ref, selector: policy.podDeleteSelector, self: context.settings };
+    const kept = this.#restart?.pods;
+    const narrowed =
+      !forCutoff && kept && kept.of === this.#version ? parseSelector(kept.selector) : undefined;
+    const isWide = context.settings.workloadAnnotations || policy.restartConsumers === true;
+    const selector = narrowed?.ok ? narrowed.value : isWide ? [] : (policy.podDeleteSelector ?? []);
+    await this.pods.start(context, lens, selector);
+    // If the selector matches nothing, a cutoff over the namespace still holds once the selector is mended.
+    if (forCutoff && selector.length > 0 && this.pods.pods.length === 0)
+      await this.pods.start(context, lens, []);
+  }
+
+  async #readWorkloads(context: Context, { policy }: Detection, stopAt: number): Promise<void> {
+    const { id, workloads: listed = [] } = this.#restart ?? {};
+    // After the Pods: a workload's status is stored before its Pods go, so one of the two shows it.
+    if (!this.#knowsBegun && id !== undefined && stopAt > 0) await this.workloads.listBegun(context, id);
+    this.#knowsBegun ||= id === undefined || stopAt > 0;
+    for (const owner of listed) this.workloads.add(owner);
+    const read = (): Promise<void> => {
+      const { pods } = this.pods;
+      const stale = this.#stale(pods);
+      if (policy.restartStrategy === "delete" && stale.length > 0) this.workloads.add(NO_WORKLOAD);
+      return this.workloads.read(context, pods, stale, id, stopAt);
+    };
+    await read();
+    if (this.#isNarrowed || !this.#knowsWorkloads(this.pods.pods)) return;
+    const isTooNarrow = this.#narrow(policy);
+    this.#isNarrowed = true;
+    if (isTooNarrow) await this.pods.relist(context).then(read);
+  }
+
+  /** Chooses the selector for the rest of the restart. True if the last list lacked some of what it takes in. */
+  #narrow(policy: Policy): boolean {
+    const { workloads } = this.workloads;
+    const all = [...new Set(workloads.values())];
+    const isCovered = coversWorkloads(this.pods.selector, all);
+    if (isCovered && this.pods.selector.length > 0) return false;
+    const outside = this.#stale(this.pods.pods).filter(
+      ({ controller }) => !controller || !workloads.has(controller.uid),
+    );
+    const hasNoWorkload = policy.restartStrategy === "delete" && outside.length > 0;
+    const selector = hasNoWorkload ? [] : selectorOver(all);
+    this.pods.select(selector, selector.length > 0 ? outside : []);
+    return !isCovered;
+  }
+
+  #knowsWorkloads(pods: Pod[]): boolean {
+    const isComplete = this.workloads.isComplete(pods, this.#stale(pods), this.#restart?.id);
+    return isComplete && this.#knowsOptedIn && this.#knowsBegun;
+  }
+
+  /** The Pods that the object's own annotations make stale. A cutoff that is still to be taken will take in them all. */
+  #stale(pods: Pod[]): Pod[] {
+    const { policy, config } = this.#detection ?? {};
+    if (!policy || !config || !this.#restart) return [];
+    const { changes } = withCutoffs(
+      this.#restart,
+      policy,
+      config,
+      { pods, wholeNamespace: true },
+      this.#readAt,
+    );
+    return pods.filter((pod) => !pod.terminating && missedChange(pod, reachOf(pod, policy, false), changes));
+  }
+
+  #notBegun(owners: OwnerRef[]): OwnerRef[] {
+    const ref = this.#detection?.request.ref;
+    return owners.filter(({ uid }) => ref && !statusIn(this.workloads.waveOf(uid), ref, this.#restart?.id));
   }
 
   /** Claims are dropped once their Pods are seen to be gone, so an older list could count those Pods as available. */
-  #trailsAWave({ resourceVersion }: PodView): boolean {
-    return [...this.waveSlots.values()].some(({ text }) => {
-      const wave = parseWave(text);
-      // After etcd is restored from a backup, versions start again lower.
-      return (
-        wave && Date.now() - wave.at < CLAIM_LAPSE && isOlderVersion(resourceVersion, wave.resourceVersion)
-      );
-    });
+  #trails({ uid }: OwnerRef, now: number): boolean {
+    const wave = this.workloads.waveOf(uid);
+    // After etcd is restored from a backup, versions start again lower.
+    return (
+      wave !== undefined &&
+      now - wave.at < CLAIM_LAPSE &&
+      isOlderVersion(this.pods.resourceVersion, wave.resourceVersion)
+    );
   }
-}
-
-function byUid(owners: OwnerRef[]): OwnerRef[] {
-  return [...new Map(owners.map((owner) => [owner.uid, owner])).values()];
 }

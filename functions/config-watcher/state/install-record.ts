@@ -1,7 +1,13 @@
 import * as v from "valibot";
 import { isRecord, parseJson } from "../../platform/json.ts";
 
-const cursor = v.looseObject({ source: v.string(), token: v.optional(v.string()), after: v.string() });
+const cursor = v.looseObject({
+  source: v.string(),
+  token: v.optional(v.string()),
+  after: v.string(),
+  failures: v.optional(v.number()),
+  problem: v.optional(v.string()),
+});
 
 const install = v.looseObject({
   version: v.number(),
@@ -16,8 +22,6 @@ const install = v.looseObject({
 
 /** The one record of the whole install: the emergency stop, and how sweeps are doing. */
 export type Install = v.InferOutput<typeof install>;
-/** Where a sweep that ran out of time stopped. */
-export type Cursor = v.InferOutput<typeof cursor>;
 
 export function parseInstall(text: string | undefined): Install {
   const document = text === undefined ? undefined : parseJson(text);

@@ -1,11 +1,8 @@
 import * as v from "valibot";
 import { isRecord, parseJson } from "../../platform/json.ts";
-import { mergeChanges } from "../analyze/detect/changes.ts";
 
 // Loose objects keep the fields that a later release adds, so that rolling back loses nothing.
 // Times are milliseconds since 1970. docs/records.md describes each field.
-
-export const MAX_RECORD_BYTES = 16 * 1024;
 
 const keys = v.optional(v.array(v.string()));
 
@@ -30,26 +27,23 @@ const change = v.looseObject({
   cutoff: v.optional(cutoff),
 });
 
-const refusal = v.looseObject({
-  reason: v.string(),
-  message: v.string(),
-  attempts: v.number(),
-  retryAt: v.number(),
-  ready: v.number(),
-  podUnready: v.boolean(),
-});
-
-const tracked = v.looseObject({
+/** `refusal`, which an earlier release adds, is kept but not read. */
+const listedWorkload = v.looseObject({
   apiVersion: v.string(),
   kind: v.string(),
   name: v.string(),
   uid: v.string(),
   rolledFor: v.optional(v.string()),
-  refusal: v.optional(refusal),
 });
 
 const restart = v.looseObject({
+  /** Set when it first comes to a workload, and kept through further edits. Workloads' statuses refer to it. */
+  id: v.optional(v.string()),
   changes: v.pipe(v.array(change), v.minLength(1)),
+  /** Of the first change, once another has followed. */
+  firstCutoff: v.optional(cutoff),
+  /** What to list the Pods by, for as long as the object has the version `of`. */
+  pods: v.optional(v.looseObject({ selector: v.string(), of: v.string() })),
   state: v.string(),
   firstEditAt: v.number(),
   lastEditAt: v.number(),
@@ -57,9 +51,14 @@ const restart = v.looseObject({
   progressAt: v.number(),
   total: v.number(),
   remaining: v.number(),
-  workloads: v.array(tracked),
+  /** Replacements that are not available yet, and workloads that are blocked. */
+  unavailable: v.optional(v.number()),
+  blocked: v.optional(v.number()),
+  /** Some of the unfinished workloads. Their Leases tell of them all. */
+  workloads: v.array(listedWorkload),
   blockers: v.array(v.looseObject({ reason: v.string(), message: v.string() })),
   reported: v.array(v.string()),
+  /** The lock. */
   claim: v.optional(v.looseObject({ holder: v.string(), until: v.number() })),
 });
 
@@ -82,16 +81,21 @@ const objectRecord = v.looseObject({
 export type Fingerprint = v.InferOutput<typeof fingerprint>;
 export type Cutoff = v.InferOutput<typeof cutoff>;
 export type Change = v.InferOutput<typeof change>;
-export type Refusal = v.InferOutput<typeof refusal>;
-export type Tracked = v.InferOutput<typeof tracked>;
 export type Restart = v.InferOutput<typeof restart>;
 export type ObjectRecord = v.InferOutput<typeof objectRecord>;
 
-/**
- * The values of `restart.state`. The first three are followed closely; the rest get one look each sweep.
- * `held` means that nothing can be done until someone acts.
- */
-export type State = "delayed" | "restarting" | "blocked" | "stalled" | "paused" | "held";
+const FOLLOWED = ["delayed", "restarting", "blocked"] as const;
+/** These get one reconcile each sweep. `held` means that nothing can be done until someone acts. */
+const RESTING = ["stalled", "paused", "held"] as const;
+export type State = (typeof FOLLOWED)[number] | (typeof RESTING)[number];
+
+export function stateOf({ state }: Restart): State {
+  return [...FOLLOWED, ...RESTING].find((each) => each === state) ?? "restarting";
+}
+
+export function isFollowed(restart: Restart): boolean {
+  return FOLLOWED.some((each) => each === stateOf(restart));
+}
 
 export type StoredRecord =
   | { found: "record"; record: ObjectRecord }
@@ -104,26 +108,6 @@ export function parseRecord(text: string | undefined): StoredRecord {
   if (v.is(objectRecord, document)) return { found: "record", record: document };
   const version = isRecord(document) ? document.version : undefined;
   return typeof version === "number" && version !== 1 ? { found: "newer", version } : { found: "damaged" };
-}
-
-/** Each step gives up detail, the least useful first. None makes a stale Pod look fresh. */
-const ECONOMIES: ((record: ObjectRecord) => ObjectRecord)[] = [
-  (record) => amend(record, ({ blockers }) => ({ blockers: blockers.slice(0, 1) })),
-  (record) => ({ ...record, lastChange: record.lastChange && { ...record.lastChange, keys: undefined } }),
-  (record) => amend(record, ({ workloads }) => ({ workloads: workloads.slice(0, 20) })),
-  (record) => amend(record, ({ changes }) => ({ changes: [changes.reduce(mergeChanges)] })),
-  (record) => amend(record, ({ workloads }) => ({ workloads: workloads.slice(0, 3) })),
-  (record) => ({ ...record, fingerprint: { ...record.fingerprint, keys: undefined } }),
-];
-
-export function formatRecord(record: ObjectRecord): string {
-  let text = JSON.stringify(record);
-  for (const economize of ECONOMIES) {
-    if (Buffer.byteLength(text) <= MAX_RECORD_BYTES) break;
-    record = economize(record);
-    text = JSON.stringify(record);
-  }
-  return text;
 }
 
 /** The record with some fields of its restart replaced, if it has one. */

@@ -1,18 +1,29 @@
+import type { Clock } from "../../platform/clock.ts";
+import { Lock } from "../../platform/controller/lock.ts";
 import { shortHash } from "../../platform/hash.ts";
 import type { Kubernetes } from "../../platform/kubernetes/client.ts";
 import {
   Conflict,
-  type StoredLease,
   LeaseStore,
+  type StoredLease,
   type VersionedLease,
 } from "../../platform/kubernetes/leases.ts";
-import { keyOf, type ObjectRef, type OwnerRef } from "../model.ts";
+import { keyOf } from "../../platform/kubernetes/resources.ts";
+import { CONTROLLER, type ObjectRef, type OwnerRef } from "../model.ts";
 import { type Install, parseInstall } from "./install-record.ts";
-import { formatRecord, type ObjectRecord } from "./object-record.ts";
+import {
+  amend,
+  isFollowed,
+  type ObjectRecord,
+  parseRecord,
+  type Restart,
+  type StoredRecord,
+} from "./object-record.ts";
+import { formatRecord } from "./record-size.ts";
 import type { Wave } from "./wave-record.ts";
 
-export const CONTROLLER = "config-watcher";
 const INSTALL_LEASE = `${CONTROLLER}-install`;
+const OBJECT_LABEL = "k8spatterns.io/object-";
 
 export type LeaseRole = "record" | "wave" | "install";
 
@@ -24,27 +35,51 @@ export function recordName(ref: ObjectRef): string {
 /** All that config-watcher remembers: a Lease for each object, one for each workload in a restart, and one of its own. */
 export class StateStore {
   readonly #leases: LeaseStore;
+  readonly #locking: { lock: Lock; clock: Clock } | undefined;
 
-  constructor(kubernetes: Kubernetes, namespace: string) {
+  /** With a lock, reading a record checks it and writing one takes it. */
+  constructor(kubernetes: Kubernetes, namespace: string, locking?: { lock: Lock; clock: Clock }) {
     this.#leases = new LeaseStore(kubernetes, namespace, CONTROLLER);
+    this.#locking = locking;
   }
 
-  readRecord(ref: ObjectRef): Promise<VersionedLease> {
-    return this.#leases.read(recordName(ref));
+  async readRecord(ref: ObjectRef): Promise<VersionedLease & { stored: StoredRecord }> {
+    const lease = await this.#leases.read(recordName(ref));
+    const stored = parseRecord(lease.text);
+    this.#locking?.lock.check(stored.record?.restart?.claim, this.#locking.clock.now());
+    return { ...lease, stored };
   }
 
-  /** Writes only if that changes something. Throws `Conflict` if someone else has written since `slot` was read. */
-  async writeRecord(slot: VersionedLease, record: ObjectRecord | undefined): Promise<VersionedLease> {
-    const text = record && formatRecord(record);
-    return text === undefined || text === slot.text ? slot : this.#leases.swap(slot, "record", text);
+  /** Writes only if that changes something. Throws `Conflict` if someone else has written since `read`. */
+  async writeRecord(read: VersionedLease, record: ObjectRecord | undefined): Promise<VersionedLease> {
+    if (!record || formatRecord(record) === read.text) return read;
+    const write = (claim: Restart["claim"]): Promise<VersionedLease> =>
+      this.#leases.swap(read, "record", formatRecord(amend(record, () => ({ claim }))));
+    if (!record.restart || !isFollowed(record.restart)) return write(undefined);
+    return this.#locking
+      ? this.#locking.lock.take(this.#locking.clock.now(), write)
+      : write(record.restart.claim);
   }
 
-  readWave({ uid }: OwnerRef): Promise<VersionedLease> {
-    return this.#leases.read(`${CONTROLLER}-wave-${shortHash(uid, 20)}`);
+  /** The Pods that have no workload share one Lease in each namespace. */
+  readWave({ namespace }: ObjectRef, { uid }: OwnerRef): Promise<VersionedLease> {
+    return this.#leases.read(`${CONTROLLER}-wave-${shortHash(uid || namespace, 20)}`);
   }
 
-  writeWave(slot: VersionedLease, wave: Wave): Promise<VersionedLease> {
-    return this.#leases.swap(slot, "wave", JSON.stringify(wave));
+  /** The Lease gets a label for each object that it holds a status for, so that one list finds an object's workloads. */
+  writeWave(read: VersionedLease, wave: Wave): Promise<VersionedLease> {
+    const before = Object.keys(read.lease?.metadata.labels ?? {}).filter((key) =>
+      key.startsWith(OBJECT_LABEL),
+    );
+    const labels = Object.fromEntries([
+      ...before.map((key) => [key, undefined]),
+      ...Object.keys(wave.restarts ?? {}).map((key) => [objectLabel(key), ""]),
+    ]);
+    return this.#leases.swap(read, "wave", JSON.stringify(wave), labels);
+  }
+
+  wavesOf(ref: ObjectRef): AsyncGenerator<StoredLease> {
+    return this.#leases.all("wave", objectLabel(keyOf(ref)));
   }
 
   async readInstall(): Promise<Install> {
@@ -53,11 +88,11 @@ export class StateStore {
 
   async updateInstall(change: (install: Install) => Install): Promise<Install> {
     for (let attempt = 1; ; attempt++) {
-      const slot = await this.#leases.read(INSTALL_LEASE);
-      const install = change(parseInstall(slot.text));
+      const read = await this.#leases.read(INSTALL_LEASE);
+      const install = change(parseInstall(read.text));
       const text = JSON.stringify(install);
       try {
-        if (text !== slot.text) await this.#leases.swap(slot, "install", text);
+        if (text !== read.text) await this.#leases.swap(read, "install", text);
         return install;
       } catch (error) {
         if (!(error instanceof Conflict) || attempt === 8) throw error;
@@ -73,4 +108,8 @@ export class StateStore {
   remove(name: string, resourceVersion: string): Promise<boolean> {
     return this.#leases.remove(name, resourceVersion);
   }
+}
+
+function objectLabel(key: string): string {
+  return OBJECT_LABEL + shortHash(key, 20);
 }

@@ -1,5 +1,36 @@
 import * as v from "valibot";
 import { parseJson } from "../../platform/json.ts";
+import { keyOf } from "../../platform/kubernetes/resources.ts";
+import type { ObjectRef } from "../model.ts";
+
+const backoff = v.looseObject({
+  reason: v.string(),
+  message: v.string(),
+  /** Of the first refusal in this run of them. */
+  since: v.number(),
+  attempts: v.number(),
+  triedAt: v.number(),
+  retryAt: v.number(),
+  /** The Ready Pods that there were. */
+  ready: v.number(),
+  podUnready: v.boolean(),
+  /** A dry run has since been let through. */
+  probed: v.optional(v.boolean()),
+});
+
+const workloadStatus = v.looseObject({
+  /** The `id` of the object's restart. A status of any other restart is a leftover. */
+  restart: v.string(),
+  /** The newest change that it has begun for, and when. Unset until a Pod has been acted on. */
+  change: v.optional(v.string()),
+  startedAt: v.optional(v.number()),
+  finishedAt: v.optional(v.number()),
+  rolledFor: v.optional(v.string()),
+  backoff: v.optional(backoff),
+  blockers: v.optional(v.array(v.looseObject({ reason: v.string(), message: v.string() }))),
+  /** Short hashes of the Events that have been written, and still hold. */
+  reported: v.optional(v.array(v.string())),
+});
 
 const wave = v.looseObject({
   version: v.literal(1),
@@ -12,13 +43,36 @@ const wave = v.looseObject({
   claims: v.record(v.string(), v.number()),
   /** For a controller of unknown kind. */
   desired: v.optional(v.number()),
+  owner: v.optional(
+    v.looseObject({ apiVersion: v.string(), kind: v.string(), name: v.string(), uid: v.string() }),
+  ),
+  /** By the key of the object, since objects share workloads. */
+  restarts: v.optional(v.record(v.string(), workloadStatus)),
+  /** When its latest restarts began, oldest first. */
+  starts: v.optional(v.array(v.number())),
 });
 
-/** The Pods of one workload that some instance is about to evict. */
+/** All that is kept about one workload: the Pods that are about to go, and how far each object's restart has got. */
 export type Wave = v.InferOutput<typeof wave>;
+export type WorkloadStatus = v.InferOutput<typeof workloadStatus>;
+export type Backoff = v.InferOutput<typeof backoff>;
 
-/** Claims lapse within a minute, so one that cannot be read is simply written over. */
+/** One that cannot be read is written over. Its claims lapse within a minute, and its Pods show what is stale. */
 export function parseWave(text: string | undefined): Wave | undefined {
   const document = text === undefined ? undefined : parseJson(text);
   return v.is(wave, document) ? document : undefined;
+}
+
+/** Undefined unless the workload has a part in that very restart. */
+export function statusIn(
+  wave: Wave | undefined,
+  ref: ObjectRef,
+  restart: string | undefined,
+): WorkloadStatus | undefined {
+  const status = wave?.restarts?.[keyOf(ref)];
+  return status?.restart === restart ? status : undefined;
+}
+
+export function withStatus(wave: Wave, ref: ObjectRef, status: WorkloadStatus): Wave {
+  return { ...wave, restarts: { ...wave.restarts, [keyOf(ref)]: status } };
 }

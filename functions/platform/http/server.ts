@@ -1,15 +1,14 @@
 import { once } from "node:events";
-import { createServer, IncomingMessage, type ServerOptions, ServerResponse } from "node:http";
+import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Express } from "express";
-import type { ConfigWatcher } from "../../config-watcher/app.ts";
+import type { ControllerApp } from "../controller/app.ts";
 import { SECOND } from "../duration.ts";
 import { messageOf } from "../error-message.ts";
 import { quote } from "../printable.ts";
 
 /** Together they fit in the 30 s that Kubernetes allows by default. */
-const DRAIN_TIMEOUT = 22 * SECOND;
+const SHUTDOWN_TIMEOUT = 22 * SECOND;
 const FLUSH_TIMEOUT = 5 * SECOND;
 
 const TIMEOUTS = {
@@ -22,12 +21,12 @@ const TIMEOUTS = {
 
 export interface Serving {
   port: number;
-  /** Finishes the requests in flight, hands over restarts and flushes. */
+  /** Finishes the requests in flight, hands over what is queued and flushes. */
   close: () => Promise<void>;
 }
 
-export async function listen({ app, settings, log, drain, flush }: ConfigWatcher): Promise<Serving> {
-  const server = createServer({ ...TIMEOUTS, ...messageClassesOf(app) }, app);
+export async function listen({ app, settings, log, shutdown, flush }: ControllerApp): Promise<Serving> {
+  const server = createServer(TIMEOUTS, app);
   try {
     await once(server.listen(settings.port, settings.host), "listening");
   } catch (cause) {
@@ -41,28 +40,16 @@ export async function listen({ app, settings, log, drain, flush }: ConfigWatcher
   log.info({ port, namespaces: everywhere ? ["*", ...named] : named }, "Listening.");
 
   async function close(): Promise<void> {
-    log.info("Draining.");
+    log.info("Shutting down.");
     const closed = new Promise((resolve) => server.close(resolve));
     // `close` ends only the connections that are idle at that moment.
     const closer = setInterval(() => server.closeIdleConnections(), 50);
-    // The second drain hands over what the last requests began.
-    await within(DRAIN_TIMEOUT, Promise.all([drain(), closed]).then(drain));
+    // The second shutdown hands over what the last requests began.
+    await within(SHUTDOWN_TIMEOUT, Promise.all([shutdown(), closed]).then(shutdown));
     clearInterval(closer);
     await within(FLUSH_TIMEOUT, flush());
   }
   return { port, close };
-}
-
-/**
- * express changes the prototype of every request and response, which makes V8 treat each as a new shape.
- * If they are born with the prototype that express wants, it has nothing to change.
- */
-function messageClassesOf(app: Express): ServerOptions {
-  class Request extends IncomingMessage {}
-  class Response extends ServerResponse {}
-  app.request = Object.setPrototypeOf(Request.prototype, app.request);
-  app.response = Object.setPrototypeOf(Response.prototype, app.response);
-  return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
 }
 
 function within(milliseconds: number, work: Promise<unknown>): Promise<unknown> {

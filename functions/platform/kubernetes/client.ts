@@ -1,14 +1,16 @@
 import { setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
-import pLimit, { type LimitFunction } from "p-limit";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import pRetry from "p-retry";
 import { withDeadline } from "../deadline.ts";
 import { SECOND } from "../duration.ts";
 import { isRecord, parseJson } from "../json.ts";
 import { answered, ApiError, type Call, failedWith, unanswered } from "./errors.ts";
+import { FairLimit } from "./fair-limit.ts";
 import type { Connection } from "./kubeconfig.ts";
 import { type Address, pathOf, type Stored, type Wire } from "./resources.ts";
-import { readLines, readText, Transport } from "./transport.ts";
+import { Transport } from "./transport.ts";
 
 export interface ClientOptions {
   /** For each attempt, in milliseconds. */
@@ -33,6 +35,8 @@ export interface Page<T> {
   resourceVersion: string;
   /** The token for the next page, if there is one. */
   continue: string | undefined;
+  /** The number of objects that was asked for in the end. */
+  limit: number;
 }
 
 export interface WatchOptions {
@@ -53,7 +57,13 @@ interface Exchange extends Call {
   contentType?: string;
   accept?: string;
   retries?: number | undefined;
+  maxBytes?: number | undefined;
 }
+
+/** A page takes about four times its size to parse. 250 ordinary Pods come to 2 MiB, and 250 large ones to 60. */
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+
+class TooLarge extends Error {}
 
 const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -64,18 +74,21 @@ const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.
 export class Kubernetes {
   readonly #transport: Transport;
   readonly #options: ClientOptions;
-  readonly #limit: LimitFunction;
+  readonly #limit: FairLimit;
+  readonly #flow: string;
   readonly #signal: AbortSignal | undefined;
 
   private constructor(
     transport: Transport,
     options: ClientOptions,
-    limit?: LimitFunction,
+    limit?: FairLimit,
+    flow = "",
     signal?: AbortSignal,
   ) {
     this.#transport = transport;
     this.#options = options;
-    this.#limit = limit ?? pLimit(options.inFlight ?? 16);
+    this.#limit = limit ?? new FairLimit(options.inFlight ?? 16);
+    this.#flow = flow;
     this.#signal = signal;
   }
 
@@ -88,11 +101,16 @@ export class Kubernetes {
     return new Kubernetes(this.#transport, { ...this.#options, inFlight });
   }
 
+  /** The same client, whose calls take turns in the queue with those of other flows. */
+  inFlow(flow: string): Kubernetes {
+    return new Kubernetes(this.#transport, this.#options, this.#limit, flow, this.#signal);
+  }
+
   /** The same client, whose calls fail once `signal` aborts. */
   until(signal: AbortSignal): Kubernetes {
     // Each call in flight listens to it. Node 20 takes 0, "no limit", as an error in some places.
     setMaxListeners(10_000, signal);
-    return new Kubernetes(this.#transport, this.#options, this.#limit, signal);
+    return new Kubernetes(this.#transport, this.#options, this.#limit, this.#flow, signal);
   }
 
   async get<T>(address: Address<T>): Promise<Stored<T> | undefined> {
@@ -104,31 +122,36 @@ export class Kubernetes {
     }
   }
 
-  async page<T>(
-    address: Address<T>,
-    { metadataOnly, limit = 250, ...query }: ListOptions = {},
-  ): Promise<Page<T>> {
-    const list = await this.#call<{
-      items?: Stored<T>[];
-      metadata: { resourceVersion: string; continue?: string };
-    }>({
-      verb: "list",
-      method: "GET",
-      address,
-      query: { ...query, limit },
-      ...(metadataOnly && { accept: METADATA_LIST }),
-    });
-    const { resourceVersion, continue: token } = list.metadata;
-    return { items: list.items ?? [], resourceVersion, continue: token || undefined };
+  /** A page that would be larger than `MAX_PAGE_BYTES` is asked for again, with fewer objects. */
+  async page<T>(address: Address<T>, options: ListOptions = {}): Promise<Page<T>> {
+    const { metadataOnly, limit = 250, ...query } = options;
+    try {
+      const list = await this.#call<{
+        items?: Stored<T>[];
+        metadata: { resourceVersion: string; continue?: string };
+      }>({
+        verb: "list",
+        method: "GET",
+        address,
+        query: { ...query, limit },
+        maxBytes: limit > 1 ? MAX_PAGE_BYTES : undefined,
+        ...(metadataOnly && { accept: METADATA_LIST }),
+      });
+      const { resourceVersion, continue: token } = list.metadata;
+      return { items: list.items ?? [], resourceVersion, continue: token || undefined, limit };
+    } catch (error) {
+      if (!(error instanceof TooLarge)) throw error;
+      return this.page(address, { ...options, limit: Math.ceil(limit / 5) });
+    }
   }
 
   async *pages<T>(address: Address<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
-    let token = options.continue;
+    let next = options;
     do {
-      const page: Page<T> = await this.page(address, { ...options, continue: token });
-      token = page.continue;
+      const page: Page<T> = await this.page(address, next);
+      next = { ...options, continue: page.continue, limit: page.limit };
       yield page;
-    } while (token);
+    } while (next.continue);
   }
 
   async list<T>(address: Address<T>, options?: ListOptions): Promise<Stored<T>[]> {
@@ -137,8 +160,13 @@ export class Kubernetes {
     return items;
   }
 
-  create<T>(address: Address<T>, body: Wire<T>, options: { retries?: number } = {}): Promise<Stored<T>> {
-    return this.#call({ verb: "create", method: "POST", address, body, retries: options.retries });
+  create<T>(
+    address: Address<T>,
+    body: Wire<T>,
+    { retries, dryRun }: { retries?: number; dryRun?: boolean } = {},
+  ): Promise<Stored<T>> {
+    const query = { dryRun: dryRun ? "All" : undefined };
+    return this.#call({ verb: "create", method: "POST", address, body, query, retries });
   }
 
   /** A compare-and-swap, if the body has a `resourceVersion`. */
@@ -188,8 +216,10 @@ export class Kubernetes {
       address,
       query: { ...query, watch: true, allowWatchBookmarks: true },
     };
+    let input: IncomingMessage | undefined;
     try {
-      for await (const line of readLines(await this.#open(call, signal))) {
+      input = await this.#open(call, signal);
+      for await (const line of createInterface({ input })) {
         const event = parseJson(line);
         if (!isRecord(event) || !isRecord(event.object))
           throw new Error("the watch sent something other than an event");
@@ -198,12 +228,14 @@ export class Kubernetes {
       }
     } catch (error) {
       if (!signal.aborted) throw this.#noted(call, error);
+    } finally {
+      input?.destroy();
     }
   }
 
   /** Repeating is safe, since every write made here has a name or a precondition. */
   #call<T>(exchange: Exchange): Promise<T> {
-    return pRetry(() => this.#limit(() => this.#attempt<T>(exchange)), {
+    return pRetry(() => this.#limit.run(this.#flow, () => this.#attempt<T>(exchange)), {
       retries: exchange.retries ?? 2,
       minTimeout: 100,
       randomize: true,
@@ -220,10 +252,11 @@ export class Kubernetes {
   #attempt<T>(exchange: Exchange): Promise<T> {
     return withDeadline(this.#options.timeout ?? 10 * SECOND, this.#signal, async (signal) => {
       try {
-        const body = parseJson(await readText(await this.#open(exchange, signal)));
+        const body = parseJson(await text(upTo(exchange.maxBytes, await this.#open(exchange, signal))));
         if (!isRecord(body)) throw new Error("the answer is not a JSON object");
         return body as T;
       } catch (error) {
+        if (error instanceof TooLarge) throw error;
         throw this.#noted(exchange, signal.aborted ? signal.reason : error);
       }
     });
@@ -257,12 +290,20 @@ export class Kubernetes {
     });
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
-    throw answered(exchange, status, await readText(response), response.headers["retry-after"]);
+    throw answered(exchange, status, await text(response), response.headers["retry-after"]);
   }
 
   #noted(call: Call, cause: unknown): ApiError {
     const error = cause instanceof ApiError ? cause : unanswered(call, cause);
     this.#options.onError?.(error);
     return error;
+  }
+}
+
+async function* upTo(maxBytes: number | undefined, response: IncomingMessage): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    if ((bytes += chunk.length) > (maxBytes ?? Infinity)) throw new TooLarge();
+    yield chunk;
   }
 }

@@ -8,7 +8,7 @@ import { events } from "./resources.ts";
 export interface Regarding {
   apiVersion: string;
   kind: string;
-  namespace: string;
+  namespace?: string | undefined;
   name: string;
   uid?: string | undefined;
 }
@@ -30,10 +30,12 @@ export async function writeEvent(kubernetes: Kubernetes, event: KubernetesEvent)
   const note = truncate(printable(event.note), 1024);
   const stem = regarding.name.slice(0, 200).replace(/[^a-z0-9]+$/, "");
   const name = `${stem}.${shortHash(JSON.stringify([regarding.kind, regarding.uid, reason, note]), 16)}`;
+  // Events about a cluster-scoped object are accepted only here, or in kube-system.
+  const namespace = regarding.namespace ?? "default";
   // The API wants microseconds.
   const now = new Date().toISOString().replace("Z", "000Z");
   try {
-    await kubernetes.create(events(regarding.namespace), {
+    await kubernetes.create(events(namespace), {
       metadata: { name },
       eventTime: now,
       reportingController: controller,
@@ -46,7 +48,7 @@ export async function writeEvent(kubernetes: Kubernetes, event: KubernetesEvent)
     });
   } catch (error) {
     if (!failedWith(error, "conflict")) throw error;
-    const address = events(regarding.namespace, name);
+    const address = events(namespace, name);
     const earlier = await kubernetes.get(address);
     await kubernetes.patch(address, {
       series: { count: (earlier?.series?.count ?? 1) + 1, lastObservedTime: now },

@@ -2,6 +2,7 @@ import type { V1Lease } from "@kubernetes/client-node";
 import type { Kubernetes } from "./client.ts";
 import { failedWith } from "./errors.ts";
 import { leases, type Stored } from "./resources.ts";
+import type { Labels } from "./selector.ts";
 
 const TEXT = "k8spatterns.io/record";
 const ROLE = "k8spatterns.io/lease";
@@ -40,32 +41,37 @@ export class LeaseStore {
     return lease ? fill(lease) : { name, text: undefined, lease: undefined };
   }
 
-  /** Throws `Conflict` unless the Lease is still as `slot` saw it. */
-  async swap(slot: VersionedLease, role: string, text: string): Promise<StoredLease> {
-    const before = slot.lease?.metadata;
+  /** Throws `Conflict` unless the Lease is still as it was read. A label given as undefined is removed. */
+  async swap(
+    read: VersionedLease,
+    role: string,
+    text: string,
+    labels: Record<string, string | undefined> = {},
+  ): Promise<StoredLease> {
+    const before = read.lease?.metadata;
     const lease = {
       apiVersion: "coordination.k8s.io/v1",
       kind: "Lease",
       metadata: {
         ...before,
-        name: slot.name,
+        name: read.name,
         managedFields: undefined,
-        labels: { ...before?.labels, [MANAGED_BY]: this.#owner, [ROLE]: role },
+        labels: { ...before?.labels, ...(labels as Labels), [MANAGED_BY]: this.#owner, [ROLE]: role },
         annotations: { ...before?.annotations, [TEXT]: text },
       },
     };
     try {
       return fill(
         before
-          ? await this.#kubernetes.update(leases(this.#namespace, slot.name), lease)
+          ? await this.#kubernetes.update(leases(this.#namespace, read.name), lease)
           : await this.#kubernetes.create(leases(this.#namespace), lease),
       );
     } catch (cause) {
       // The writer that we lost to may be our own first attempt, whose answer never came.
-      const found = failedWith(cause, "conflict") && cause.repeated ? await this.read(slot.name) : undefined;
+      const found = failedWith(cause, "conflict") && cause.repeated ? await this.read(read.name) : undefined;
       if (found?.lease && found.text === text) return fill(found.lease);
       const lost = failedWith(cause, "conflict") || (before !== undefined && failedWith(cause, "notFound"));
-      throw lost ? new Conflict(`The Lease ${slot.name} has changed.`, { cause }) : cause;
+      throw lost ? new Conflict(`The Lease ${read.name} has changed.`, { cause }) : cause;
     }
   }
 
@@ -81,9 +87,11 @@ export class LeaseStore {
     }
   }
 
-  /** Those of one role, or without it all of this owner's. */
-  async *all(role?: string): AsyncGenerator<StoredLease> {
-    const labelSelector = `${MANAGED_BY}=${this.#owner},${role ? `${ROLE}=${role}` : ROLE}`;
+  /** Those of one role, or without it all of this owner's. `selector` narrows them further. */
+  async *all(role?: string, selector?: string): AsyncGenerator<StoredLease> {
+    const labelSelector = [`${MANAGED_BY}=${this.#owner}`, role ? `${ROLE}=${role}` : ROLE, selector ?? []]
+      .flat()
+      .join();
     for await (const page of this.#kubernetes.pages(leases(this.#namespace), { labelSelector })) {
       yield* page.items.map(fill);
     }

@@ -37,6 +37,35 @@ export interface Address<T = object> {
   model?: T;
 }
 
+/** A kind of object. Its plural and scope are stated, since neither can be told from its name. */
+export interface ResourceType {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  namespaced: boolean;
+}
+
+export interface ObjectRef {
+  kind: string;
+  /** Undefined for a cluster-scoped kind. */
+  namespace?: string | undefined;
+  name: string;
+}
+
+/** `ConfigMap/shop/webapp-config` */
+export function keyOf({ kind, namespace, name }: ObjectRef): string {
+  return `${kind}/${namespace ?? ""}/${name}`;
+}
+
+/** `Deployment webapp` */
+export function describe({ kind, name }: ObjectRef): string {
+  return `${kind} ${name}`;
+}
+
+export function addressOf<T = object>(type: ResourceType, namespace?: string, name?: string): Address<T> {
+  return addresser<T>(type.apiVersion, type.plural)(type.namespaced ? namespace : undefined, name);
+}
+
 export type Addresser<T> = (namespace?: string, name?: string) => Address<T>;
 
 export function addresser<T = object>(apiVersion: string, plural: string): Addresser<T> {

@@ -55,19 +55,3 @@ export class Transport {
     return this.#shared.agent;
   }
 }
-
-export async function readText(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk);
-  return Buffer.concat(chunks).toString();
-}
-
-export async function* readLines(response: IncomingMessage): AsyncGenerator<string> {
-  let unfinished = "";
-  for await (const chunk of response.setEncoding("utf8")) {
-    const lines = String(chunk).split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() ?? "";
-    yield* lines.filter((line) => line !== "");
-  }
-}

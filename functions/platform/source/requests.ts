@@ -1,5 +1,5 @@
 import { CloudEvent, HTTP } from "cloudevents";
-import type { ResourceType } from "../kubernetes/resource-type.ts";
+import type { ResourceType } from "../kubernetes/resources.ts";
 
 export type SourceAction = "add" | "update" | "delete";
 export type SourceMode = "Resource" | "Reference";

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { Tenant } from "../../lab/tenant.ts";
 import { summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf } from "../row.ts";
 import { allSettled, connectSource, holding, setUpFleet } from "../restarts.ts";
+import { metIf } from "../row.ts";
 
 const REPLICAS = 2;
 /** The function's three lanes: 12 for the source's events, 16 for hops, 4 for Kubernetes Events. */

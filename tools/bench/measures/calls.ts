@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { Tenant } from "../../lab/tenant.ts";
 import { figure, median, summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf } from "../row.ts";
 import { notify } from "../requests.ts";
 import { expectHolding, settled, setUpApp } from "../restarts.ts";
+import { metIf } from "../row.ts";
 
 export const calls: Measure = {
   name: "calls",

@@ -4,10 +4,10 @@ import { spawnCold } from "../cold-process.ts";
 import { interleave, ratioRow } from "../figures.ts";
 import { removalStopwatch, REPLICAS } from "../first-removal.ts";
 import type { Measure } from "../measure.ts";
-import type { Row } from "../row.ts";
 import { deliver, notify, unrelatedEvent } from "../requests.ts";
 import { settled, setUpApp } from "../restarts.ts";
 import type { Launch } from "../rig.ts";
+import type { Row } from "../row.ts";
 
 function lacking(what: string, major: number, factor: number): Row {
   const result = `No Node ${major}. Pass --node${major} PATH.`;

@@ -4,10 +4,10 @@ import { Tenant } from "../../lab/tenant.ts";
 import { type Bound, BOUNDS } from "../bounds.ts";
 import { figure } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf, type Row } from "../row.ts";
 import { mebibytes, memoryOf } from "../memory.ts";
 import { deliver, unrelatedEvent } from "../requests.ts";
 import type { Rig } from "../rig.ts";
+import { metIf, type Row } from "../row.ts";
 
 export const limits: Measure = {
   name: "limits",

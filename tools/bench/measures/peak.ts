@@ -5,10 +5,10 @@ import { podTemplate } from "../../lab/workloads.ts";
 import { idleSweep, largeCatalogue } from "../catalogue.ts";
 import { figure } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf, type Row } from "../row.ts";
 import { mebibytes, memoryOf, MIB } from "../memory.ts";
 import { deliverMany, notify, unrelatedEvent } from "../requests.ts";
 import { expectHolding, inBulk, settled, setUpApp } from "../restarts.ts";
+import { metIf, type Row } from "../row.ts";
 
 const CONSUMERS = 20;
 /** The API server counts the key towards its limit of 1 MiB. */

@@ -1,9 +1,9 @@
 import { Tenant } from "../../lab/tenant.ts";
 import { figure, interleave, median } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf } from "../row.ts";
 import { memoryOf } from "../memory.ts";
 import { deliverMany, unrelatedEvent } from "../requests.ts";
+import { metIf } from "../row.ts";
 
 const MB = 1_000_000;
 const READINGS = 20;

@@ -7,7 +7,6 @@ import { runKubectl } from "../../cli/install/kubectl.ts";
 import { Tenant } from "../../lab/tenant.ts";
 import { summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf, type Row } from "../row.ts";
 import {
   allReplaced,
   connectSource,
@@ -19,6 +18,7 @@ import {
   setUpApp,
 } from "../restarts.ts";
 import type { Rig } from "../rig.ts";
+import { metIf, type Row } from "../row.ts";
 
 const REPLICAS = 8;
 /** A Deployment's default `maxUnavailable` is 25%. */

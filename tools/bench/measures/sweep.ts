@@ -2,8 +2,8 @@ import { configMaps } from "../../../functions/platform/kubernetes/resources.ts"
 import { type Catalogue, createCatalogue, idleSweep, largeCatalogue } from "../catalogue.ts";
 import { figure, interleave, median, millisecondsOf, type Pairs, summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf, type Row } from "../row.ts";
 import type { Rig } from "../rig.ts";
+import { metIf, type Row } from "../row.ts";
 
 /** What kubectl asks for. */
 const PAGE = 500;

@@ -1,8 +1,8 @@
 import { Tenant } from "../../lab/tenant.ts";
 import { figure, interleave, median, millisecondsOf, summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf } from "../row.ts";
 import { deliverMany, unrelatedEvent } from "../requests.ts";
+import { metIf } from "../row.ts";
 
 export const unrelated: Measure = {
   name: "unrelated",

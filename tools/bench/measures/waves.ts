@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { Tenant } from "../../lab/tenant.ts";
 import { figure, median, summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { metIf } from "../row.ts";
 import { allReplaced, connectSource, followChange, secondsOf, settled, setUpApp } from "../restarts.ts";
+import { metIf } from "../row.ts";
 
 const START_SECONDS = 2;
 

@@ -1,10 +1,10 @@
 import pLimit from "p-limit";
 import {
-  type Cluster,
+  type Context,
+  detectChange,
   isHelmRelease,
   type ObjectRef,
   observeObject,
-  detectChange,
 } from "../../../functions/config-watcher/api.ts";
 import { Conflict } from "../../../functions/platform/kubernetes/leases.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
@@ -43,17 +43,17 @@ export async function adopt(names: string[], options: AdoptOptions): Promise<Exi
       `No install was found, so the records go to namespace ${home}. If it runs in another, name that with --state-namespace.`,
     );
 
-  const cluster = many || kind === "Secret" ? await withSecrets(installation) : installation;
+  const context = many || kind === "Secret" ? await withSecrets(installation) : installation;
   const refs = named.map((each): ObjectRef => ({ ...each, namespace }));
   if (many) {
     for await (const { ref } of objectsInScope(
-      cluster,
+      context,
       options.allNamespaces ? undefined : namespace,
       options.selector,
     ))
       if (!isHelmRelease(ref)) refs.push(ref);
   }
-  const items = await pLimit(AT_ONCE).map(refs, (ref) => adoptOne(cluster, ref));
+  const items = await pLimit(AT_ONCE).map(refs, (ref) => adoptOne(context, ref));
   if (options.output) printData(options.output, { items });
   else print(items);
 
@@ -62,15 +62,15 @@ export async function adopt(names: string[], options: AdoptOptions): Promise<Exi
   return items.some(({ result }) => result === "recordTooNew") ? EXIT.attention : EXIT.ok;
 }
 
-async function adoptOne(cluster: Cluster, ref: ObjectRef): Promise<Adoption> {
+async function adoptOne(context: Context, ref: ObjectRef): Promise<Adoption> {
   for (let attempt = 1; ; attempt++) {
-    const { subject, slot } = await observeObject(cluster, { ref, cause: "adopt" });
-    if (!subject.config) return { ...ref, result: "notFound", watched: false };
-    const { record, outcome } = detectChange(subject, cluster.settings, Date.now());
+    const { observed, lease } = await observeObject(context, { ref, cause: "adopt" });
+    if (!observed.config) return { ...ref, result: "notFound", watched: false };
+    const { record, outcome } = detectChange(observed, context.settings, Date.now());
     if (!record) return { ...ref, result: "recordTooNew", watched: false };
     try {
       // Only a new record is ours to write. What has changed since an old one is the function's to find and report.
-      if (outcome === "adopted") await cluster.state.writeRecord(slot, record);
+      if (outcome === "adopted") await context.state.writeRecord(lease, record);
       const result = record.restart ? "restartOwed" : outcome === "adopted" ? "adopted" : "alreadyRecorded";
       return { ...ref, result, watched: record.goneAt === undefined };
     } catch (error) {

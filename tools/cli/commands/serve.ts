@@ -1,8 +1,6 @@
-import {
-  type ConfigWatcher,
-  createConfigWatcher,
-  type Environment,
-} from "../../../functions/config-watcher/api.ts";
+import { CONFIG_WATCHER, type Settings } from "../../../functions/config-watcher/api.ts";
+import { type ControllerApp, createApp } from "../../../functions/platform/controller/app.ts";
+import type { Environment } from "../../../functions/platform/controller/settings.ts";
 import { closeOnSignal, listen } from "../../../functions/platform/http/server.ts";
 import { EXIT, type ExitCode } from "../exit.ts";
 import type { Options } from "../options.ts";
@@ -23,7 +21,7 @@ export async function serve(options: ServeOptions): Promise<ExitCode> {
 export async function createFunction(
   options: ServeOptions,
   environment: Environment,
-): Promise<ConfigWatcher> {
+): Promise<ControllerApp<Settings>> {
   const { namespace, allNamespaces, stateNamespace, port, host, kubeconfig, context } = options;
   const settings = {
     ...environment,
@@ -32,5 +30,5 @@ export async function createFunction(
     WATCH_NAMESPACE: allNamespaces ? "*" : (namespace ?? environment.WATCH_NAMESPACE),
     STATE_NAMESPACE: stateNamespace ?? (environment.STATE_NAMESPACE || namespace),
   };
-  return createConfigWatcher(settings, { kubeconfig, context });
+  return createApp(CONFIG_WATCHER, settings, { kubeconfig, context });
 }

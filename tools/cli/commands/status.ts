@@ -4,7 +4,7 @@ import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
 import { listOf } from "../../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
-import { readStatus, readStatuses, type ObjectStatus } from "../object-status.ts";
+import { type ObjectStatus, readStatus, readStatuses } from "../object-status.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
 import { ProgressBar } from "../progress-bar.ts";

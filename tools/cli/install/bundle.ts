@@ -4,8 +4,8 @@ import path from "node:path";
 import { brotliCompressSync, constants } from "node:zlib";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
-import type { Manifest } from "./manifests.ts";
 import { PACKAGE_ROOT } from "../package.ts";
+import type { Manifest } from "./manifests.ts";
 
 export const NODE_IMAGE = "docker.io/library/node:24-slim";
 const MAX_BUNDLE_BYTES: number = 1024 * 1024;

@@ -1,4 +1,4 @@
-import type { Scope } from "../../../functions/config-watcher/api.ts";
+import type { Scope } from "../../../functions/platform/controller/scope.ts";
 import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
 import {

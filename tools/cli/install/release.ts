@@ -1,7 +1,7 @@
 import type { V1Container } from "@kubernetes/client-node";
 import { isRecord } from "../../../functions/platform/json.ts";
-import { type Manifest, renderManifests } from "./manifests.ts";
 import { NODE_IMAGE, runFromBundle } from "./bundle.ts";
+import { type Manifest, renderManifests } from "./manifests.ts";
 
 /** Marks what `install` made. Its value is the install's namespace. */
 export const INSTALL_LABEL = "k8spatterns.io/install";

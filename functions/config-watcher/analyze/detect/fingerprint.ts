@@ -1,18 +1,11 @@
 import { createHash, createHmac } from "node:crypto";
 import { shortHash } from "../../../platform/hash.ts";
 import type { Labels } from "../../../platform/kubernetes/selector.ts";
+import type { Content } from "../../model.ts";
 import type { Fingerprint } from "../../state/object-record.ts";
 import { isKeyWatched, type KeyFilter } from "./globs.ts";
 
 // Every stored record depends on these hashes. Changing one would make every object look edited.
-
-/** An object's `data` and `binaryData`, with each value replaced by its hash. */
-export interface Content {
-  /** Sorted by key. */
-  hashes: [key: string, hash: string][];
-  /** Tells which HMAC key made the hashes, without giving it away. */
-  keyId: string | undefined;
-}
 
 export interface Difference {
   /** Undefined if the record was too small to keep a hash for each key. */

@@ -1,45 +1,80 @@
 import { shortHash } from "../../../platform/hash.ts";
-import { describe, type ObjectRef, type Workload } from "../../model.ts";
-import type { Change } from "../../state/object-record.ts";
+import { describe } from "../../../platform/kubernetes/resources.ts";
+import type { ObjectRef, Workload } from "../../model.ts";
+import { kindOf } from "../../workloads/kinds.ts";
 import { PREFIXES } from "../annotations.ts";
 import { isReady, isRollingOut } from "../availability.ts";
-import type { Notice } from "../events.ts";
+import { describeChange, type Event, type Reason } from "../events.ts";
+import { isWhole } from "../health.ts";
 import type { Group } from "../targets/groups.ts";
+import type { Strategy, Verdict } from "./strategy.ts";
 
-export interface RolloutPlan {
-  /** The change to patch the template for, now. */
-  patchFor: string | undefined;
-  /** The change that it has been patched for. */
-  rolledFor: string | undefined;
-  blocker: Notice | undefined;
-}
+/** Has the workload's own controller replace the Pods, as `kubectl rollout restart` does. */
+export const rolloutStrategy: Strategy = {
+  needs: ["rollout"],
+  plan(group, now) {
+    const { ref, workload, pods, stale, changes, status } = group;
+    if (!workload) return { actions: [], verdicts: [] };
+    const marked = workload.spec?.restartedFor;
+    const rolledFor = changes.some(({ id }) => id === marked) ? marked : status?.rolledFor;
+    const { change, blocker } = decide(group, workload, rolledFor);
+    const inFlight = isRollingOut(workload, pods);
+    const done = stale.length === 0 && !inFlight && isWhole(group, now);
+    const common = {
+      rolledFor,
+      inFlight,
+      blockers: blocker ? [blocker] : [],
+      events: rolledFor === undefined ? [] : rolloutEvents(workload, rolledFor, done),
+    };
+
+    const kind = kindOf(workload);
+    if (change === undefined || !kind?.restartPatch) {
+      const reason = blocker?.reason === "RolloutUnsupported" ? blocker.reason : "OwnRollout";
+      const verdicts = stale.map((pod): Verdict => ({
+        action: "wait",
+        pod,
+        workload,
+        reason,
+        wave: undefined,
+      }));
+      return { ...common, actions: [], verdicts };
+    }
+    // With the version as a precondition, two instances cannot both patch, nor an old change follow a new one.
+    const patch = {
+      metadata: { resourceVersion: workload.spec?.resourceVersion },
+      ...kind.restartPatch({ annotation: restartAnnotation(ref), change, now }),
+    };
+    return {
+      ...common,
+      actions: [{ verb: "rollout", pods: stale, type: kind.type, name: workload.name, patch, change }],
+      verdicts: stale.map((pod) => ({ action: "rollout", pod, workload, wave: 1 })),
+    };
+  },
+};
 
 /** One annotation for each object, so that two objects on one workload do not overwrite each other's mark. */
 export function restartAnnotation({ kind, name }: ObjectRef): string {
   return `${PREFIXES[0]}restart-${shortHash(`${kind}/${name}`, 10)}`;
 }
 
-export function planRollout(
-  { pods, stale, missed, tracked }: Group,
+/** The change to patch the workload for now, or what is wrong. */
+function decide(
+  { pods, stale, missed, changes }: Group,
   workload: Workload,
-  changes: Change[],
-): RolloutPlan {
-  const marked = workload.spec?.restartedFor;
-  const rolledFor = changes.some(({ id }) => id === marked) ? marked : tracked?.rolledFor;
-  const waiting: RolloutPlan = { patchFor: undefined, rolledFor, blocker: undefined };
-  const blocked = (reason: Notice["reason"], message: string): RolloutPlan => ({
-    ...waiting,
+  rolledFor: string | undefined,
+): { change?: string; blocker?: Event } {
+  const blocked = (reason: Reason, message: string): { blocker: Event } => ({
     blocker: { reason, message: `${describe(workload)} ${message}`, workloads: [workload] },
   });
-
   const obstacle = missed && obstacleTo(workload);
   if (obstacle) return blocked("RolloutUnsupported", obstacle);
+
   const position = (id: string | undefined): number => changes.findIndex((change) => change.id === id);
   const rollingOut = isRollingOut(workload, pods);
   if (missed && position(rolledFor) < position(missed.id)) {
     // Someone else's rollout replaces the stale Pods anyway, unless they are what holds it up.
     const leaveToOthers = rollingOut && rolledFor === undefined && stale.every(isReady);
-    return leaveToOthers ? waiting : { ...waiting, patchFor: missed.id };
+    return leaveToOthers ? {} : { change: missed.id };
   }
   if (workload.spec?.pastDeadline) {
     return blocked(
@@ -47,19 +82,35 @@ export function planRollout(
       "did not finish its rollout within progressDeadlineSeconds. Fix the configuration, and it rolls out again.",
     );
   }
-  if (missed && marked !== rolledFor && !rollingOut) {
+  if (missed && workload.spec?.restartedFor !== rolledFor && !rollingOut) {
     return blocked(
       "RolloutFailed",
       "had the patch to its template undone, so its Pods are still stale. Set restartStrategy to evict.",
     );
   }
-  return waiting;
+  return {};
 }
 
-function obstacleTo({ kind, spec }: Workload): string | undefined {
-  const remedy = "so a patch to its template would restart nothing.";
-  if (!spec || kind === "ReplicaSet")
-    return `is not a Deployment, StatefulSet or DaemonSet, ${remedy} Select its Pods and set restartStrategy to evict.`;
-  if (spec.onDelete) return `updates OnDelete, ${remedy} Set restartStrategy to evict.`;
-  return spec.paused ? `is paused, ${remedy} Resume it, or set restartStrategy to evict.` : undefined;
+function obstacleTo(workload: Workload): string | undefined {
+  const { spec } = workload;
+  const effect = "so a patch to its template would restart nothing.";
+  if (!spec || !kindOf(workload)?.restartPatch)
+    return `is not a Deployment, StatefulSet or DaemonSet, ${effect} Select its Pods and set restartStrategy to evict.`;
+  if (spec.onDelete) return `updates OnDelete, ${effect} Set restartStrategy to evict.`;
+  return spec.paused ? `is paused, ${effect} Resume it, or set restartStrategy to evict.` : undefined;
+}
+
+function rolloutEvents(workload: Workload, change: string, done: boolean): Event[] {
+  const event = (reason: Reason, message: string): Event => ({
+    reason,
+    message,
+    workloads: [workload],
+    about: change,
+  });
+  const started = event("RolloutStarted", `Patched ${describe(workload)} for ${describeChange(change)}.`);
+  const completed = event(
+    "RolloutCompleted",
+    `${describe(workload)} has rolled out ${describeChange(change)}.`,
+  );
+  return done ? [started, completed] : [started];
 }

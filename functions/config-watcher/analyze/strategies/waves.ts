@@ -1,12 +1,15 @@
+import { soonestAfter } from "../../../platform/clock.ts";
 import { MINUTE, SECOND } from "../../../platform/duration.ts";
-import { describe, type Pod, shortUid, type Workload } from "../../model.ts";
+import { describe } from "../../../platform/kubernetes/resources.ts";
+import { type Pod, shortUid, type Workload } from "../../model.ts";
 import type { Wave } from "../../state/wave-record.ts";
+import { kindOf } from "../../workloads/kinds.ts";
 import type { Policy } from "../annotations.ts";
-import { availableAt, isLive, isReady, isRollingOut, maxUnavailableOf, ordinalOf } from "../availability.ts";
+import { availableAt, isLive, isReady, isRollingOut, isStarting, maxUnavailableOf } from "../availability.ts";
 
 /** A restart with no progress for this long is stalled. */
 export const STALL_AFTER = 10 * MINUTE;
-/** Outlasts any pass that could still be acting on the claim. */
+/** Outlasts any reconcile that could still be acting on the claim. */
 export const CLAIM_LAPSE = MINUTE;
 /** Whoever made a claim gets this long before others finish the job. */
 const CLAIM_GRACE = 3 * SECOND;
@@ -19,6 +22,8 @@ export interface WaveInput {
   pods: Pod[];
   /** Those to replace. None is terminating. */
   stale: Pod[];
+  /** Those of the stale that were born on pending content. */
+  superseded: Pod[];
   wave: Wave | undefined;
   /** Of the list that `pods` came from. */
   resourceVersion: string;
@@ -63,13 +68,15 @@ export function planWave(input: WaveInput): WavePlan {
     (a, b) =>
       Number(isReady(a)) - Number(isReady(b)) ||
       Number(abandoned.has(b)) - Number(abandoned.has(a)) ||
-      (workload.kind === "StatefulSet" ? ordinalOf(b) - ordinalOf(a) : a.createdAt - b.createdAt) ||
+      (kindOf(workload)?.order?.(a, b) ?? a.createdAt - b.createdAt) ||
       (a.name < b.name ? -1 : 1),
   );
   const free = queue.filter((pod) => !taken.has(pod));
+  // Replacing a Pod that is still starting, for each of a run of edits, would keep the rest from their turn.
+  const starting = input.superseded.filter((pod) => isStarting(pod, now));
   // A Pod that is not Ready serves nobody, so it costs nothing. That is how a fix gets in.
   const chosen = [
-    ...free.filter((pod) => !isReady(pod)),
+    ...free.filter((pod) => !isReady(pod) && !starting.includes(pod)),
     ...free.filter(isReady).slice(0, Math.max(0, room)),
   ];
   let places = MAX_CLAIMS - claimed.length;
@@ -92,7 +99,7 @@ export function planWave(input: WaveInput): WavePlan {
       desired: workload.spec ? undefined : desired,
     },
     maxUnavailable,
-    requeueAt: lapses.reduce((soonest, at) => Math.min(soonest, at), Infinity),
+    requeueAt: soonestAfter(now, [...lapses, ...starting.map(({ startsBy }) => startsBy)]),
   };
 }
 

@@ -1,8 +1,7 @@
 import { count } from "../../../platform/phrases.ts";
-import type { Pod, Workload } from "../../model.ts";
-import type { Strategy } from "../annotations.ts";
-import { ordinalOf } from "../availability.ts";
-import { namesOf, type Notice } from "../events.ts";
+import type { Pod, StrategyName, Workload } from "../../model.ts";
+import { kindOf } from "../../workloads/kinds.ts";
+import { type Event, namesOf } from "../events.ts";
 
 const EXPLANATIONS = {
   OwnPod: "config-watcher does not restart its own Pods. Narrow the selector to leave them out.",
@@ -32,7 +31,7 @@ export interface Skip {
 export function skipReason(
   pod: Pod,
   workload: Workload | undefined,
-  strategy: Strategy,
+  strategy: StrategyName,
   hasExempt: boolean,
 ): SkipReason | undefined {
   if (pod.own) return "OwnPod";
@@ -45,17 +44,15 @@ export function skipReason(
   if (isJobPod(pod)) return "JobPod";
   if (!workload) return "NoController";
   if (!workload.spec) return pod.selected || strategy === "rollout" ? undefined : "UnknownController";
-  return workload.kind === "StatefulSet" && ordinalOf(pod) < workload.spec.firstOrdinal
-    ? "BelowPartition"
-    : undefined;
+  return kindOf(workload)?.isBelowPartition?.(workload.spec, pod) ? "BelowPartition" : undefined;
 }
 
 export function isJobPod({ controller }: Pod): boolean {
   return controller?.kind === "Job" && controller.apiVersion.startsWith("batch/");
 }
 
-/** One notice for each reason. */
-export function skipNotices(skips: Skip[]): Notice[] {
+/** One Event for each reason. */
+export function skipEvents(skips: Skip[]): Event[] {
   return [...new Set(skips.map(({ reason }) => reason))].map((reason) => {
     const alike = skips.filter((skip) => skip.reason === reason);
     const pods = alike.map(({ pod }) => pod);

@@ -3,7 +3,7 @@ import { shortHash } from "../../../platform/hash.ts";
 import { isOlderVersion } from "../../../platform/kubernetes/resource-version.ts";
 import { formatSelector } from "../../../platform/kubernetes/selector.ts";
 import { type Config, type Pod, shortUid } from "../../model.ts";
-import type { Change, Cutoff } from "../../state/object-record.ts";
+import type { Change, Cutoff, Restart } from "../../state/object-record.ts";
 import type { Policy } from "../annotations.ts";
 
 const MAX_CUTOFF_UIDS = 256;
@@ -35,6 +35,28 @@ export function appearanceCutoff(pods: Pod[], { createdAt, resourceVersion }: Co
   return { at: createdAt, uids: earlier.slice(0, MAX_CUTOFF_UIDS).map(shortUid) };
 }
 
+/** Gives each change that needs one its cutoff, from Pods that were listed after the object was read. */
+export function withCutoffs(
+  restart: Restart,
+  policy: Policy,
+  config: Config,
+  { pods, wholeNamespace }: { pods: Pod[]; wholeNamespace: boolean },
+  now: number,
+): Restart {
+  const changes = restart.changes.map((change) => {
+    if (!needsCutoff(change, policy)) return change;
+    const cutoff = change.missingSince === undefined ? takeCutoff(pods, now) : appearanceCutoff(pods, config);
+    return { ...change, cutoff: { ...cutoff, targets: wholeNamespace ? undefined : targetsKey(policy) } };
+  });
+  return { ...restart, changes };
+}
+
+/** Whether the Pod was there before any of the pending changes, and so is no replacement. */
+export function predatesRestart(pod: Pod, { firstCutoff, changes }: Restart): boolean {
+  const cutoff = firstCutoff ?? changes[0]?.cutoff;
+  return cutoff !== undefined && predates(pod, cutoff);
+}
+
 export function predates(pod: Pod, { at, uids }: Cutoff): boolean {
   return pod.createdAt < at || (pod.createdAt === at && (uids?.includes(shortUid(pod)) ?? true));
 }
@@ -43,6 +65,10 @@ export function predates(pod: Pod, { at, uids }: Cutoff): boolean {
 export interface Reach {
   whole: boolean;
   consumer: boolean;
+}
+
+export function reachOf({ selected }: Pod, { restartConsumers = false }: Policy, optedIn: boolean): Reach {
+  return { whole: selected || optedIn, consumer: optedIn || restartConsumers };
 }
 
 /** The newest change that the Pod has missed. It is stale if there is one. */

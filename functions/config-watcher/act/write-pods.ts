@@ -1,0 +1,49 @@
+import pLimit from "p-limit";
+import { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { evictPod, isPodGone } from "../../platform/kubernetes/eviction.ts";
+import { pods } from "../../platform/kubernetes/resources.ts";
+import { actionErrorOf, appliesToAll } from "../analyze/action-errors.ts";
+import type { ActionError } from "../analyze/backoff.ts";
+import type { Pod } from "../model.ts";
+
+/** Evictions under one budget all update its status, and more than a few at once only conflict. */
+const AT_ONCE = 8;
+
+export interface PodWrites {
+  /** Those that were written to. One that is gone already is passed over. */
+  pods: Pod[];
+  /** The first refusal, if there was one. */
+  error: ActionError | undefined;
+}
+
+type Write = (kubernetes: Kubernetes, namespace: string, pod: Pod) => Promise<boolean>;
+
+const WRITES = {
+  evict: evictPod,
+  probe: (kubernetes, namespace, pod) => evictPod(kubernetes, namespace, pod, { dryRun: true }),
+  delete: (kubernetes, namespace, { name, uid }) =>
+    kubernetes.delete(pods(namespace, name), { preconditions: { uid } }),
+} satisfies Record<string, Write>;
+
+/** The only place where Pods are written to. */
+export async function writePods(
+  kubernetes: Kubernetes,
+  namespace: string,
+  targets: Pod[],
+  verb: keyof typeof WRITES,
+): Promise<PodWrites> {
+  const writes: PodWrites = { pods: [], error: undefined };
+  let pointless = false;
+  await pLimit(AT_ONCE).map(targets, async (pod) => {
+    if (pointless) return;
+    try {
+      if (await WRITES[verb](kubernetes, namespace, pod)) writes.pods.push(pod);
+    } catch (cause) {
+      if (isPodGone(cause)) return;
+      const error = actionErrorOf(cause, `Pod ${pod.name}`, pod);
+      if (!writes.error || (error.podUnready && !writes.error.podUnready)) writes.error = error;
+      pointless ||= appliesToAll(error);
+    }
+  });
+  return writes;
+}

@@ -1,0 +1,58 @@
+import { missingPermission } from "../../platform/controller/events.ts";
+import { ApiError } from "../../platform/kubernetes/errors.ts";
+import { budgetOf, hasMultipleBudgets } from "../../platform/kubernetes/eviction.ts";
+import { CONTROLLER, type Pod } from "../model.ts";
+import { isReady } from "./availability.ts";
+import type { ActionError } from "./backoff.ts";
+import type { Event } from "./events.ts";
+
+export function permissionEvent(error: ApiError): Event {
+  const remedy = error.verb === "patch" ? "Install the rollout component" : undefined;
+  const { message } = missingPermission(CONTROLLER, error, remedy);
+  return { reason: "MissingPermission", message, about: `${error.verb} ${error.resource}` };
+}
+
+/** A webhook may object to one Pod alone, and a budget treats unready Pods apart. The rest would hit them all. */
+export function appliesToAll({ reason, podUnready }: ActionError): boolean {
+  return reason !== "EvictionDenied" && !(reason === "BudgetBlocked" && podUnready);
+}
+
+/** What a failed write means for the operator. `target` names what was written to. */
+export function actionErrorOf(error: unknown, target: string, pod?: Pod): ActionError {
+  if (!(error instanceof ApiError)) throw error;
+  const podUnready = pod !== undefined && !isReady(pod);
+  const failed = (reason: ActionError["reason"], message: string): ActionError => ({
+    reason,
+    message,
+    podUnready,
+    retryAfter: error.retryAfter,
+  });
+
+  const budget = budgetOf(error);
+  if (budget) {
+    const remedy = podUnready
+      ? `That Pod is not Ready, and needs the new content to recover. Run kubectl -n ${error.namespace} delete pod ${pod.name}, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.`
+      : "Add a replica, loosen the budget, or set restartStrategy to rollout. The restart resumes when the budget allows.";
+    return failed(
+      "BudgetBlocked",
+      `PodDisruptionBudget ${budget.name} blocks the eviction of ${target}. ${budget.why.replace(/\.$/, "")}. ${remedy}`,
+    );
+  }
+  if (hasMultipleBudgets(error)) {
+    return failed(
+      "MultipleBudgets",
+      `${target} is under more than one PodDisruptionBudget, so Kubernetes cannot evict it. Find them with kubectl -n ${error.namespace} get pdb, and narrow their selectors.`,
+    );
+  }
+  if (error.failure === "forbidden") return failed("MissingPermission", permissionEvent(error).message);
+  if (error.failure === "denied") {
+    return failed(
+      "EvictionDenied",
+      `Admission control refused to let ${target} be restarted: ${error.detail}. The restart resumes when it allows that.`,
+    );
+  }
+  return failed(
+    "ApiError",
+    `Could not restart ${target}: ${error.message}. It is tried again; check the API server if this lasts.`,
+  );
+}

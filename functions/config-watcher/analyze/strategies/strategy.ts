@@ -1,0 +1,41 @@
+import type { ResourceType } from "../../../platform/kubernetes/resources.ts";
+import type { Pod, Workload } from "../../model.ts";
+import type { Wave } from "../../state/wave-record.ts";
+import type { Event, Reason } from "../events.ts";
+import type { Group } from "../targets/groups.ts";
+import type { SkipReason } from "../targets/skips.ts";
+
+/** A write to make now. A `probe` is an eviction as a dry run. */
+export type Action =
+  | { verb: "evict" | "delete" | "probe"; pods: Pod[] }
+  | { verb: "rollout"; pods: Pod[]; type: ResourceType; name: string; patch: object; change: string };
+
+/** What becomes of one stale Pod. `wave` is 1 for those that go now; later waves assume that all goes well. */
+export type Verdict = { pod: Pod; workload: Workload | undefined } & (
+  | { action: "evict" | "delete" | "rollout"; wave: number }
+  | { action: "wait"; reason: "NextWave" | "OwnRollout" | Reason; wave: number | undefined }
+  | { action: "skip"; reason: SkipReason }
+);
+
+/** What a strategy would do about one workload now, if no gate or backoff held it. */
+export interface GroupPlan {
+  actions: Action[];
+  verdicts: Verdict[];
+  /** To be stored before the actions. */
+  claim?: Wave;
+  /** It has work left, though no Pod is stale. */
+  inFlight?: boolean;
+  rolledFor?: string | undefined;
+  blockers?: Event[];
+  /** Other news. Each is told once, however long it holds. */
+  events?: Event[];
+  /** When the plan could differ though no Pod has changed. */
+  requeueAt?: number;
+}
+
+/** One way to replace Pods. A new one is a file like its neighbours, and a row in `strategies.ts`. */
+export interface Strategy {
+  /** The kustomize components that grant its permissions. */
+  needs: string[];
+  plan(group: Group, now: number): GroupPlan;
+}

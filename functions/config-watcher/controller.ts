@@ -1,0 +1,88 @@
+import type { ControllerDefinition } from "../platform/controller/app.ts";
+import type {
+  Context as PlatformContext,
+  Controller,
+  Request,
+  Result,
+} from "../platform/controller/controller.ts";
+import { Session } from "../platform/controller/session.ts";
+import { messageOf } from "../platform/error-message.ts";
+import { failedWith } from "../platform/kubernetes/errors.ts";
+import { permissionEvent } from "./analyze/action-errors.ts";
+import { isOurAnnotation } from "./analyze/annotations.ts";
+import { nextReconcileAt } from "./analyze/plan.ts";
+import { restartedBy } from "./analyze/results.ts";
+import { watchedKinds } from "./analyze/scope.ts";
+import { contextOf } from "./context.ts";
+import { RecordLedger } from "./ledger.ts";
+import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "./model.ts";
+import { LULL, PodTrigger } from "./observe/pod-trigger.ts";
+import { TargetReader } from "./observe/targets.ts";
+import { reconcile } from "./reconcile.ts";
+import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./report.ts";
+import { readSettings, type Settings } from "./settings.ts";
+
+/** What a session keeps of one object's restart. */
+const followers = new WeakMap<Session, { reader: TargetReader; trigger: PodTrigger }>();
+
+export function createController(settings: Settings): Controller {
+  return {
+    name: CONTROLLER,
+    kinds: watchedKinds(settings).map((kind) => OBJECT_TYPES[kind]),
+    continueType: "io.k8spatterns.restart.continue",
+    instruments: INSTRUMENTS,
+    // Any workload may name any object.
+    wants: ({ annotations = {} }) =>
+      settings.workloadAnnotations || Object.keys(annotations).some(isOurAnnotation),
+    // The platform passes on only objects of the kinds above.
+    reconcile: (context, request) => run(settings, context, request as Request<ObjectRef>),
+    openLedger: ({ kubernetes, clock, metrics }) =>
+      RecordLedger.open(contextOf(kubernetes, settings, { clock }), metrics),
+  };
+}
+
+export const CONFIG_WATCHER: ControllerDefinition<Settings> = { readSettings, createController };
+
+/** Reconciles, reports, and sees to it that a change to the Pods brings the next reconcile. */
+async function run(
+  settings: Settings,
+  platform: PlatformContext,
+  request: Request<ObjectRef>,
+): Promise<Result> {
+  const { kubernetes, clock, log, metrics, session } = platform;
+  const context = contextOf(kubernetes, settings, platform);
+  const { reader, trigger } = followerOf(session, request.ref);
+  trigger.disarm();
+
+  const { outcome, uid, events, results, after, requeueAt } = await reconcile(
+    context,
+    request,
+    reader,
+    session.swept,
+  );
+  for (const result of results) reportResult(log, metrics, result);
+  for (const event of events) countEvent(metrics, event);
+  if (failedWith(trigger.error, "forbidden")) events.push(permissionEvent(trigger.error));
+  else if (trigger.error)
+    log.warn(`The watch on Pods broke, so they are listed again: ${messageOf(trigger.error)}`);
+  trigger.error = undefined;
+
+  session.holdsReads = reader.pods.isListed;
+  if (requeueAt !== undefined && !request.storeOnly)
+    trigger.arm(context, () => nextReconcileAt(after, reader.targets, settings, clock.now()));
+  return {
+    outcome,
+    uid,
+    requeueAt,
+    waiting: outcome === "blocked" && requeueAt !== undefined && requeueAt > clock.now() + LULL,
+    events: events.flatMap((event) => toPlatformEvents(request.ref, event)),
+    summary: { restarted: results.flatMap(restartedBy).map(({ name }) => name) },
+  };
+}
+
+function followerOf(session: Session, ref: ObjectRef): { reader: TargetReader; trigger: PodTrigger } {
+  const reader = followers.get(session)?.reader ?? new TargetReader(ref);
+  const follower = followers.get(session) ?? { reader, trigger: new PodTrigger(reader, session) };
+  followers.set(session, follower);
+  return follower;
+}

@@ -1,0 +1,134 @@
+import type { Metrics } from "../platform/controller/instruments.ts";
+import type { Cursor, Ledger, SweepEnd, SweepTasks } from "../platform/controller/ledger.ts";
+import { DAY } from "../platform/duration.ts";
+import type { StoredLease } from "../platform/kubernetes/leases.ts";
+import { keyOf, type Metadata } from "../platform/kubernetes/resources.ts";
+import { keyIdOf } from "./analyze/detect/fingerprint.ts";
+import { isInScope, isWatched } from "./analyze/scope.ts";
+import type { Context } from "./context.ts";
+import type { ObjectRef } from "./model.ts";
+import { parseRecord } from "./state/object-record.ts";
+import { recordName } from "./state/store.ts";
+import { parseWave } from "./state/wave-record.ts";
+
+/** As little of a record as a sweep needs, so that ten thousand fit in a few megabytes. */
+interface Entry {
+  lease: string;
+  leaseVersion: string;
+  /** Undefined if the record cannot be read. */
+  ref: ObjectRef | undefined;
+  resourceVersion: string | undefined;
+  keyId: string | undefined;
+  pending: boolean;
+  gone: boolean;
+  /** Its object has been gone or unwatched for a day. */
+  dead: boolean;
+}
+
+/** The records, as one sweep sees them. An object whose version is the recorded one costs no call. */
+export class RecordLedger implements Ledger {
+  readonly resumeAt: Cursor | undefined;
+  readonly recorded: ObjectRef[];
+  readonly #context: Context;
+  readonly #metrics: Metrics;
+  /** By the name of the Lease. Entries leave as their watched objects are met. */
+  readonly #entries: Map<string, Entry>;
+  /** The keys of the objects that have a restart pending. */
+  readonly #pending: Set<string>;
+  readonly #keyId: string | undefined;
+
+  private constructor(context: Context, metrics: Metrics, entries: Entry[], resumeAt: Cursor | undefined) {
+    const { fingerprintKey } = context.settings;
+    this.resumeAt = resumeAt;
+    this.recorded = entries.flatMap(({ ref }) => ref ?? []);
+    this.#context = context;
+    this.#metrics = metrics;
+    this.#entries = new Map(entries.map((entry) => [entry.lease, entry]));
+    this.#pending = new Set(entries.flatMap(({ ref, pending }) => (ref && pending ? keyOf(ref) : [])));
+    this.#keyId = fingerprintKey ? keyIdOf(fingerprintKey) : undefined;
+  }
+
+  static async open(context: Context, metrics: Metrics): Promise<RecordLedger> {
+    const { state, clock } = context;
+    const { cursor } = await state.updateInstall((install) => ({
+      ...install,
+      firstSweepAt: install.firstSweepAt ?? clock.now(),
+    }));
+    const entries: Entry[] = [];
+    for await (const lease of state.all("record")) entries.push(entryOf(lease, clock.now()));
+    return new RecordLedger(context, metrics, entries, cursor);
+  }
+
+  meet(ref: ObjectRef, metadata: Metadata): "unwatched" | "settled" | "due" {
+    if (!isWatched(ref, metadata, this.#context.settings)) return "unwatched";
+    const lease = recordName(ref);
+    const entry = this.#entries.get(lease);
+    this.#entries.delete(lease);
+    // A new key must be noticed before the Secret's next edit, or that edit would be taken for the change of key.
+    const keyId = ref.kind === "Secret" ? this.#keyId : undefined;
+    const isCurrent = entry?.resourceVersion === metadata.resourceVersion && entry.keyId === keyId;
+    return isCurrent && !entry.pending && !entry.gone ? "settled" : "due";
+  }
+
+  async miss(ref: ObjectRef, tasks: SweepTasks): Promise<void> {
+    const entry = this.#entries.get(recordName(ref));
+    if (entry) await this.#retire(entry, tasks);
+  }
+
+  async close({ stoppedAt, sawEverything, outcomes, selfCall }: SweepEnd, tasks: SweepTasks): Promise<void> {
+    const { state, settings, clock } = this.#context;
+    if (!stoppedAt) {
+      // The records that no list covers.
+      const trustsAbsence = sawEverything && tasks.summary.failures === 0;
+      const strays = [...this.#entries.values()].filter(({ ref }) =>
+        ref ? !isInScope(ref, settings) : trustsAbsence,
+      );
+      await Promise.all(strays.map((entry) => this.#retire(entry, tasks)));
+      await tasks.attempt("old waves", () => this.#removeDeadWaves(tasks));
+      this.#metrics.record("restarts.stalled", outcomes.get("stalled") ?? 0);
+    }
+    const { failures, problem } = tasks.summary;
+    const now = clock.now();
+    await state.updateInstall((install) => ({
+      ...install,
+      cursor: stoppedAt && { ...stoppedAt },
+      lastSweep: stoppedAt ? install.lastSweep : { finishedAt: now, failures, problem },
+      selfCall: selfCall
+        ? { at: now, problem: "problem" in selfCall ? selfCall.problem : undefined }
+        : install.selfCall,
+    }));
+  }
+
+  async #retire({ lease, leaseVersion, ref, dead, gone, pending }: Entry, tasks: SweepTasks): Promise<void> {
+    if (dead) {
+      await tasks.attempt(lease, async () => {
+        if (await this.#context.state.remove(lease, leaseVersion)) tasks.summary.removed++;
+      });
+    } else if (ref && (pending || !gone)) await tasks.visit(ref);
+  }
+
+  async #removeDeadWaves({ summary }: SweepTasks): Promise<void> {
+    const { state, clock } = this.#context;
+    for await (const { name, text, lease } of state.all("wave")) {
+      const { at = Date.parse(lease.metadata.creationTimestamp), restarts = {} } = parseWave(text) ?? {};
+      const isNeeded = clock.now() - at <= DAY || Object.keys(restarts).some((key) => this.#pending.has(key));
+      if (!isNeeded && (await state.remove(name, lease.metadata.resourceVersion))) summary.removed++;
+    }
+  }
+}
+
+function entryOf({ name, text, lease }: StoredLease, now: number): Entry {
+  const { found, record } = parseRecord(text);
+  // A damaged record names no object. If no object claims it, its age is all there is to go by.
+  const goneAt = found === "damaged" ? Date.parse(lease.metadata.creationTimestamp) : record?.goneAt;
+  return {
+    lease: name,
+    leaseVersion: lease.metadata.resourceVersion,
+    ref: record && { kind: record.object.kind, namespace: record.object.namespace, name: record.object.name },
+    resourceVersion: record?.resourceVersion,
+    keyId: record?.fingerprint.keyId,
+    pending: record?.restart !== undefined,
+    gone: goneAt !== undefined,
+    dead: goneAt !== undefined && now - goneAt > DAY,
+  };
+}

@@ -1,0 +1,45 @@
+import { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { addressOf } from "../../platform/kubernetes/resources.ts";
+import type { Labels } from "../../platform/kubernetes/selector.ts";
+import { readsOf } from "../analyze/targets/references.ts";
+import type { ObjectRef, OwnerRef } from "../model.ts";
+import { TEMPLATED_KINDS } from "../workloads/kinds.ts";
+import type { WorkloadKind, WorkloadObject } from "../workloads/workload-kind.ts";
+
+/**
+ * The workloads whose own annotations ask for a restart when this object changes. With `onePage`, it is
+ * undefined if that does not show them all.
+ */
+export async function findOptedIn(
+  kubernetes: Kubernetes,
+  ref: ObjectRef,
+  objectAnnotations: Labels,
+  { onePage = false } = {},
+): Promise<OwnerRef[] | undefined> {
+  // It brings a regular expression engine, which most installs never need to load.
+  const { optsIn } = await import("../analyze/targets/other-tools.ts");
+  const found: OwnerRef[] = [];
+  const search = async ({ type }: WorkloadKind): Promise<boolean> => {
+    for await (const page of kubernetes.pages(addressOf<WorkloadObject>(type, ref.namespace), {
+      limit: 100,
+    })) {
+      for (const { metadata, spec } of page.items) {
+        const workload = {
+          annotations: metadata.annotations ?? {},
+          templateAnnotations: spec?.template?.metadata?.annotations ?? {},
+          references: readsOf(spec?.template?.spec, ref) !== undefined,
+        };
+        if (optsIn(workload, ref, objectAnnotations))
+          found.push({
+            apiVersion: type.apiVersion,
+            kind: type.kind,
+            name: metadata.name,
+            uid: metadata.uid,
+          });
+      }
+      if (onePage && page.continue) return false;
+    }
+    return true;
+  };
+  return (await Promise.all(TEMPLATED_KINDS.map(search))).every(Boolean) ? found : undefined;
+}

@@ -1,0 +1,45 @@
+import { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { addressOf } from "../../platform/kubernetes/resources.ts";
+import { restartAnnotation } from "../analyze/strategies/rollout.ts";
+import type { ObjectRef, OwnerRef, Workload } from "../model.ts";
+import { kindOf } from "../workloads/kinds.ts";
+import { replicaSet } from "../workloads/replica-set.ts";
+import { commonSpec, type WorkloadObject } from "../workloads/workload-kind.ts";
+import { controllerOf } from "./pod.ts";
+
+/** The controller of a ReplicaSet, else the controller itself. Undefined if the ReplicaSet is gone. */
+export async function readOwner(
+  kubernetes: Kubernetes,
+  namespace: string,
+  controller: OwnerRef,
+): Promise<OwnerRef | undefined> {
+  const address = addressOf(replicaSet.type, namespace, controller.name);
+  const object = await kubernetes.get(address);
+  if (object?.metadata.uid !== controller.uid) return undefined;
+  const owner = controllerOf(object.metadata);
+  return owner && kindOf(owner)?.hasReplicaSets ? owner : controller;
+}
+
+export function isReplicaSet(controller: OwnerRef): boolean {
+  return kindOf(controller) === replicaSet;
+}
+
+/** Undefined if it is gone or going, since it would then replace no Pod. */
+export async function readWorkload(
+  kubernetes: Kubernetes,
+  owner: OwnerRef,
+  ref: ObjectRef,
+): Promise<Workload | undefined> {
+  const { apiVersion, kind, name, uid } = owner;
+  const known = kindOf(owner);
+  if (!known) return { apiVersion, kind, name, uid, spec: undefined };
+  const object = await kubernetes.get(addressOf<WorkloadObject>(known.type, ref.namespace, name));
+  if (object?.metadata.uid !== uid || object.metadata.deletionTimestamp) return undefined;
+  return {
+    apiVersion,
+    kind,
+    name,
+    uid,
+    spec: { ...commonSpec(object, restartAnnotation(ref)), ...known.read(object) },
+  };
+}

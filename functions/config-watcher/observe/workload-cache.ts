@@ -1,0 +1,229 @@
+import pLimit from "p-limit";
+import { MINUTE } from "../../platform/duration.ts";
+import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
+import { foldResult, type StepResult } from "../analyze/results.ts";
+import { ownerOf } from "../analyze/step.ts";
+import { NO_WORKLOAD } from "../analyze/targets/groups.ts";
+import { isJobPod } from "../analyze/targets/skips.ts";
+import type { Context } from "../context.ts";
+import { type ObjectRef, type OwnerRef, type Pod, shortUid, type Workload } from "../model.ts";
+import { parseWave, statusIn, type Wave } from "../state/wave-record.ts";
+import { isReplicaSet, readOwner, readWorkload } from "./owners.ts";
+
+const READS_AT_ONCE = 24;
+/** A workload that was read this lately is not read again, not even to act on it. */
+const FRESH = 500;
+/** One whose Pods stay the same is read again this often. */
+const RESYNC = MINUTE;
+
+interface Entry {
+  owner: OwnerRef;
+  /** Undefined if it is gone. */
+  workload?: Workload | undefined;
+  /** Undefined until the workload has been read, and again once we have changed it. */
+  readAt?: number | undefined;
+  /** Its Pods as they were when it was read, and since when they have been those. */
+  members?: string;
+  membersSince: number;
+  lease?: VersionedLease | undefined;
+  /** What the Lease holds, with what has been learned since. */
+  wave?: Wave | undefined;
+}
+
+/** The workloads of one object's restart, with their Leases. They cannot be watched, so their Pods vouch for them. */
+export class WorkloadCache {
+  readonly #ref: ObjectRef;
+  /** By the UID of a Pod's controller. Who owns a ReplicaSet does not change. */
+  readonly #owners = new Map<string, OwnerRef | undefined>();
+  readonly #entries = new Map<string, Entry>();
+  #optedIn = new Set<string>();
+
+  constructor(ref: ObjectRef) {
+    this.#ref = ref;
+  }
+
+  /** By the UID of a Pod's controller, and by their own. */
+  get workloads(): Map<string, Workload> {
+    const workloads = new Map<string, Workload>();
+    for (const [uid, { workload }] of this.#entries) {
+      const spec = workload?.spec && { ...workload.spec, optedIn: this.#optedIn.has(uid) };
+      if (workload) workloads.set(uid, { ...workload, spec });
+    }
+    for (const [controller, owner] of this.#owners) {
+      const workload = owner && workloads.get(owner.uid);
+      if (workload) workloads.set(controller, workload);
+    }
+    return workloads;
+  }
+
+  get waves(): Map<string, Wave | undefined> {
+    return new Map([...this.#entries].map(([uid, { wave }]) => [uid, wave]));
+  }
+
+  waveOf(uid: string): Wave | undefined {
+    return this.#entries.get(uid)?.wave;
+  }
+
+  leaseOf({ uid }: OwnerRef): VersionedLease | undefined {
+    return this.#entries.get(uid)?.lease;
+  }
+
+  add(owner: OwnerRef): void {
+    this.#entry(owner);
+  }
+
+  setOptedIn(owners: OwnerRef[]): void {
+    this.#optedIn = new Set(owners.map(({ uid }) => uid));
+    for (const owner of owners) this.add(owner);
+  }
+
+  /** Finds the workloads that the restart has come to, whether or not they have any Pods now. */
+  async listBegun({ state }: Context, restart: string): Promise<void> {
+    for await (const lease of state.wavesOf(this.#ref)) {
+      const wave = parseWave(lease.text);
+      if (wave?.owner && statusIn(wave, this.#ref, restart))
+        Object.assign(this.#entry(wave.owner), { lease, wave });
+    }
+  }
+
+  /** Whether every workload that matters is known. `stale` are the Pods that are so whatever their workload. */
+  isComplete(pods: Pod[], stale: Pod[], restart: string | undefined): boolean {
+    const unresolved = this.#unresolved(pods, stale);
+    const unread = this.#open(stale, restart).some(({ readAt, lease }) => readAt === undefined || !lease);
+    return unresolved.length === 0 && !unread;
+  }
+
+  /** Reads what is missing or out of date. No call is begun after `stopAt`, and what has been read is kept. */
+  async read(
+    context: Context,
+    pods: Pod[],
+    stale: Pod[],
+    restart: string | undefined,
+    stopAt: number,
+  ): Promise<void> {
+    const { kubernetes, clock } = context;
+    const each = <T>(items: T[], read: (item: T) => Promise<void>): Promise<unknown> =>
+      pLimit(READS_AT_ONCE).map(items, (item) => (clock.now() < stopAt ? read(item) : undefined));
+    // The first round names the workloads, whose other ReplicaSets the second finds.
+    for (let round = 1; round <= 2; round++) {
+      await each(this.#unresolved(pods, stale), async (controller) => {
+        this.#owners.set(controller.uid, await readOwner(kubernetes, this.#ref.namespace, controller));
+      });
+    }
+    const members = this.#members(pods);
+    const due = this.#open(stale, restart).filter((entry) => isDue(entry, members(entry), clock.now()));
+    await each(due, (entry) => this.#refresh(context, entry, members(entry), restart));
+  }
+
+  isFresh({ uid }: OwnerRef, since: number): boolean {
+    return (this.#entries.get(uid)?.readAt ?? -Infinity) >= since - FRESH;
+  }
+
+  /** Those whose Pods have come or gone since they were read. */
+  changed(pods: Pod[], stale: Pod[], restart: string | undefined): OwnerRef[] {
+    const members = this.#members(pods);
+    return this.#open(stale, restart).flatMap((entry) =>
+      entry.members === members(entry) ? [] : entry.owner,
+    );
+  }
+
+  async reread(
+    context: Context,
+    owners: OwnerRef[],
+    pods: Pod[],
+    restart: string | undefined,
+  ): Promise<void> {
+    const members = this.#members(pods);
+    const entries = owners.map((owner) => this.#entry(owner));
+    await pLimit(READS_AT_ONCE).map(entries, (entry) =>
+      this.#refresh(context, entry, members(entry), restart),
+    );
+  }
+
+  learn(result: StepResult, now: number): void {
+    const entry = this.#entry(ownerOf(result.step));
+    if (result.retry || result.taken.some(({ verb }) => verb === "rollout")) entry.readAt = undefined;
+    if (result.retry) entry.lease = undefined;
+    else Object.assign(entry, { lease: result.lease ?? entry.lease, wave: foldResult(result, now) });
+  }
+
+  #entry(owner: OwnerRef): Entry {
+    const entry = this.#entries.get(owner.uid) ?? { owner, membersSince: 0 };
+    this.#entries.set(owner.uid, entry);
+    return entry;
+  }
+
+  #ownerOf({ controller }: Pod): OwnerRef | undefined {
+    return controller && (isReplicaSet(controller) ? this.#owners.get(controller.uid) : controller);
+  }
+
+  /** The ReplicaSets of stale Pods, and those named like a workload's, whose owners are not known yet. */
+  #unresolved(pods: Pod[], stale: Pod[]): OwnerRef[] {
+    for (const pod of stale) {
+      const owner = pod.mirror || isJobPod(pod) ? undefined : this.#ownerOf(pod);
+      if (owner) this.add(owner);
+    }
+    // A ReplicaSet's name is its owner's, cut short to leave room for a hash.
+    const stems = new Set([...this.#entries.values()].map(({ owner }) => owner.name.slice(0, 240)));
+    const isRelated = ({ name }: OwnerRef): boolean =>
+      stems.has(name.slice(0, name.lastIndexOf("-")).slice(0, 240)) || stems.has(name.slice(0, 240));
+    const related = pods.filter(({ controller }) => controller && isRelated(controller));
+    const controllers = [...stale, ...related].flatMap(({ controller }) => controller ?? []);
+    const unknown = controllers.filter((each) => isReplicaSet(each) && !this.#owners.has(each.uid));
+    return [...new Map(unknown.map((each) => [each.uid, each])).values()];
+  }
+
+  /** All but those that have finished. One that has opted in may have stale Pods that only it can tell. */
+  #open(stale: Pod[], restart: string | undefined): Entry[] {
+    const withStale = new Set(stale.map((pod) => this.#ownerOf(pod)?.uid));
+    return [...this.#entries.values()].filter(
+      ({ owner: { uid }, wave }) =>
+        withStale.has(uid) ||
+        this.#optedIn.has(uid) ||
+        statusIn(wave, this.#ref, restart)?.finishedAt === undefined,
+    );
+  }
+
+  #members(pods: Pod[]): (entry: Entry) => string {
+    const members = new Map<string | undefined, string[]>();
+    for (const pod of pods) {
+      const uid = this.#ownerOf(pod)?.uid;
+      if (!members.has(uid)) members.set(uid, []);
+      members.get(uid)?.push(`${shortUid(pod)}${pod.terminating ? "-" : ""}`);
+    }
+    return ({ owner }) => members.get(owner.uid)?.sort().join() ?? "";
+  }
+
+  async #refresh(
+    { kubernetes, state, clock }: Context,
+    entry: Entry,
+    members: string,
+    restart: string | undefined,
+  ): Promise<void> {
+    const { owner } = entry;
+    const readAt = clock.now();
+    // A write to the Lease would show that it has changed. Without one, only its Pods request that another instance has begun.
+    const mayHaveBegun = members !== entry.members && !statusIn(entry.wave, this.#ref, restart);
+    const [workload, lease] = await Promise.all([
+      owner.uid === NO_WORKLOAD.uid ? undefined : readWorkload(kubernetes, owner, this.#ref),
+      !entry.lease || mayHaveBegun ? state.readWave(this.#ref, owner) : entry.lease,
+    ]);
+    if (lease.text !== entry.lease?.text) entry.wave = parseWave(lease.text);
+    if (members !== entry.members) entry.membersSince = readAt;
+    Object.assign(entry, { workload, lease, readAt, members });
+  }
+}
+
+function isDue(
+  { workload, lease, readAt, members, membersSince }: Entry,
+  current: string,
+  now: number,
+): boolean {
+  if (readAt === undefined || !lease) return true;
+  if (members !== current) return now - readAt > FRESH;
+  // The end of a rollout may show only in the workload's status, most likely soon after its Pods last changed.
+  const rest = workload?.spec?.outdated
+    ? Math.min(Math.max(FRESH, (now - membersSince) / 2), RESYNC)
+    : RESYNC;
+  return now - readAt > rest;
+}

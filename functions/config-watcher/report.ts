@@ -1,0 +1,73 @@
+import type { Event as PlatformEvent } from "../platform/controller/controller.ts";
+import type { Instrument, Metrics } from "../platform/controller/instruments.ts";
+import { SECOND } from "../platform/duration.ts";
+import { describe } from "../platform/kubernetes/resources.ts";
+import type { Log } from "../platform/log.ts";
+import { count } from "../platform/phrases.ts";
+import { type Event, type Reason, REASONS } from "./analyze/events.ts";
+import { restartedBy, type StepResult } from "./analyze/results.ts";
+import type { ObjectRef } from "./model.ts";
+
+export const OUTCOME_TYPES: Partial<Record<Reason, string>> = {
+  RestartStarted: "io.k8spatterns.restart.started",
+  RestartCompleted: "io.k8spatterns.restart.completed",
+  RestartStalled: "io.k8spatterns.restart.stalled",
+};
+
+export const INSTRUMENTS: Record<string, Instrument> = {
+  "pods.restarted": { kind: "counter", description: "Pods restarted, by strategy" },
+  "pods.skipped": { kind: "counter", description: "Stale Pods left alone, by reason" },
+  "restart.stalls": { kind: "counter", description: "Times that a restart has stalled" },
+  "restarts.stalled": { kind: "gauge", description: "Restarts stalled at the last sweep" },
+  "restart.duration": {
+    kind: "histogram",
+    description: "From a restart's start to its completion",
+    unit: "s",
+    buckets: [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600],
+  },
+};
+
+const MAX_WORKLOADS_WARNED = 10;
+
+/** The Event on the object and, for a Warning, on the workloads that it is about. */
+export function toPlatformEvents(ref: ObjectRef, event: Event): PlatformEvent[] {
+  const { reason, message, workloads = [] } = event;
+  const type = REASONS[reason];
+  const copies = (type === "Warning" ? workloads.slice(0, MAX_WORKLOADS_WARNED) : []).map(
+    ({ apiVersion, kind, name, uid }) => ({
+      type,
+      reason,
+      message: `Restart for ${describe(ref)}: ${message}`,
+      regarding: { apiVersion, kind, namespace: ref.namespace, name, uid },
+    }),
+  );
+  return [{ type, reason, message, announce: announcementOf(ref, event) }, ...copies];
+}
+
+function announcementOf(
+  ref: ObjectRef,
+  { reason, message, progress, repeat }: Event,
+): PlatformEvent["announce"] {
+  const type = OUTCOME_TYPES[reason];
+  if (!type || !progress || repeat) return undefined;
+  const { change, keys = null, total, remaining, duration } = progress;
+  const pods = { total, remaining };
+  return { type, data: { object: ref, change, keys, pods, durationSeconds: duration / SECOND, message } };
+}
+
+export function countEvent(metrics: Metrics, { reason, skipped, progress, repeat }: Event): void {
+  if (repeat) return;
+  if (skipped) metrics.record("pods.skipped", skipped, { reason });
+  if (reason === "RestartStalled") metrics.record("restart.stalls", 1);
+  if (reason === "RestartCompleted" && progress)
+    metrics.record("restart.duration", progress.duration / SECOND);
+}
+
+export function reportResult(log: Log, metrics: Metrics, result: StepResult): void {
+  const { strategy } = result.step.group;
+  const names = restartedBy(result).map(({ name }) => name);
+  if (result.retry === "failure") log.warn(result.error?.message);
+  if (names.length === 0) return;
+  metrics.record("pods.restarted", names.length, { strategy });
+  log.info({ strategy, pods: names.slice(0, 50) }, `Restarting ${count(names.length, "Pod")}.`);
+}

@@ -1,0 +1,19 @@
+import type { OwnerRef } from "../model.ts";
+import { daemonSet } from "./daemon-set.ts";
+import { deployment } from "./deployment.ts";
+import { replicaSet } from "./replica-set.ts";
+import { statefulSet } from "./stateful-set.ts";
+import type { WorkloadKind } from "./workload-kind.ts";
+
+export const WORKLOAD_KINDS: WorkloadKind[] = [deployment, statefulSet, daemonSet, replicaSet];
+
+/** Those that can carry other tools' annotations, and be rolled out. */
+export const TEMPLATED_KINDS: WorkloadKind[] = WORKLOAD_KINDS.filter((kind) => "restartPatch" in kind);
+
+/** Other API groups reuse these names for kinds that behave differently. */
+export function kindOf({
+  apiVersion,
+  kind,
+}: Pick<OwnerRef, "apiVersion" | "kind">): WorkloadKind | undefined {
+  return WORKLOAD_KINDS.find(({ type }) => type.apiVersion === apiVersion && type.kind === kind);
+}

@@ -1,0 +1,29 @@
+import type { V1StatefulSet } from "@kubernetes/client-node";
+import type { Pod } from "../model.ts";
+import { amountOf, appsType, isObserved, templatePatch, type WorkloadKind } from "./workload-kind.ts";
+
+export const statefulSet: WorkloadKind<V1StatefulSet> = {
+  type: appsType("StatefulSet", "statefulsets"),
+  read({ metadata, spec, status }) {
+    const { partition = 0, maxUnavailable } = spec?.updateStrategy?.rollingUpdate ?? {};
+    return {
+      maxUnavailable: amountOf(maxUnavailable),
+      onDelete: spec?.updateStrategy?.type === "OnDelete",
+      outdated: !isObserved(metadata, status?.observedGeneration),
+      updateRevision: status?.updateRevision,
+      // The controller counts a partition from `ordinals.start`.
+      firstOrdinal: partition === 0 ? 0 : (spec?.ordinals?.start ?? 0) + partition,
+    };
+  },
+  hasOutdatedPods: ({ updateRevision, firstOrdinal }, pods) =>
+    updateRevision !== undefined &&
+    pods.some((pod) => ordinalOf(pod) >= firstOrdinal && pod.revision !== updateRevision),
+  order: (a, b) => ordinalOf(b) - ordinalOf(a),
+  isBelowPartition: ({ firstOrdinal }, pod) => ordinalOf(pod) < firstOrdinal,
+  restartPatch: templatePatch,
+};
+
+/** Its Pods are named `web-0`, `web-1` and so on. */
+function ordinalOf({ name }: Pod): number {
+  return Number(name.slice(name.lastIndexOf("-") + 1));
+}

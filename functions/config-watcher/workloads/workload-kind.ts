@@ -1,0 +1,69 @@
+import type { V1PodTemplateSpec } from "@kubernetes/client-node";
+import { SECOND } from "../../platform/duration.ts";
+import type { Metadata, ResourceType, Stored } from "../../platform/kubernetes/resources.ts";
+import type { Labels } from "../../platform/kubernetes/selector.ts";
+import { parseAmount } from "../analyze/amount.ts";
+import type { Amount, Pod, WorkloadSpec } from "../model.ts";
+
+/** What all kinds of workload have in common. */
+export interface WorkloadObject {
+  spec?: {
+    replicas?: number;
+    minReadySeconds?: number;
+    selector?: { matchLabels?: Labels };
+    template?: V1PodTemplateSpec;
+  };
+}
+
+/** All that is particular to one kind of workload. A new kind is a file like its neighbours, and a row in `kinds.ts`. */
+export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
+  type: ResourceType;
+  /** Whatever differs from `commonSpec`. */
+  read(object: Stored<T>): Partial<WorkloadSpec>;
+  /** Its Pods belong to ReplicaSets that are named after it. */
+  hasReplicaSets?: boolean;
+  /** Whether live Pods show a rollout that its status does not show yet. */
+  hasOutdatedPods?(spec: WorkloadSpec, pods: Pod[]): boolean;
+  /** Which of two Pods is replaced first. The older, if unset. */
+  order?(a: Pod, b: Pod): number;
+  /** Whether its own controller would leave this Pod out of a rollout. */
+  isBelowPartition?(spec: WorkloadSpec, pod: Pod): boolean;
+  /** The merge patch that makes its controller replace its Pods. Unset if there is none. */
+  restartPatch?(restart: { annotation: string; change: string; now: number }): object;
+}
+
+export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotation: string): WorkloadSpec {
+  return {
+    resourceVersion: metadata.resourceVersion,
+    desired: spec?.replicas ?? 1,
+    maxUnavailable: undefined,
+    minReady: (spec?.minReadySeconds ?? 0) * SECOND,
+    matchLabels: spec?.selector?.matchLabels ?? {},
+    paused: false,
+    onDelete: false,
+    pastDeadline: false,
+    outdated: false,
+    updateRevision: undefined,
+    firstOrdinal: 0,
+    restartedFor: spec?.template?.metadata?.annotations?.[annotation],
+    optedIn: false,
+  };
+}
+
+export function appsType(kind: string, plural: string): ResourceType {
+  return { apiVersion: "apps/v1", kind, plural, namespaced: true };
+}
+
+export function amountOf(value: string | number | undefined): Amount | undefined {
+  const amount = parseAmount(String(value));
+  return amount.ok ? amount.value : undefined;
+}
+
+/** Whether its controller has seen its latest spec. */
+export function isObserved({ generation = 0 }: Metadata, observedGeneration = 0): boolean {
+  return observedGeneration >= generation;
+}
+
+export function templatePatch({ annotation, change }: { annotation: string; change: string }): object {
+  return { spec: { template: { metadata: { annotations: { [annotation]: change } } } } };
+}

@@ -1,0 +1,64 @@
+import type { Express } from "express";
+import { systemClock } from "../clock.ts";
+import { messageOf } from "../error-message.ts";
+import { createEventApp } from "../http/event-app.ts";
+import { Kubernetes } from "../kubernetes/client.ts";
+import { type ConnectionChoice, loadConnection } from "../kubernetes/kubeconfig.ts";
+import { createLog, type Log } from "../log.ts";
+import type { Controller } from "./controller.ts";
+import { createHandlers } from "./handlers.ts";
+import { countApiError, createMetrics } from "./metrics.ts";
+import { carriesObject } from "./route.ts";
+import { Runtime } from "./runtime.ts";
+import type { Environment, RuntimeSettings } from "./settings.ts";
+
+/** A controller as an HTTP function. */
+export interface ControllerApp<Settings extends RuntimeSettings = RuntimeSettings> {
+  app: Express;
+  controller: Controller;
+  settings: Settings;
+  log: Log;
+  /** Stops taking on work, and hands over what is queued. */
+  shutdown: () => Promise<void>;
+  /** Sends the Events and metrics that are still waiting. */
+  flush: () => Promise<void>;
+}
+
+export interface ControllerDefinition<Settings extends RuntimeSettings> {
+  /** Throws one line if a setting is invalid. */
+  readSettings: (environment: Environment, namespace: string) => Settings;
+  createController: (settings: Settings) => Controller;
+}
+
+/** Builds the function without listening. */
+export async function createApp<Settings extends RuntimeSettings>(
+  { readSettings, createController }: ControllerDefinition<Settings>,
+  environment: Environment,
+  choice: ConnectionChoice = {},
+): Promise<ControllerApp<Settings>> {
+  const connection = loadConnection({ ...choice, kubeconfig: choice.kubeconfig ?? environment.KUBECONFIG });
+  const settings = readSettings(environment, connection.namespace);
+  const controller = createController(settings);
+  const log = await createLog(settings.logLevel);
+  const metrics = await createMetrics(environment, controller);
+  const kubernetes = Kubernetes.connect(connection, {
+    inFlight: 12,
+    onError: (error) => countApiError(metrics, error),
+  });
+  const parts = { settings, kubernetes, clock: systemClock, log, metrics };
+  const runtime = new Runtime(controller, parts);
+  const app = createEventApp({
+    handlers: createHandlers(controller, runtime, parts),
+    readsData: (type) => carriesObject(controller, type),
+    isReady: () => runtime.isReady,
+    log,
+  });
+
+  async function flush(): Promise<void> {
+    const closed = metrics
+      .close()
+      .catch((error: unknown) => log.warn(`Could not send the last metrics: ${messageOf(error)}`));
+    await Promise.all([runtime.recorder.idle(), closed]);
+  }
+  return { app, controller, settings, log, shutdown: () => runtime.shutdown(), flush };
+}

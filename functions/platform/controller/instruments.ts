@@ -1,0 +1,22 @@
+export interface Instrument {
+  kind: "counter" | "gauge" | "histogram";
+  description: string;
+  unit?: string;
+  buckets?: number[];
+}
+
+export interface Metrics {
+  /** Adds to a counter, sets a gauge or feeds a histogram. */
+  record(name: string, value: number, attributes?: Record<string, string | number>): void;
+  /** Sends what is left, and stops. */
+  close(): Promise<void>;
+}
+
+export const NO_METRICS: Metrics = { record: () => undefined, close: () => Promise.resolve() };
+
+/** Those that every controller has. */
+export const RUNTIME_INSTRUMENTS: Record<string, Instrument> = {
+  events: { kind: "counter", description: "CloudEvents handled, by outcome" },
+  "api.errors": { kind: "counter", description: "Kubernetes calls that failed" },
+  "sweep.finished": { kind: "gauge", description: "Unix time of the last sweep", unit: "s" },
+};

@@ -1,0 +1,150 @@
+import type { Clock } from "../clock.ts";
+import { withDeadline } from "../deadline.ts";
+import { MINUTE, SECOND } from "../duration.ts";
+import { messageOf } from "../error-message.ts";
+import type { Kubernetes } from "../kubernetes/client.ts";
+import { keyOf } from "../kubernetes/resources.ts";
+import type { Log } from "../log.ts";
+import type { Controller, Request, Result } from "./controller.ts";
+import { selfCallFailed } from "./events.ts";
+import type { Metrics } from "./instruments.ts";
+import type { SweepSummary } from "./ledger.ts";
+import { Lock } from "./lock.ts";
+import { OneAtATime } from "./one-at-a-time.ts";
+import { dueTime, WorkQueue } from "./queue.ts";
+import { runReconcile } from "./reconciler.ts";
+import { EventRecorder } from "./recorder.ts";
+import { type CallOutcome, SelfCaller } from "./self-call.ts";
+import { Session } from "./session.ts";
+import type { RuntimeSettings } from "./settings.ts";
+import { sweep } from "./sweep.ts";
+import { WorkerPool } from "./worker-pool.ts";
+
+/** Knative cuts a request at 5 minutes, and the next ping comes then too. */
+const SWEEP_LAST_PAGE = 2 * MINUTE;
+const SWEEP_DEADLINE = 4 * MINUTE;
+const PROBE_TIMEOUT = 10 * SECOND;
+
+export interface RuntimeParts {
+  settings: RuntimeSettings;
+  /** For the source's requests. Workers and Events get lanes of their own, so that they cannot hold it up. */
+  kubernetes: Kubernetes;
+  clock: Clock;
+  log: Log;
+  metrics: Metrics;
+}
+
+/** Runs one controller: its reconciles, its queue and its sweeps. */
+export class Runtime {
+  readonly recorder: EventRecorder;
+  readonly selfCaller: SelfCaller;
+  readonly workers: WorkerPool;
+  readonly #controller: Controller;
+  readonly #parts: RuntimeParts;
+  readonly #workerLane: Kubernetes;
+  readonly #queue: WorkQueue;
+  readonly #sweeps = new OneAtATime<SweepSummary>();
+  #shuttingDown = false;
+
+  constructor(controller: Controller, parts: RuntimeParts) {
+    const { settings, kubernetes, clock, log, metrics } = parts;
+    this.#controller = controller;
+    this.#parts = parts;
+    this.#workerLane = kubernetes.lane(32);
+    this.#queue = new WorkQueue(clock);
+    this.recorder = new EventRecorder(controller, kubernetes.lane(4), settings, log);
+    this.selfCaller = new SelfCaller(controller, settings.selfUrl);
+    this.workers = new WorkerPool({
+      queue: this.#queue,
+      clock,
+      reconcile: ({ ref, uid, session, lock, eventId }) => {
+        const context = {
+          kubernetes: this.#workerLane,
+          clock,
+          log: log.child({ eventId }),
+          metrics,
+          session,
+          lock,
+        };
+        return runReconcile(controller, this.recorder, context, { ref, uid, cause: "continue" });
+      },
+      call: (item) => {
+        const { ref, waiting, lock, eventId } = item;
+        // Another instance has no watch to wake it, so only what merely waits may be left to sleep there.
+        const requeueAt = waiting ? dueTime(item) : undefined;
+        return this.selfCaller.call({ ...ref, takeOver: lock.current, waiting, requeueAt, eventId });
+      },
+      onError: ({ ref }, error) =>
+        log.warn({ object: keyOf(ref) }, `A reconcile failed, and is tried again: ${messageOf(error)}`),
+      onUnreachable: ({ ref, uid }, problem) =>
+        this.recorder.record(log.child({ object: keyOf(ref) }), ref, uid, [
+          selfCallFailed(controller.name, problem),
+        ]),
+    });
+  }
+
+  get isReady(): boolean {
+    return !this.#shuttingDown;
+  }
+
+  /** Reconciles at once, and queues whatever is left. */
+  async reconcile(request: Request, log: Log, kubernetes = this.#parts.kubernetes): Promise<Result> {
+    const { clock, metrics } = this.#parts;
+    const session = new Session({ swept: request.cause === "sweep" });
+    const lock = new Lock({ takesOver: true });
+    let result: Result | undefined;
+    try {
+      const context = { kubernetes, clock, log, metrics, session, lock };
+      return (result = await runReconcile(this.#controller, this.recorder, context, request));
+    } finally {
+      // Having taken the lock, even a reconcile that failed has ended the chain before it.
+      const requeueAt = result ? result.requeueAt : lock.isHeld ? clock.now() : undefined;
+      const work = { ref: request.ref, uid: result?.uid, waiting: result?.waiting, takeOver: lock.current };
+      if (requeueAt === undefined) session.end();
+      else this.workers.enqueue({ ...work, requeueAt, session, eventId: log.bindings().eventId });
+    }
+  }
+
+  sweep(log: Log): Promise<SweepSummary> {
+    return this.#sweeps.run(() =>
+      withDeadline(SWEEP_DEADLINE, undefined, (signal) => this.#sweep(log, signal)),
+    );
+  }
+
+  /** Makes a sweep stop after the page that it is on, and hands over what is queued. */
+  shutdown(): Promise<void> {
+    this.#shuttingDown = true;
+    return this.workers.shutdown();
+  }
+
+  async #sweep(log: Log, signal: AbortSignal): Promise<SweepSummary> {
+    const { clock, metrics } = this.#parts;
+    const stopAt = clock.now() + SWEEP_LAST_PAGE;
+    const summary = await sweep(this.#controller, {
+      ...this.#parts,
+      kubernetes: this.#parts.kubernetes.until(signal),
+      log,
+      selfCall: this.#probe(),
+      isOutOfTime: () => this.#shuttingDown || clock.now() >= stopAt,
+      visit: async (ref, uid) => {
+        signal.throwIfAborted();
+        const request: Request = { ref, uid, cause: "sweep", storeOnly: this.#queue.has(ref) };
+        const result = await this.reconcile(request, log, this.#workerLane);
+        // A first sweep can make Events faster than they are written.
+        await this.recorder.catchUp();
+        return result;
+      },
+    });
+    if (summary.finished) metrics.record("sweep.finished", clock.now() / SECOND);
+    log.info(
+      summary,
+      summary.finished ? "Swept." : "The sweep ran out of time, and the next goes on from there.",
+    );
+    return summary;
+  }
+
+  async #probe(): Promise<CallOutcome | undefined> {
+    const outcome = await this.selfCaller.call({}, PROBE_TIMEOUT);
+    return this.#shuttingDown ? undefined : outcome;
+  }
+}
