@@ -56,6 +56,9 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets, deployments, statefulsets, daemonsets]
     verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [get]
   # `get` and `patch` count a repeat on the Event that is already there.
   - apiGroups: [events.k8s.io]
     resources: [events]

@@ -9,6 +9,7 @@
 #   resources: [../knative]
 #   components:
 #     - ../knative/components/secrets
+#     - ../knative/components/surge
 #     - ../knative/components/rollout
 #     - ../knative/components/workload-annotations
 #     - ../knative/components/broker

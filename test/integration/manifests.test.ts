@@ -29,12 +29,13 @@ function grants(resources: string[], verbs: string[]) {
 }
 
 const WORKLOADS = ["deployments", "statefulsets", "daemonsets"];
+const ROLLOUT = grants([...WORKLOADS, "rollouts"], ["patch"]);
 const STATE = grants(["leases"], ["get", "list", "create", "update", "delete"]);
 const WATCHED = [
   ...grants(["configmaps"], ["get", "list"]),
   ...grants(["pods"], ["list", "watch", "delete"]),
   "create pods/eviction",
-  ...grants(["replicasets", ...WORKLOADS], ["get"]),
+  ...grants(["replicasets", "rollouts", ...WORKLOADS], ["get"]),
   ...grants(["events"], ["create", "get", "patch"]),
 ];
 const SOURCE = grants(["configmaps"], ["get", "list", "watch"]);
@@ -48,8 +49,13 @@ describe("the shipped accounts", () => {
       more: grants(["secrets"], ["get", "list"]),
       sourceMore: grants(["secrets"], ["get", "list", "watch"]),
     },
-    { components: ["rollout"], more: grants(WORKLOADS, ["patch"]), sourceMore: [] },
-    { components: ["workload-annotations"], more: grants(WORKLOADS, ["list", "patch"]), sourceMore: [] },
+    { components: ["surge"], more: ["patch pods"], sourceMore: [] },
+    { components: ["rollout"], more: ROLLOUT, sourceMore: [] },
+    {
+      components: ["workload-annotations"],
+      more: [...grants(WORKLOADS, ["list", "patch"]), "list rollouts"],
+      sourceMore: [],
+    },
   ])(
     "with $components have just the rights they need, in one namespace",
     async ({ components, more, sourceMore }) => {
@@ -69,12 +75,10 @@ describe("the shipped accounts", () => {
     const plain = await createScratchNamespace(admin, "rbac");
     const rolling = await createScratchNamespace(admin, "rbac");
     await applyAccounts(access, { namespace: plain, components: ["cluster-wide"] });
-    await applyAccounts(access, { namespace: rolling, components: ["cluster-wide", "rollout"] });
+    await applyAccounts(access, { namespace: rolling, components: ["cluster-wide", "rollout", "surge"] });
     const elsewhere = (home: string, account: string) =>
       expect.poll(() => rights(home, account, "default"), { timeout: 30_000 });
-    await elsewhere(rolling, "config-watcher").toEqual(
-      new Set([...WATCHED, ...grants(WORKLOADS, ["patch"])]),
-    );
+    await elsewhere(rolling, "config-watcher").toEqual(new Set([...WATCHED, ...ROLLOUT, "patch pods"]));
     await elsewhere(plain, "config-watcher").toEqual(new Set(WATCHED));
     await elsewhere(plain, "config-watcher-source").toEqual(new Set(SOURCE));
   });
@@ -87,6 +91,7 @@ describe("the manifests", () => {
     expect(serviceEnv(await render(...COMPONENTS))).toEqual({
       ...base,
       WATCH_SECRETS: "true",
+      RESTART_STRATEGY: "auto",
       WORKLOAD_ANNOTATIONS: "true",
       WATCH_NAMESPACE: "*",
     });

@@ -12,6 +12,7 @@ import {
 import { MINUTE } from "../../functions/platform/duration.ts";
 import { addressOf, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { count, listOf } from "../../functions/platform/phrases.ts";
+import { argoRollouts, withoutArgoRules } from "./install/argo.ts";
 import { knative, type KnativeKind, type KnativeObject, OUR_LABEL, whyNotReady } from "./install/knative.ts";
 import { renderShape } from "./install/release.ts";
 import type { Installation } from "./installation.ts";
@@ -78,13 +79,13 @@ export async function checkPermissions(installation: Installation, usesRollout: 
   };
   const components = Object.entries(wanted).flatMap(([name, isWanted]) => (isWanted ? name : []));
   const functionAccount = service?.spec?.template?.spec?.serviceAccountName ?? CONTROLLER;
-  const needed = permissionsOf(await renderShape({ home, components, watch: settings.scope.named })).map(
-    ({ account, attributes }) => ({
-      account: account === CONTROLLER ? functionAccount : account,
-      attributes:
-        attributes.resource === "leases" ? { ...attributes, namespace: settings.stateNamespace } : attributes,
-    }),
-  );
+  const shape = await renderShape({ home, components, watch: settings.scope.named });
+  const hasArgo = (await argoRollouts(kubernetes, home)) === "served";
+  const needed = permissionsOf(hasArgo ? shape : withoutArgoRules(shape)).map(({ account, attributes }) => ({
+    account: account === CONTROLLER ? functionAccount : account,
+    attributes:
+      attributes.resource === "leases" ? { ...attributes, namespace: settings.stateNamespace } : attributes,
+  }));
   const granted = await Promise.all(needed.map((permission) => isGranted(kubernetes, home, permission)));
 
   const missing = new Map<string, string[]>();

@@ -18,6 +18,7 @@ import * as flags from "./flags.ts";
 
 const COMPONENT_HELP: Record<(typeof COMPONENTS)[number], string> = {
   secrets: "watch Secrets too",
+  surge: "start a Deployment's new Pod before its old one goes; grants patch on Pods",
   rollout: "allow restartStrategy: rollout",
   "workload-annotations": "honour Reloader's, Wave's and configmapcontroller's annotations",
   broker: "send events through a Broker, which retries for longer",

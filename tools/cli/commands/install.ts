@@ -8,6 +8,7 @@ import { namespaces } from "../../../functions/platform/kubernetes/namespaces.ts
 import { ofKind, secrets, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
+import { argoRollouts, withoutArgoRules } from "../install/argo.ts";
 import { firstSweep } from "../install/first-sweep.ts";
 import { knative, type KnativeObject, missingKnative, whyNotReady } from "../install/knative.ts";
 import type { Manifest } from "../install/manifests.ts";
@@ -71,7 +72,9 @@ export async function install(options: InstallOptions): Promise<ExitCode> {
 
   say(`Installing in namespace ${home} of context ${connection.context}.`);
   if (needsKey) await ensureKey(kubernetes, home);
-  for (const manifest of manifests) {
+  // RBAC lets nobody grant a right that they lack, and a namespace's `admin` has this one only where Argo is.
+  const mayGrantArgo = (await argoRollouts(kubernetes, home)) !== "forbidden";
+  for (const manifest of mayGrantArgo ? manifests : withoutArgoRules(manifests)) {
     const { apiVersion, kind, metadata } = manifest;
     await kubernetes.apply(ofKind(apiVersion, kind)(metadata.namespace, metadata.name), manifest, CONTROLLER);
     say(`${describeOwned({ kind, ...metadata }, home)} applied`);

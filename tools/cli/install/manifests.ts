@@ -9,7 +9,14 @@ import { PACKAGE_ROOT } from "../package.ts";
 import { runKubectl } from "./kubectl.ts";
 
 /** In the order to apply them: `broker` and `cluster-wide` change what the others add. */
-export const COMPONENTS = ["secrets", "rollout", "workload-annotations", "broker", "cluster-wide"] as const;
+export const COMPONENTS = [
+  "secrets",
+  "surge",
+  "rollout",
+  "workload-annotations",
+  "broker",
+  "cluster-wide",
+] as const;
 
 export interface Install {
   namespace: string;
