@@ -2,7 +2,8 @@ import { MINUTE } from "../duration.ts";
 import { type Parsed, parsed, refused } from "../parsing.ts";
 import { quote } from "../printable.ts";
 
-const OFFSET = /^(?:UTC|GMT)? ?([+-]) ?(\d{1,2})(?::?([0-5]\d))?$/i;
+// A minus needs its "UTC", or the slip 09:00-12:00-14:00 would pass for a range and an offset.
+const OFFSET = /^(?:UTC|GMT|(?=\+)) ?([+-]) ?(\d{1,2})(?::?([0-5]\d))?$/i;
 const REMEDY = 'Write a name like "Europe/Berlin", or a fixed offset like "UTC+01:00".';
 
 // The first formatter loads ICU's data, so none is made until a zone has a name.
@@ -24,7 +25,8 @@ export function parseTimeZone(text: string): Parsed<string> {
     return refused(`${quote(text)} has the opposite sign to its offset from UTC. ${REMEDY}`);
 
   const unknown = refused(`${quote(text)} is not a time zone. ${REMEDY}`);
-  if (sign) return unknown;
+  // Some versions of Node take a bare offset for a zone.
+  if (!/^[a-z]/i.test(text)) return unknown;
   try {
     // Intl renames some zones (Asia/Kolkata to Asia/Calcutta), so take only its capitals.
     const { timeZone } = formatterOf(text).resolvedOptions();

@@ -99,6 +99,8 @@ function parseRange(entry: string): Parsed<Omit<Range, "zone"> & { zone?: string
       `${quote(entry)} is not days, a range of times and a zone. Write it like ${EXAMPLE}, or "Sat,Sun 00:00-24:00" for whole days.`,
     );
   }
+  if (/^[0-7]$/.test(from) && /^[0-7]$/.test(to) && /^ \d/.test(after))
+    return refused(`${quote(entry)} has days as numbers. Write their names, like ${EXAMPLE}.`);
   const days = parseWeekdays(before.replace(/: ?$/, ""));
   if (!days.ok) return days;
   const hours = parseHours(from, to);
