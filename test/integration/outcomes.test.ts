@@ -104,6 +104,37 @@ test("a sink and a collector that never answer hold up neither a restart nor the
   expect([await shop.messages(), await shop.fn.stop()]).toEqual([times(2, "two"), 0]);
 });
 
+test.for([
+  { name: "a collector that refuses metrics", env: {}, exports: 3, says: /401.*OTEL_EXPORTER_OTLP_HEADERS/ },
+  {
+    name: "the gRPC protocol",
+    // gRPC's endpoints are often written with no scheme.
+    env: { OTEL_EXPORTER_OTLP_PROTOCOL: "grpc", OTEL_EXPORTER_OTLP_ENDPOINT: "127.0.0.1:4317" },
+    exports: 0,
+    says: /OTEL_EXPORTER_OTLP_PROTOCOL.*grpc.*http\/protobuf/,
+  },
+])("$name gives one warning, and restarts go on", async ({ env, exports, says }, { open }) => {
+  const shop = await open({ start: false });
+  const collector = await startReceiver(shop, 401);
+  await shop.start({
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+    OTEL_METRIC_EXPORT_INTERVAL: "100",
+    ...env,
+  });
+  const pods = await shop.webapp({}, { replicas: 2 });
+
+  await shop.change("two");
+  await shop.event("RestartCompleted");
+  await until("several exports", () => collector.requests.length >= exports);
+
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(2, "two"), 2, 1]);
+  expect(await shop.fn.stop()).toBe(0);
+  const lines = shop.fn.output().split("\n");
+  expect(lines.filter((line) => /metrics/i.test(line)).map((line) => JSON.parse(line))).toMatchObject([
+    { level: "warn", msg: expect.stringMatching(says) },
+  ]);
+});
+
 test("a dead letter is logged by its id, without its data", async ({ open }) => {
   const shop = await open();
   const headers = {

@@ -40,7 +40,7 @@ export async function createApp<Settings extends RuntimeSettings>(
   const settings = readSettings(environment, connection.namespace);
   const controller = createController(settings);
   const log = await createLog(settings.logLevel);
-  const metrics = await createMetrics(environment, controller);
+  const metrics = await createMetrics(environment, controller, log);
   const kubernetes = Kubernetes.connect(connection, {
     inFlight: 12,
     onError: (error) => countApiError(metrics, error),

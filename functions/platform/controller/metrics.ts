@@ -1,4 +1,5 @@
 import type { ApiError } from "../kubernetes/errors.ts";
+import type { Log } from "../log.ts";
 import { splitList } from "../parsing.ts";
 import { quote } from "../printable.ts";
 import type { Controller } from "./controller.ts";
@@ -8,7 +9,11 @@ import type { Environment } from "./settings.ts";
 const PROTOCOLS = ["http/protobuf", "http/json"] as const;
 
 /** OpenTelemetry is loaded only if its standard variables ask for OTLP, since it would slow every cold start. */
-export async function createMetrics(environment: Environment, controller: Controller): Promise<Metrics> {
+export async function createMetrics(
+  environment: Environment,
+  controller: Controller,
+  log: Log,
+): Promise<Metrics> {
   const read = (...names: string[]): [name: string, value: string] | [] => {
     const name = names.find((each) => environment[each]?.trim());
     return name ? [name, environment[name]?.trim().toLowerCase() ?? ""] : [];
@@ -18,18 +23,21 @@ export async function createMetrics(environment: Environment, controller: Contro
   const wanted = exporters ? splitList(exporters).includes("otlp") : endpoint !== undefined;
   if (!wanted || read("OTEL_SDK_DISABLED")[1] === "true") return NO_METRICS;
 
-  if (endpoint && !(/^https?:\/\//.test(endpoint) && URL.canParse(endpoint))) {
-    throw new Error(`${endpointName} is invalid: it is not a URL. Give one like http://collector:4318.`);
-  }
   const [protocolName, typed = PROTOCOLS[0]] = read(
     "OTEL_EXPORTER_OTLP_METRICS_PROTOCOL",
     "OTEL_EXPORTER_OTLP_PROTOCOL",
   );
   const protocol = PROTOCOLS.find((each) => each === typed);
-  if (!protocol)
-    throw new Error(
-      `${protocolName} is invalid: ${quote(typed)} is not supported. Use ${PROTOCOLS.join(" or ")}.`,
+  if (!protocol) {
+    // A platform may set grpc on every Pod. That is no reason to stop a controller.
+    log.warn(
+      `Metrics are off: ${protocolName} is ${quote(typed)}, which is not supported. Set it to ${PROTOCOLS.join(" or ")}, and use the collector's HTTP port, usually 4318.`,
     );
+    return NO_METRICS;
+  }
+  if (endpoint && !(/^https?:\/\//.test(endpoint) && URL.canParse(endpoint))) {
+    throw new Error(`${endpointName} is invalid: it is not a URL. Give one like http://collector:4318.`);
+  }
   const [intervalName, interval = "60000"] = read("OTEL_METRIC_EXPORT_INTERVAL");
   if (!/^[1-9]\d{0,8}$/.test(interval))
     throw new Error(`${intervalName} is invalid: ${quote(interval)} is not a number of milliseconds.`);
@@ -40,6 +48,7 @@ export async function createMetrics(environment: Environment, controller: Contro
     instruments: { ...RUNTIME_INSTRUMENTS, ...controller.instruments },
     json: protocol === "http/json",
     exportIntervalMillis: Number(interval),
+    log,
   });
 }
 
