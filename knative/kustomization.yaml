@@ -12,8 +12,10 @@
 #     - ../knative/components/surge
 #     - ../knative/components/rollout
 #     - ../knative/components/workload-annotations
+#     - ../knative/components/guard
 #     - ../knative/components/broker
 #     - ../knative/components/cluster-wide
+#   transformers: [../knative/components/guard/this-install]
 #   images:
 #     - { name: config-watcher, newName: registry.example.com/config-watcher, newTag: 0.1.0 }
 apiVersion: kustomize.config.k8s.io/v1beta1

@@ -100,7 +100,19 @@ export async function checkPermissions(installation: Installation, usesRollout: 
   return [...missing].map(([who, what]) => failed(`${who} may not ${listOf(what, 30)}.`, fix));
 }
 
-export function checkSweep({ lastSweep }: Install, home: string): Finding[] {
+export function checkSweep({ lastSweep, cursor }: Install, home: string): Finding[] {
+  const unfinished = cursor?.failures
+    ? [
+        failed(
+          `A sweep is unfinished, with ${count(cursor.failures, "failure")} so far. The first: ${cursor.problem}`,
+          "Mend that. The next sweep tries again.",
+        ),
+      ]
+    : [];
+  return [...unfinished, ...checkLastSweep(lastSweep, home)];
+}
+
+function checkLastSweep(lastSweep: Install["lastSweep"], home: string): Finding[] {
   const fix = `Check the PingSource, and read the function's log: kubectl logs -n ${home} -l ${OUR_LABEL} -c ${CONTROLLER}`;
   if (!lastSweep) return [failed("No sweep has finished.", `One starts every 5 minutes. ${fix}`)];
   const { finishedAt, failures, problem } = lastSweep;

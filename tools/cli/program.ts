@@ -21,6 +21,7 @@ const COMPONENT_HELP: Record<(typeof COMPONENTS)[number], string> = {
   surge: "start a Deployment's new Pod before its old one goes; grants patch on Pods",
   rollout: "allow restartStrategy: rollout",
   "workload-annotations": "honour Reloader's, Wave's and configmapcontroller's annotations",
+  guard: "confine the function's patches to what a restart writes, with an admission policy",
   broker: "send events through a Broker, which retries for longer",
   "cluster-wide": "watch every namespace but kube-* and knative-*",
 };

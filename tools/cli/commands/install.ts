@@ -10,6 +10,7 @@ import { count } from "../../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
 import { argoRollouts, withoutArgoRules } from "../install/argo.ts";
 import { firstSweep } from "../install/first-sweep.ts";
+import { checkGuard } from "../install/guard.ts";
 import { knative, type KnativeObject, missingKnative, whyNotReady } from "../install/knative.ts";
 import type { Manifest } from "../install/manifests.ts";
 import { describeOwned, findOwned, type Owned } from "../install/owned.ts";
@@ -67,6 +68,7 @@ export async function install(options: InstallOptions): Promise<ExitCode> {
   const connection = connectionOf(options);
   const kubernetes = Kubernetes.connect(connection);
   await checkCluster(kubernetes, [home, ...release.watch], home);
+  if (release.components.includes("guard")) await checkGuard(kubernetes);
   const earlier = await kubernetes.get(knative("Service")(home, CONTROLLER));
   const owned = await findOwned(kubernetes, home, scopeOf(earlier, home));
 

@@ -14,6 +14,7 @@ export const COMPONENTS = [
   "surge",
   "rollout",
   "workload-annotations",
+  "guard",
   "broker",
   "cluster-wide",
 ] as const;
@@ -52,7 +53,8 @@ export async function renderManifests(
   const key = [kubectl, ...ordered].join();
   const text = rendered.get(key) ?? kustomize(kubectl, ordered);
   rendered.set(key, text);
-  return loadAll((await text).replaceAll(PLACEHOLDER, JSON.stringify(namespace))) as Manifest[];
+  // Replaced in JSON, because YAML would read a namespace such as 123 as a number.
+  return JSON.parse(JSON.stringify(loadAll(await text)).replaceAll(PLACEHOLDER, namespace)) as Manifest[];
 }
 
 async function kustomize(kubectl: string, components: string[]): Promise<string> {
@@ -64,6 +66,7 @@ async function kustomize(kubectl: string, components: string[]): Promise<string>
       namespace: PLACEHOLDER,
       resources: [base],
       components: components.map((name) => path.join(base, "components", name)),
+      transformers: components.includes("guard") ? [path.join(base, "components/guard/this-install")] : [],
     };
     await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));
     return await runKubectl(kubectl, ["kustomize", overlay]);

@@ -8,6 +8,7 @@ import {
   ofKind,
 } from "../../../functions/platform/kubernetes/resources.ts";
 import { formatName } from "../options.ts";
+import { ADMISSION, POLICY, POLICY_BINDING } from "./guard.ts";
 import { knative } from "./knative.ts";
 import { INSTALL_LABEL } from "./release.ts";
 
@@ -19,11 +20,11 @@ export interface Owned {
   address: Address<unknown>;
 }
 
-type Reach = "home" | "watched" | "cluster";
+type Reach = "home" | "watched" | "cluster" | "admission";
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 
-/** In the order to delete them: what sends events first, and the rights that the function needs last. */
+/** In the order to delete them: what sends events first, then the function's rights, and last what confines them. */
 const KINDS: [kind: string, addresser: Addresser<object>, reach: Reach][] = [
   ...(["ApiServerSource", "PingSource", "Trigger", "Broker", "Service"] as const).map(
     (kind): [string, Addresser<object>, Reach] => [kind, knative(kind), "home"],
@@ -34,6 +35,8 @@ const KINDS: [kind: string, addresser: Addresser<object>, reach: Reach][] = [
   ["Role", ofKind(RBAC, "Role"), "watched"],
   ["ClusterRoleBinding", ofKind(RBAC, "ClusterRoleBinding"), "cluster"],
   ["ClusterRole", ofKind(RBAC, "ClusterRole"), "cluster"],
+  [POLICY_BINDING, ofKind(ADMISSION, POLICY_BINDING), "admission"],
+  [POLICY, ofKind(ADMISSION, POLICY), "admission"],
 ];
 
 /** All but the fingerprint key. `scope` says where to look, for a user who may not look everywhere. */
@@ -45,6 +48,8 @@ export async function findOwned(kubernetes: Kubernetes, home: string, scope: Sco
       .catch(async (error: unknown) => {
         // Knative may be gone already.
         if (failedWith(error, "notFound")) return [];
+        // Only `guard` needs rights to admission policies.
+        if (reach === "admission" && failedWith(error, "forbidden")) return [];
         if (!failedWith(error, "forbidden") || reach === "home" || scope.everywhere) throw error;
         const namespaces = reach === "cluster" ? [] : [...new Set([home, ...scope.named])];
         return (

@@ -1,6 +1,7 @@
 import type { V1Container } from "@kubernetes/client-node";
 import { isRecord } from "../../../functions/platform/json.ts";
 import { NODE_IMAGE, runFromBundle } from "./bundle.ts";
+import { ADMISSION, POLICY, POLICY_BINDING } from "./guard.ts";
 import { type Manifest, renderManifests } from "./manifests.ts";
 
 /** Marks what `install` made. Its value is the install's namespace. */
@@ -20,8 +21,10 @@ export interface Release extends Shape {
   env?: Record<string, string> | undefined;
 }
 
-/** Each kind comes after those that it needs. */
+/** Each kind comes after those that it needs, and the guard before the rights that it confines. */
 const ORDER = [
+  POLICY,
+  POLICY_BINDING,
   "ServiceAccount",
   "ClusterRole",
   "Role",
@@ -73,6 +76,8 @@ export async function renderShape(
       const matchExpressions = [{ key: "kubernetes.io/metadata.name", operator: "In", values: [...listed] }];
       return { ...manifest, spec: { ...manifest.spec, namespaceSelector: { matchExpressions } } };
     }
+    // kustomize does not know that these kinds are cluster-scoped.
+    if (manifest.apiVersion === ADMISSION) delete manifest.metadata.namespace;
     if (manifest.metadata.labels?.["k8spatterns.io/scope"] !== "watched") return manifest;
     if (manifest.kind.startsWith("Cluster")) return place(manifest, undefined, home);
     return (listed.length > 0 ? listed : [home]).map((namespace) => place(manifest, namespace, home));

@@ -1,0 +1,10 @@
+# Confines the function's patches to what a restart writes. Needs Kubernetes 1.30.
+#
+# A component cannot see the overlay's namespace, so by itself this confines every account that is named
+# config-watcher. To give each install a policy of its own, the overlay sets `namespace:` and adds:
+#
+#   transformers: [../knative/components/guard/this-install]
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - policy.yaml

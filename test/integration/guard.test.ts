@@ -1,0 +1,125 @@
+import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
+import { ADMISSION, POLICY } from "../../tools/cli/install/guard.ts";
+import { DENIED, guard, outcome } from "../support/guard.ts";
+import { test, times } from "../support/shop.ts";
+
+const HASH = "pod-template-hash";
+const DETACHED = "k8spatterns.io/detached";
+const RESTART = "k8spatterns.io/restart-0123456789";
+const template = (patch) => ({ spec: { template: patch } });
+const annotations = (values) => template({ metadata: { annotations: values } });
+
+test("under the guard, the account may write what a restart writes and nothing else", async ({
+  open,
+  expect,
+}) => {
+  const shop = await open({ components: ["surge", "rollout"], start: false });
+  const kinds = ["Deployment", "StatefulSet", "DaemonSet"] as const;
+  await shop.createConfig();
+  await Promise.all([
+    shop.createApp({ replicas: 1 }),
+    ...kinds.map((kind) =>
+      shop.createApp({
+        kind,
+        name: kind.toLowerCase(),
+        replicas: kind === "DaemonSet" ? 3 : 1,
+        podAnnotations: { team: "a" },
+      }),
+    ),
+  ]);
+  const account = await guard(shop);
+  async function refuses(address, rows: Record<string, object>) {
+    for (const [name, patch] of Object.entries(rows))
+      expect.soft(await outcome(account.patch(address, patch)), `${address.plural}: ${name}`).toMatch(DENIED);
+  }
+
+  const [pod] = await shop.pods();
+  const address = pods(shop.namespace, pod.metadata.name);
+  const [owner] = pod.metadata.ownerReferences!;
+  const hash = pod.metadata.labels![HASH];
+  const released = { ...owner, controller: false };
+  const stranger = { apiVersion: "v1", kind: "ConfigMap", name: "other", uid: "1" };
+  const detach = (labels = {}, metadata = {}) => ({
+    metadata: {
+      labels: { [HASH]: null, [DETACHED]: hash, ...labels },
+      ownerReferences: [released],
+      ...metadata,
+    },
+  });
+  const reattach = (labels = {}, metadata = {}) =>
+    detach({ [HASH]: hash, [DETACHED]: null, ...labels }, { ownerReferences: [owner], ...metadata });
+  const image = { spec: { containers: [{ ...pod.spec!.containers[0], image: "other:1" }] } };
+  await refuses(address, {
+    "an image": image,
+    "an image with a detach": { ...detach(), ...image },
+    "a deadline": { ...detach(), spec: { activeDeadlineSeconds: 1 } },
+    "another label added": detach({ tier: "db" }),
+    "another label removed": detach({ app: null }),
+    "another hash": detach({ [DETACHED]: "other" }),
+    "the hash dropped": detach({ [DETACHED]: null }),
+    "both labels": detach({ [HASH]: hash }),
+    "an annotation": detach({}, { annotations: { a: "b" } }),
+    "a finalizer": detach({}, { finalizers: ["example.com/hold"] }),
+    "a second owner": detach({}, { ownerReferences: [released, stranger] }),
+    "another owner": detach({}, { ownerReferences: [{ ...released, uid: "1" }] }),
+    "no owner": detach({}, { ownerReferences: null }),
+    "another field of the owner": detach(
+      {},
+      { ownerReferences: [{ ...released, blockOwnerDeletion: false }] },
+    ),
+    "the labels alone": detach({}, { ownerReferences: [owner] }),
+    "the owner alone": { metadata: { ownerReferences: [released] } },
+  });
+  expect(await outcome(account.patch(address, detach()))).toBe("allowed");
+  await refuses(address, {
+    "reattaching to another hash": reattach({ [HASH]: "other" }),
+    "reattaching to another owner": reattach({}, { ownerReferences: [{ ...owner, name: "other" }] }),
+    "reattaching with an image": { ...reattach(), ...image },
+    "hiding a detached Pod": { metadata: { labels: { [DETACHED]: null } } },
+  });
+  expect(await outcome(account.patch(address, reattach()))).toBe("allowed");
+
+  for (const kind of kinds) {
+    const app = shop.app(kind, kind.toLowerCase());
+    await refuses(app, {
+      "an image": template({ metadata: { annotations: { [RESTART]: "1" } }, ...image }),
+      "an account": template({ spec: { serviceAccountName: "other" } }),
+      "a template label": template({ metadata: { labels: { tier: "db" } } }),
+      "another template annotation": annotations({ [`${RESTART}0`]: "1" }),
+      "a template annotation changed": annotations({ team: "b" }),
+      "a template annotation removed": annotations({ team: null }),
+      "two of ours": annotations({ [RESTART]: "1", "k8spatterns.io/restart-abcdefabcd": "1" }),
+      "its spec": { spec: kind === "DaemonSet" ? { minReadySeconds: 9 } : { replicas: 0 } },
+      "its annotations": { metadata: { annotations: { [RESTART]: "1" } } },
+      "a finalizer": { metadata: { finalizers: ["example.com/hold"] } },
+      "an owner": { metadata: { ownerReferences: [stranger] } },
+    });
+    for (const change of ["1", "2"])
+      expect(await outcome(account.patch(app, annotations({ [RESTART]: change })))).toBe("allowed");
+  }
+  expect(await outcome(shop.admin.patch(shop.app(), template(image)))).toBe("allowed");
+  const policy = await shop.admin.get(
+    ofKind<any>(ADMISSION, POLICY)(undefined, `config-watcher-guard.${shop.namespace}`),
+  );
+  expect(policy?.status?.typeChecking?.expressionWarnings).toBeUndefined();
+});
+
+test("under the guard, the function rolls out every kind of workload", async ({ open, expect }) => {
+  const shop = await open({ components: ["rollout"] });
+  await shop.send(
+    "add",
+    await shop.createConfig({ podDeleteSelector: "tier=web", restartStrategy: "rollout" }),
+  );
+  const apps = [
+    { kind: "Deployment", name: "webapp", replicas: 2 },
+    { kind: "StatefulSet", name: "store", replicas: 2 },
+    { kind: "DaemonSet", name: "agent", replicas: 3 },
+  ] as const;
+  await Promise.all(apps.map((app) => shop.createApp({ ...app, podLabels: { tier: "web" } })));
+  await guard(shop);
+  await shop.change("two");
+  for (const { kind, name, replicas } of apps) {
+    await expect.poll(() => shop.messages(name), { timeout: 60_000 }).toEqual(times(replicas, "two"));
+    expect((await shop.admin.get(shop.app(kind, name)))?.metadata.generation).toBe(2);
+  }
+});

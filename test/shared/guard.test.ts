@@ -1,0 +1,48 @@
+import path from "node:path";
+import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { runKubectl } from "../../tools/cluster/kubectl.ts";
+import { podTemplate } from "../../tools/lab/workloads.ts";
+import { DENIED, guard, outcome } from "../support/guard.ts";
+import { test } from "../support/shop.ts";
+
+test("under the guard, the account may set an Argo Rollout's restartAt and nothing else", async ({
+  open,
+  expect,
+}) => {
+  const folder = process.env.CONFIG_WATCHER_OTHER_CRDS;
+  if (!folder)
+    throw new Error("CONFIG_WATCHER_OTHER_CRDS is not set. Name a folder that holds argo-rollout.yaml.");
+  const shop = await open({ components: ["rollout"], start: false });
+  const { kubectl, kubeconfig, directory } = shop.access;
+  const flags = [
+    `--kubeconfig=${kubeconfig}`,
+    `--cache-dir=${directory}/cache`,
+    `--filename=${path.join(folder, "argo-rollout.yaml")}`,
+  ];
+  await runKubectl(kubectl, ["apply", "--server-side", ...flags]);
+  await runKubectl(kubectl, ["wait", "--for=condition=Established", ...flags]);
+  await shop.createApp({ replicas: 0 });
+  const type = { apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" };
+  const spec = {
+    replicas: 2,
+    selector: { matchLabels: { app: "canary" } },
+    template: podTemplate({ name: "canary" }),
+  };
+  await shop.create({ ...type, metadata: { name: "canary" }, spec });
+  const account = await guard(shop);
+  const patch = (body) =>
+    outcome(account.patch(ofKind(type.apiVersion, type.kind)(shop.namespace, "canary"), body));
+
+  for (const restartAt of ["2026-01-01T00:00:00Z", "2026-01-02T00:00:00Z"])
+    expect(await patch({ spec: { restartAt } })).toBe("allowed");
+  const restartAt = "2026-01-03T00:00:00Z";
+  for (const body of [
+    { spec: { restartAt, template: { spec: { containers: [{ name: "app", image: "other:1" }] } } } },
+    { spec: { restartAt, replicas: 0 } },
+    { spec: { paused: true } },
+    { spec: { workloadRef: { apiVersion: "apps/v1", kind: "Deployment", name: "webapp" } } },
+    { spec: { template: { metadata: { annotations: { "k8spatterns.io/restart-0123456789": "1" } } } } },
+    { metadata: { labels: { tier: "db" } } },
+  ])
+    expect.soft(await patch(body), JSON.stringify(body)).toMatch(DENIED);
+});

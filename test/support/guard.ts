@@ -1,0 +1,29 @@
+import { expect } from "vitest";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
+import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { ADMISSION } from "../../tools/cli/install/guard.ts";
+import { renderShape } from "../../tools/cli/install/release.ts";
+
+export const DENIED = /ValidatingAdmissionPolicy 'config-watcher-guard\.[^]*config-watcher may/;
+
+/** Puts a shop's account under the shipped policy, once its Deployment webapp exists. Returns that account's client. */
+export async function guard(shop): Promise<Kubernetes> {
+  const shape = await renderShape(
+    { home: shop.namespace, components: ["guard"], watch: [] },
+    shop.access.kubectl,
+  );
+  for (const manifest of shape.filter(({ apiVersion }) => apiVersion === ADMISSION)) {
+    const address = ofKind(ADMISSION, manifest.kind)(undefined, manifest.metadata.name);
+    await shop.admin.apply(address, manifest, "test");
+    shop.cleanups.push(() => shop.admin.delete(address));
+  }
+  const account = Kubernetes.connect(loadConnection({ kubeconfig: await shop.kubeconfig() }));
+  // The API server loads a policy a moment after it is stored.
+  const probe = () =>
+    outcome(account.patch(shop.app(), { metadata: { labels: { probe: `${Date.now()}` } } }));
+  await expect.poll(probe, { timeout: 30_000, interval: 250 }).toMatch(DENIED);
+  return account;
+}
+
+export const outcome = (write: Promise<unknown>): Promise<string> => write.then(() => "allowed", String);
