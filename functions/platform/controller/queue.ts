@@ -33,7 +33,7 @@ export interface Item {
   waiting: boolean;
   session: Session;
   state: "idle" | "running" | "handingOver";
-  /** It was enqueued again while it was not idle, so it stays whatever comes of that. */
+  /** It was enqueued again while it was not idle, so it is due again whatever comes of that. */
   dirty: boolean;
   /** Reconciles that have failed in a row. */
   failures: number;
@@ -121,9 +121,10 @@ export class WorkQueue {
 
   /** Without `next` the object leaves the queue, unless it has been enqueued again meanwhile. */
   release(item: Item, next: Pick<Work, "requeueAt" | "waiting"> | undefined): void {
-    const stays = item.dirty || (next !== undefined && !this.#isTooLate(next.requeueAt));
     item.waiting = !item.dirty && next?.waiting === true;
     item.requeueAt = next?.requeueAt ?? Infinity;
+    // A wake or a later enqueue may be all that makes it due, so `requeueAt` alone does not tell.
+    const stays = (item.dirty || next !== undefined) && !this.#isTooLate(dueTime(item));
     item.state = "idle";
     item.dirty = false;
     if (!stays) {
