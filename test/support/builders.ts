@@ -63,3 +63,9 @@ export function config(data, fields: any = {}): any {
     annotations: prefixed({ podDeleteSelector: "app=web", ...fields.annotations }),
   };
 }
+
+/** An object to enqueue, named `namespace/name`. It is due at once unless `fields` say otherwise. */
+export function work(key, fields = {}): any {
+  const [namespace, name] = key.split("/");
+  return { ref: { kind: "ConfigMap", namespace, name }, requeueAt: 0, ...fields };
+}

@@ -1,0 +1,73 @@
+import { expect, test } from "vitest";
+import {
+  afterBackoff,
+  LONGEST_BACKOFF,
+  nextBackoff,
+} from "../../functions/config-watcher/analyze/backoff.ts";
+import { NOW, pod } from "../support/builders.ts";
+
+const refusal: any = { reason: "BudgetBlocked", message: "refused", podUnready: false };
+const group = (backoff, ready = 2): any => ({
+  pods: Array.from({ length: ready }, (_, index) => pod(`p${index}`)),
+  status: { backoff },
+});
+
+test("the pause doubles up to its cap, and longer ones end on a whole second", () => {
+  let [backoff, now] = [undefined, NOW];
+  const pauses = Array.from({ length: 10 }, () => {
+    backoff = nextBackoff(refusal, group(backoff), 0, now);
+    const pause = backoff.retryAt - now;
+    now = backoff.retryAt;
+    return pause / 1000;
+  });
+  expect(pauses).toEqual([0.5, 1, 2.5, 5, 10, 20, 40, 80, 90, 90]);
+});
+
+const earlier = { ...refusal, since: NOW - 19_500, attempts: 5, ready: 2, retryAt: NOW };
+
+test.each([
+  { name: "the same refusal goes on", last: earlier, pause: 20_000, attempts: 6 },
+  { name: "another reason starts again", last: earlier, error: { reason: "ApiError" }, pause: 500 },
+  { name: "so does another number of Ready Pods", last: earlier, ready: 3, pause: 500 },
+  {
+    name: "Pods that the step removed are not counted as Ready",
+    last: earlier,
+    ready: 3,
+    removed: 1,
+    pause: 20_000,
+    attempts: 6,
+  },
+  { name: "Retry-After lengthens the pause", error: { retryAfter: 10_000 }, pause: 10_000 },
+  { name: "but does not shorten it", last: earlier, error: { retryAfter: 1000 }, pause: 20_000, attempts: 6 },
+  { name: "nor pass the cap", error: { retryAfter: 3_600_000 }, pause: LONGEST_BACKOFF },
+])("$name", ({ last, error, ready, removed = 0, pause, attempts = 1 }: any) => {
+  expect(nextBackoff({ ...refusal, ...error }, group(last, ready), removed, NOW)).toMatchObject({
+    retryAt: NOW + pause,
+    attempts,
+  });
+});
+
+const early = { retryAt: NOW + 1 };
+
+test.each([
+  { name: "nothing is tried before its time", backoff: early, does: [] },
+  { name: "an early refusal is tried again in full", backoff: { attempts: 2 }, does: ["evict 2"] },
+  { name: "a persistent one is probed, on one Pod", backoff: { attempts: 3 }, does: ["probe 1"] },
+  {
+    name: "a probe that was let through ends the wait",
+    backoff: { ...early, probed: true },
+    does: ["evict 2"],
+  },
+  { name: "an API error is never probed", backoff: { reason: "ApiError" }, does: ["evict 2"] },
+  { name: "nor is a deletion", verb: "delete", does: ["delete 2"] },
+  { name: "another Ready Pod ends the wait for a budget", backoff: early, ready: 3, does: ["evict 2"] },
+  { name: "one fewer does not", backoff: early, ready: 1, does: [] },
+  { name: "nor does it end any other wait", backoff: { ...early, reason: "ApiError" }, ready: 3, does: [] },
+])("$name", ({ backoff, ready, verb = "evict", does }: any) => {
+  const actions = afterBackoff(
+    group({ ...earlier, ...backoff }, ready),
+    [{ verb, pods: [pod("a"), pod("b")] }],
+    NOW,
+  );
+  expect(actions.map((action) => `${action.verb} ${action.pods.length}`)).toEqual(does);
+});
