@@ -2,16 +2,19 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
 import { analyze } from "../../functions/config-watcher/analyze/plan.ts";
+import { ownerOf } from "../../functions/config-watcher/analyze/step.ts";
 import { predates, takeCutoff } from "../../functions/config-watcher/analyze/targets/staleness.ts";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { formatRecord, MAX_RECORD_BYTES } from "../../functions/config-watcher/state/record-size.ts";
+import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
 import { config, LONG_AGO, NOW, pod, REF, RULES, workload } from "../support/builders.ts";
 
-/** An adopted object. Each call of the result is one look, on the record that the last one stored. */
+/** An adopted object. Each call of the result is one reconcile, on the record and waves that the last one stored. */
 function watched(data, annotations = {}) {
   let text;
   let version = 0;
-  const look = (
+  const waves = new Map();
+  const reconcile = (
     content,
     pods,
     {
@@ -28,30 +31,37 @@ function watched(data, annotations = {}) {
       annotations: { ...annotations, ...also },
     });
     const request = { ref: REF, cause, resourceVersion: live.resourceVersion };
-    const detection = detectChange(
+    const detected = detectChange(
       { request, stored: parseRecord(text), install: { version: 1 }, config: live },
       RULES,
       now,
     );
+    const detection = { ...detected, swept: cause === "sweep" };
     const targets = {
       pods,
       resourceVersion: "1",
       wholeNamespace,
       complete: true,
       workloads: new Map<string, any>(workloads.map((each) => [each.uid, each])),
-      waves: new Map(),
+      waves,
     };
     const plan = analyze(detection, detection.policy.problems.length > 0 ? undefined : targets, RULES, now);
     text = formatRecord(plan.record as any);
+    for (const step of plan.steps)
+      if (step.wave) waves.set(ownerOf(step).uid, parseWave(JSON.stringify(step.wave)));
     return {
       ...plan,
+      restart: parseRecord(text).record?.restart,
+      evicted: plan.steps.flatMap(({ actions }) =>
+        actions.flatMap((action) => action.pods.map(({ name }) => name)),
+      ),
       text,
       stale: plan.verdicts.filter(({ action }) => action !== "skip").map((verdict) => verdict.pod.name),
-      reasons: plan.events.map(({ reason }) => reason),
+      reasons: [...plan.events, ...plan.steps.flatMap(({ events }) => events)].map(({ reason }) => reason),
     };
   };
-  look(data, [], { cause: "add" });
-  return look;
+  reconcile(data, [], { cause: "add" });
+  return reconcile;
 }
 
 test("a cutoff takes in every Pod listed, and none born later, even in the same second", () => {
@@ -67,76 +77,76 @@ test("a cutoff takes in every Pod listed, and none born later, even in the same 
 });
 
 test("with too many Pods in one second to name, the restart waits that second out", () => {
-  const look = watched({ a: "1" });
+  const reconcile = watched({ a: "1" });
   const pods = Array.from({ length: 300 }, (_, index) => pod(`p${index}`, { createdAt: NOW }));
-  expect(look({ a: "2" }, pods)).toMatchObject({ steps: [], requeueAt: NOW + 1000 });
-  expect(look({ a: "2" }, pods, { seconds: 1 }).steps).toHaveLength(1);
+  expect(reconcile({ a: "2" }, pods)).toMatchObject({ steps: [], requeueAt: NOW + 1000 });
+  expect(reconcile({ a: "2" }, pods, { seconds: 1 }).steps).toHaveLength(1);
 });
 
 test("a second key's change does not replace again a Pod that reads only the first", () => {
-  const look = watched({ a: "1", b: "1" }, { restartConsumers: "true" });
+  const reconcile = watched({ a: "1", b: "1" }, { restartConsumers: "true" });
   const reading = (name, key, createdAt = LONG_AGO) =>
     pod(name, { selected: false, createdAt, reads: { keys: [key] } });
   expect(
-    look({ a: "2", b: "1" }, [reading("a1", "a"), reading("a2", "a"), reading("b1", "b")]).stale,
+    reconcile({ a: "2", b: "1" }, [reading("a1", "a"), reading("a2", "a"), reading("b1", "b")]).stale,
   ).toEqual(["a1", "a2"]);
   expect(
-    look({ a: "2", b: "2" }, [reading("a-new", "a", NOW), reading("a2", "a"), reading("b1", "b")]).stale,
+    reconcile({ a: "2", b: "2" }, [reading("a-new", "a", NOW), reading("a2", "a"), reading("b1", "b")]).stale,
   ).toEqual(["a2", "b1"]);
 });
 
 test("a new selector takes the cutoff again", () => {
-  const look = watched({ a: "1" });
+  const reconcile = watched({ a: "1" });
   const later = [pod("other", { createdAt: NOW - 1000 })];
-  look({ a: "2" }, [pod("a")], { wholeNamespace: false });
+  reconcile({ a: "2" }, [pod("a")], { wholeNamespace: false });
   expect(
-    look({ a: "2" }, later, { also: { podDeleteSelector: "app=other" }, wholeNamespace: false }).stale,
+    reconcile({ a: "2" }, later, { also: { podDeleteSelector: "app=other" }, wholeNamespace: false }).stale,
   ).toEqual(["other"]);
 });
 
 test("constant edits put a restart off by five delays at most", () => {
-  const look = watched({ a: "0" }, { restartDelay: "20s" });
+  const reconcile = watched({ a: "0" }, { restartDelay: "20s" });
   const states = [0, 15, 30, 45, 60, 75, 90, 100].map(
-    (seconds) => look({ a: `at ${seconds}` }, [pod("a")], { seconds }).outcome,
+    (seconds) => reconcile({ a: `at ${seconds}` }, [pod("a")], { seconds }).outcome,
   );
   expect(states).toEqual([...Array.from({ length: 7 }, () => "delayed"), "restarting"]);
 });
 
 test("ten minutes without progress is a stall, which only a sweep repeats", () => {
-  const look = watched({ a: "1" });
-  look({ a: "2" }, [pod("a"), pod("b")]);
+  const reconcile = watched({ a: "1" });
+  reconcile({ a: "2" }, [pod("a"), pod("b")]);
   const stuck = [pod("b"), pod("new", { createdAt: NOW, readySince: undefined })];
-  look({ a: "2" }, stuck, { seconds: 1 });
-  expect(look({ a: "2" }, stuck, { seconds: 600 })).toMatchObject({
+  reconcile({ a: "2" }, stuck, { seconds: 1 });
+  expect(reconcile({ a: "2" }, stuck, { seconds: 600 })).toMatchObject({
     outcome: "restarting",
     requeueAt: NOW + 601_000,
   });
-  expect(look({ a: "2" }, stuck, { seconds: 601 })).toMatchObject({
+  expect(reconcile({ a: "2" }, stuck, { seconds: 601 })).toMatchObject({
     outcome: "stalled",
     requeueAt: undefined,
     reasons: ["RestartStalled"],
   });
-  expect(look({ a: "2" }, stuck, { seconds: 700 }).reasons).toEqual([]);
-  expect(look({ a: "2" }, stuck, { seconds: 900, cause: "sweep" }).reasons).toEqual(["RestartStalled"]);
+  expect(reconcile({ a: "2" }, stuck, { seconds: 700 }).reasons).toEqual([]);
+  expect(reconcile({ a: "2" }, stuck, { seconds: 900, cause: "sweep" }).reasons).toEqual(["RestartStalled"]);
 });
 
 test("a restart that was only left unattended resumes, and is not called stalled", () => {
-  const look = watched({ a: "1" });
-  look({ a: "2" }, [pod("a")]);
-  expect(look({ a: "2" }, [pod("a")], { seconds: 900, cause: "sweep" })).toMatchObject({
+  const reconcile = watched({ a: "1" });
+  reconcile({ a: "2" }, [pod("a")]);
+  expect(reconcile({ a: "2" }, [pod("a")], { seconds: 900, cause: "sweep" })).toMatchObject({
     outcome: "restarting",
     reasons: [],
-    steps: [{ action: "evict" }],
+    steps: [{ actions: [{ verb: "evict" }] }],
   });
 });
 
 test("a change seen under a bad annotation is dropped if the mended one ignores its keys", () => {
-  const look = watched({ a: "1" });
-  expect(look({ a: "2" }, [pod("a")], { also: { ignoreKey: "a" } })).toMatchObject({
+  const reconcile = watched({ a: "1" });
+  expect(reconcile({ a: "2" }, [pod("a")], { also: { ignoreKey: "a" } })).toMatchObject({
     outcome: "held",
     reasons: ["InvalidAnnotation"],
   });
-  expect(look({ a: "2" }, [pod("a")], { also: { ignoreKeys: "a" } })).toMatchObject({
+  expect(reconcile({ a: "2" }, [pod("a")], { also: { ignoreKeys: "a" } })).toMatchObject({
     outcome: "ignored",
     steps: [],
   });
@@ -154,8 +164,8 @@ test.each([
   ["OwnPod", { own: true }, { restartStrategy: "delete" }],
   ["SkipRestart", { exempt: true }, { restartStrategy: "delete" }],
 ])("%s is skipped", (reason, fields, annotations) => {
-  const look = watched({ a: "1" }, { restartConsumers: "true", ...annotations });
-  const plan = look({ a: "2" }, [pod("a", fields), pod("b")], {
+  const reconcile = watched({ a: "1" }, { restartConsumers: "true", ...annotations });
+  const plan = reconcile({ a: "2" }, [pod("a", fields), pod("b")], {
     workloads: [workload(), { ...workload(null, "Database"), uid: "db" }],
   });
   expect([plan.stale, plan.reasons]).toEqual([["b"], expect.arrayContaining([reason])]);
@@ -179,16 +189,88 @@ test("however many keys, Pods and workloads there are, the record fits and no st
         const pods = Array.from({ length: size }, (_, index) =>
           pod(`p${index}`, { controller: { uid: workloads[index % owners].uid } }),
         );
-        const look = watched(data);
+        const reconcile = watched(data);
         for (const [round, key] of Object.keys(data).slice(0, 5).entries()) {
           data[key] = "1";
-          expect(Buffer.byteLength(look(data, pods, { workloads, seconds: round }).text)).toBeLessThanOrEqual(
-            MAX_RECORD_BYTES,
-          );
+          expect(
+            Buffer.byteLength(reconcile(data, pods, { workloads, seconds: round }).text),
+          ).toBeLessThanOrEqual(MAX_RECORD_BYTES);
         }
-        expect(look(data, pods, { workloads, seconds: 9 }).stale).toHaveLength(size);
+        expect(reconcile(data, pods, { workloads, seconds: 9 }).stale).toHaveLength(size);
       },
     ),
     { seed: 1, numRuns: 20 },
   );
+});
+
+test.each([
+  { name: "none", healthy: 0 },
+  { name: "all but the last", healthy: 199 },
+])("200 workloads, of which $name get a Ready replacement, do not complete", ({ healthy }) => {
+  const workloads = Array.from({ length: 200 }, (_, index) => ({
+    ...workload({ desired: 1 }),
+    uid: `${index}`.padEnd(36, "u"),
+    name: `${index}`.padStart(253, "0"),
+  }));
+  const replacements = (ready) =>
+    workloads.map(({ uid }, index) =>
+      pod(`new${index}`, {
+        controller: { uid },
+        createdAt: NOW,
+        readySince: index < ready ? NOW : undefined,
+      }),
+    );
+  const reconcile = watched({ a: "1" });
+  const old = workloads.map(({ uid }, index) => pod(`old${index}`, { controller: { uid } }));
+  expect(reconcile({ a: "2" }, old, { workloads }).evicted).toHaveLength(200);
+
+  for (const [seconds, outcome] of [
+    [1, "restarting"],
+    [2, "restarting"],
+    [700, "stalled"],
+    [7000, "stalled"],
+  ]) {
+    const plan = reconcile({ a: "2" }, replacements(healthy), { workloads, seconds });
+    expect(plan).toMatchObject({
+      outcome,
+      evicted: [],
+      restart: { total: 200, remaining: 0, unavailable: 200 - healthy },
+    });
+    expect(plan.reasons).not.toContain("RestartCompleted");
+    expect(Buffer.byteLength(plan.text)).toBeLessThanOrEqual(MAX_RECORD_BYTES);
+  }
+  expect(reconcile({ a: "2" }, replacements(200), { workloads, seconds: 7001 })).toMatchObject({
+    outcome: "completed",
+    reasons: ["RestartCompleted"],
+  });
+});
+
+test.each([
+  { name: "is left to finish starting", seconds: 2, evicted: [] },
+  { name: "goes once its time to start is up", seconds: 30, evicted: ["new"] },
+  { name: "goes at once if it is failing", seconds: 2, trouble: "CrashLoopBackOff", evicted: ["new"] },
+])("a replacement that a further edit supersedes $name", ({ seconds, trouble, evicted }) => {
+  const reconcile = watched({ a: "1" });
+  reconcile({ a: "2" }, [pod("a"), pod("b")]);
+  const starting = pod("new", { createdAt: NOW, readySince: undefined, startsBy: NOW + 30_000, trouble });
+  expect(reconcile({ a: "3" }, [starting, pod("b")], { seconds })).toMatchObject({
+    stale: ["new", "b"],
+    evicted,
+  });
+});
+
+test.each([
+  { name: "five restarts in ten minutes are a RestartLoop, and go on", apart: 149, loops: [4] },
+  { name: "slower ones are not", apart: 150, loops: [] },
+])("$name", ({ apart, loops }) => {
+  const reconcile = watched({ a: "first" });
+  const born = (round) => [pod(`p${round}`, { createdAt: NOW + (round - 1) * apart * 1000 })];
+  const warned = [0, 1, 2, 3, 4].filter((round) => {
+    const [data, seconds] = [{ a: `${round}` }, round * apart];
+    const { evicted, reasons } = reconcile(data, born(round), { seconds });
+    expect(evicted).toEqual([`p${round}`]);
+    expect(reconcile(data, born(round + 1), { seconds: seconds + 1 }).outcome).toBe("completed");
+    return reasons.includes("RestartLoop");
+  });
+  expect(warned).toEqual(loops);
 });

@@ -7,6 +7,7 @@ import {
 } from "../../functions/config-watcher/analyze/availability.ts";
 import { planWave } from "../../functions/config-watcher/analyze/strategies/waves.ts";
 import { shortUid } from "../../functions/config-watcher/model.ts";
+import { daemonSet } from "../../functions/config-watcher/workloads/daemon-set.ts";
 import { LONG_AGO, NOW, pod, policy, workload } from "../support/builders.ts";
 
 const stale = (name, fields = {}) => pod(name, { isStale: true, ...fields });
@@ -212,6 +213,24 @@ test.each([
 ])("a %s of %i at 25%%, with maxUnavailable %s, has waves of %i", (kind, desired, typed, size) => {
   const own = workload({ desired, maxUnavailable: { value: 25, percent: true } }, kind);
   expect(maxUnavailableOf(own, policy(typed ? { maxUnavailable: typed } : {}))).toBe(size);
+});
+
+test.each([
+  { name: "rounds its own percentage up", own: "25%", size: 3 },
+  { name: "takes its own number as it is", own: 2, size: 2 },
+  {
+    name: "rounds the annotation's percentage down",
+    own: "25%",
+    annotations: { maxUnavailable: "25%" },
+    size: 2,
+  },
+])("a DaemonSet of 11 $name", ({ own, annotations, size }) => {
+  const spec = daemonSet.read({
+    metadata: {},
+    spec: { updateStrategy: { rollingUpdate: { maxUnavailable: own } } },
+    status: { desiredNumberScheduled: 11 },
+  } as any);
+  expect(maxUnavailableOf(workload(spec, "DaemonSet"), policy(annotations))).toBe(size);
 });
 
 test("the claims of the largest wave fit in 16 KiB", () => {

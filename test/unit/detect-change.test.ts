@@ -116,8 +116,8 @@ test.each([
   expect(outcomes(steps)).toEqual(are);
 });
 
-test("whatever events come, a change is found exactly when the content differs from the last look", () => {
-  const looks = fc.array(
+test("whatever events come, a change is found exactly when the content differs from the last reconcile", () => {
+  const reconciles = fc.array(
     fc.tuple(
       fc.constantFrom("add", "update", "delete", "sweep"),
       fc.constantFrom("one", "two"),
@@ -125,7 +125,7 @@ test("whatever events come, a change is found exactly when the content differs f
     ),
   );
   fc.assert(
-    fc.property(looks, (steps) => {
+    fc.property(reconciles, (steps) => {
       const found = outcomes([
         ["add", at(1), 1],
         ...steps.map(([cause, message, payload], index) => [cause, at(index + 2, message), payload]),
