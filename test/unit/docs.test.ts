@@ -4,8 +4,9 @@ import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
 import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
 import { REASONS } from "../../functions/config-watcher/analyze/events.ts";
-import { OUTCOME_TYPES } from "../../functions/config-watcher/report.ts";
+import { INSTRUMENTS, OUTCOME_TYPES } from "../../functions/config-watcher/report.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
+import { RUNTIME_INSTRUMENTS } from "../../functions/platform/controller/instruments.ts";
 
 const root = path.resolve(import.meta.dirname, "../..");
 const read = (file) => readFileSync(path.join(root, file), "utf8");
@@ -48,7 +49,7 @@ test("the monitoring page lists every outcome event and metric", () => {
   for (const type of Object.values(OUTCOME_TYPES))
     expect(names("docs/monitoring.md", "CloudEvents")).toContain(type);
   expect(names("docs/monitoring.md", "Metrics")).toEqual(
-    new Set(read("functions/config-watcher/act/otlp.ts").match(/config_watcher\.[a-z.]+/g)),
+    new Set(Object.keys({ ...RUNTIME_INSTRUMENTS, ...INSTRUMENTS }).map((name) => `config_watcher.${name}`)),
   );
 });
 
