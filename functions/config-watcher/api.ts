@@ -1,6 +1,7 @@
 // All that the command line may import of config-watcher.
 
-export { isOurAnnotation, readPolicy } from "./analyze/annotations.ts";
+export { isOurAnnotation } from "./analyze/annotation-values.ts";
+export { readPolicy } from "./analyze/annotations.ts";
 export { isReady } from "./analyze/availability.ts";
 export { keysOf } from "./analyze/detect/changes.ts";
 export { detectChange, type Detection, type Observed } from "./analyze/detect/detect-change.ts";
@@ -30,3 +31,7 @@ export { amend, type ObjectRecord, parseRecord } from "./state/object-record.ts"
 export { recordName, StateStore } from "./state/store.ts";
 export { TEMPLATED_KINDS } from "./workloads/kinds.ts";
 export type { WorkloadObject } from "./workloads/workload-kind.ts";
+export { STRATEGIES } from "./analyze/strategies/strategies.ts";
+export { readWorkloadPolicy } from "./analyze/workload-annotations.ts";
+export { type DetachedPod, listDetached } from "./observe/detached.ts";
+export { reattachUnclaimed } from "./reattach.ts";

@@ -17,6 +17,9 @@ export function contextOf(
   settings: Settings,
   { clock = systemClock, lock }: { clock?: Clock; lock?: Lock } = {},
 ): Context {
-  const state = new StateStore(kubernetes, settings.stateNamespace, lock && { lock, clock });
+  const state = new StateStore(kubernetes, settings.stateNamespace, {
+    locking: lock && { lock, clock },
+    owner: settings.stateOwner,
+  });
   return { kubernetes, state, settings, clock };
 }

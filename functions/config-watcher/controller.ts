@@ -9,7 +9,7 @@ import { Session } from "../platform/controller/session.ts";
 import { messageOf } from "../platform/error-message.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
 import { permissionEvent } from "./analyze/action-errors.ts";
-import { isOurAnnotation } from "./analyze/annotations.ts";
+import { isOurAnnotation } from "./analyze/annotation-values.ts";
 import { nextReconcileAt } from "./analyze/plan.ts";
 import { restartedBy } from "./analyze/results.ts";
 import { watchedKinds } from "./analyze/scope.ts";
@@ -23,7 +23,13 @@ import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./repor
 import { readSettings, type Settings } from "./settings.ts";
 
 /** What a session keeps of one object's restart. */
-const followers = new WeakMap<Session, { reader: TargetReader; trigger: PodTrigger }>();
+interface Follower {
+  reader: TargetReader;
+  trigger: PodTrigger;
+  sweptAt: number | undefined;
+}
+
+const followers = new WeakMap<Session, Follower>();
 
 export function createController(settings: Settings): Controller {
   return {
@@ -51,14 +57,14 @@ async function run(
 ): Promise<Result> {
   const { kubernetes, clock, log, metrics, session } = platform;
   const context = contextOf(kubernetes, settings, platform);
-  const { reader, trigger } = followerOf(session, request.ref);
+  const { reader, trigger, sweptAt } = followerOf(session, request.ref, clock.now());
   trigger.disarm();
 
-  const { outcome, uid, events, results, after, requeueAt } = await reconcile(
+  const { outcome, uid, events, results, after, requeueAt, wake } = await reconcile(
     context,
     request,
     reader,
-    session.swept,
+    sweptAt,
   );
   for (const result of results) reportResult(log, metrics, result);
   for (const event of events) countEvent(metrics, event);
@@ -74,15 +80,24 @@ async function run(
     outcome,
     uid,
     requeueAt,
-    waiting: outcome === "blocked" && requeueAt !== undefined && requeueAt > clock.now() + LULL,
+    wake,
+    waiting:
+      outcome !== "restarting" &&
+      outcome !== "delayed" &&
+      requeueAt !== undefined &&
+      requeueAt > clock.now() + LULL,
     events: events.flatMap((event) => toPlatformEvents(request.ref, event)),
     summary: { restarted: results.flatMap(restartedBy).map(({ name }) => name) },
   };
 }
 
-function followerOf(session: Session, ref: ObjectRef): { reader: TargetReader; trigger: PodTrigger } {
+function followerOf(session: Session, ref: ObjectRef, now: number): Follower {
   const reader = followers.get(session)?.reader ?? new TargetReader(ref);
-  const follower = followers.get(session) ?? { reader, trigger: new PodTrigger(reader, session) };
+  const follower = followers.get(session) ?? {
+    reader,
+    trigger: new PodTrigger(reader, session),
+    sweptAt: session.swept ? now : undefined,
+  };
   followers.set(session, follower);
   return follower;
 }

@@ -1,12 +1,15 @@
 import type { Metrics } from "../platform/controller/instruments.ts";
 import type { Cursor, Ledger, SweepEnd, SweepTasks } from "../platform/controller/ledger.ts";
 import { DAY } from "../platform/duration.ts";
+import { failedWith } from "../platform/kubernetes/errors.ts";
 import type { StoredLease } from "../platform/kubernetes/leases.ts";
 import { keyOf, type Metadata } from "../platform/kubernetes/resources.ts";
+import { parseSemaphore, usersOf } from "../platform/scheduling/semaphore.ts";
 import { keyIdOf } from "./analyze/detect/fingerprint.ts";
 import { isInScope, isWatched } from "./analyze/scope.ts";
 import type { Context } from "./context.ts";
-import type { ObjectRef } from "./model.ts";
+import { type ObjectRef, refOfKey } from "./model.ts";
+import { reattachUnclaimed } from "./reattach.ts";
 import { parseRecord } from "./state/object-record.ts";
 import { recordName } from "./state/store.ts";
 import { parseWave } from "./state/wave-record.ts";
@@ -35,11 +38,13 @@ export class RecordLedger implements Ledger {
   readonly #entries: Map<string, Entry>;
   /** The keys of the objects that have a restart pending. */
   readonly #pending: Set<string>;
+  readonly #openedAt: number;
   readonly #keyId: string | undefined;
 
   private constructor(context: Context, metrics: Metrics, entries: Entry[], resumeAt: Cursor | undefined) {
     const { fingerprintKey } = context.settings;
     this.resumeAt = resumeAt;
+    this.#openedAt = context.clock.now();
     this.recorded = entries.flatMap(({ ref }) => ref ?? []);
     this.#context = context;
     this.#metrics = metrics;
@@ -61,7 +66,7 @@ export class RecordLedger implements Ledger {
 
   meet(ref: ObjectRef, metadata: Metadata): "unwatched" | "settled" | "due" {
     if (!isWatched(ref, metadata, this.#context.settings)) return "unwatched";
-    const lease = recordName(ref);
+    const lease = recordName(ref, this.#context.settings.stateOwner);
     const entry = this.#entries.get(lease);
     this.#entries.delete(lease);
     // A new key must be noticed before the Secret's next edit, or that edit would be taken for the change of key.
@@ -71,7 +76,7 @@ export class RecordLedger implements Ledger {
   }
 
   async miss(ref: ObjectRef, tasks: SweepTasks): Promise<void> {
-    const entry = this.#entries.get(recordName(ref));
+    const entry = this.#entries.get(recordName(ref, this.#context.settings.stateOwner));
     if (entry) await this.#retire(entry, tasks);
   }
 
@@ -87,12 +92,17 @@ export class RecordLedger implements Ledger {
       await tasks.attempt("old waves", () => this.#removeDeadWaves(tasks));
       this.#metrics.record("restarts.stalled", outcomes.get("stalled") ?? 0);
     }
+    // The command line's sweep only adopts, and so tries no call.
+    const isOurs = selfCall !== undefined;
+    if (isOurs) await this.#releaseLeftovers(tasks);
     const { failures, problem } = tasks.summary;
     const now = clock.now();
+    const cleanSince =
+      isOurs && sawEverything && failures === 0 && !outcomes.has("forbidden") ? this.#openedAt : undefined;
     await state.updateInstall((install) => ({
       ...install,
       cursor: stoppedAt && { ...stoppedAt },
-      lastSweep: stoppedAt ? install.lastSweep : { finishedAt: now, failures, problem },
+      lastSweep: stoppedAt ? install.lastSweep : { finishedAt: now, cleanSince, failures, problem },
       selfCall: selfCall
         ? { at: now, problem: "problem" in selfCall ? selfCall.problem : undefined }
         : install.selfCall,
@@ -105,6 +115,25 @@ export class RecordLedger implements Ledger {
         if (await this.#context.state.remove(lease, leaseVersion)) tasks.summary.removed++;
       });
     } else if (ref && (pending || !gone)) await tasks.visit(ref);
+  }
+
+  /** Detached Pods and slots whose restart has gone without a word, as when its Lease is lost. */
+  async #releaseLeftovers(tasks: SweepTasks): Promise<void> {
+    const { state, settings } = this.#context;
+    const { everywhere, named } = settings.scope;
+    const reattach = (namespace: string | undefined): Promise<void> =>
+      tasks.attempt("detached Pods", async () => {
+        // Where Pods cannot be listed, none has been detached.
+        await reattachUnclaimed(this.#context, namespace).catch((error: unknown) => {
+          if (!failedWith(error, "forbidden") || error.verb !== "list") throw error;
+        });
+      });
+    if (!settings.dryRun) await Promise.all((everywhere ? [undefined] : named).map(reattach));
+    if (settings.maxConcurrentRestarts === undefined) return;
+    const users = usersOf(parseSemaphore((await state.readSlots()).text)).filter(
+      (key) => !this.#pending.has(key),
+    );
+    await Promise.all(users.flatMap((key) => refOfKey(key) ?? []).map((ref) => tasks.visit(ref)));
   }
 
   async #removeDeadWaves({ summary }: SweepTasks): Promise<void> {

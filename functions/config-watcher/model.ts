@@ -1,6 +1,7 @@
 import type { Scope } from "../platform/controller/scope.ts";
 import type { ResourceType } from "../platform/kubernetes/resources.ts";
 import type { Labels, Selector } from "../platform/kubernetes/selector.ts";
+import type { Window } from "../platform/scheduling/window.ts";
 
 // The plain data that `observe` reads and `analyze` judges. Times and durations are in milliseconds.
 
@@ -13,8 +14,14 @@ export const OBJECT_TYPES: Record<ObjectKind, ResourceType> = {
   Secret: { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true },
 };
 
-export const STRATEGY_NAMES = ["evict", "delete", "rollout"] as const;
-export type StrategyName = (typeof STRATEGY_NAMES)[number];
+export const STRATEGY_CHOICES = ["auto", "surge", "evict", "delete", "rollout"] as const;
+/** What an annotation or the setting may ask for. */
+export type StrategyChoice = (typeof STRATEGY_CHOICES)[number];
+export type StrategyName = Exclude<StrategyChoice, "auto">;
+
+export const HASH_LABEL = "pod-template-hash";
+/** Holds a Pod's `pod-template-hash` while it is out of its ReplicaSet. */
+export const DETACHED_LABEL = "k8spatterns.io/detached";
 
 export interface ObjectRef {
   kind: ObjectKind;
@@ -28,6 +35,11 @@ export interface Rules {
   labels: Selector;
   fingerprintKey: string | undefined;
   restartDelay: number;
+  restartStrategy?: StrategyChoice | undefined;
+  restartWindow?: Window | undefined;
+  maxConcurrentRestarts?: number | undefined;
+  /** Set by whoever knows it beforehand. The function learns it from the first refusal. */
+  maySurge?: boolean | undefined;
   workloadAnnotations: boolean;
   dryRun: boolean;
 }
@@ -50,6 +62,7 @@ export interface Config {
   content: Content;
   /** A writer that owns no data set our annotations after the last write of data. */
   annotatedLast: boolean;
+  immutable: boolean;
 }
 
 /** How a Pod refers to the object. */
@@ -75,11 +88,23 @@ export interface Pod {
   /** It matches `podDeleteSelector`. */
   selected: boolean;
   reads: Reads | undefined;
+  /** For a detached Pod, the ReplicaSet that it has left. */
   controller: OwnerRef | undefined;
+  detached: boolean;
+  templateHash: string | undefined;
+  /** The generation of the DaemonSet's template that it was made from. */
+  templateGeneration: string | undefined;
+  node: string | undefined;
+  /** It shows a write of ours that the list does not show yet. */
+  assumed?: boolean;
   /** Its `controller-revision-hash`. */
   revision: string | undefined;
   started: boolean;
+  /** When the last of its containers started. Undefined unless they all have. */
+  startedAt: number | undefined;
   terminating: boolean;
+  /** When it was asked to stop, and when its grace period ends. */
+  deletion: { at: number; dueAt: number } | undefined;
   finished: boolean;
   mirror: boolean;
   /** One of config-watcher's own. */
@@ -88,6 +113,9 @@ export interface Pod {
   exempt: boolean;
   /** Undefined unless it is Ready. */
   readySince: number | undefined;
+  unreadySince: number | undefined;
+  /** The control plane, not its kubelet, has marked it unready. */
+  nodeLost: boolean;
   hasProbe: boolean;
   /** By when its probes expect it to be Ready. */
   startsBy: number;
@@ -102,7 +130,7 @@ export interface Amount {
   percent: boolean;
 }
 
-/** A Deployment, StatefulSet or DaemonSet, else a Pod's direct controller. */
+/** The controller of a Pod's ReplicaSet, else the Pod's own. */
 export interface Workload extends OwnerRef {
   /** Undefined for a controller of unknown kind, which is never read. */
   spec: WorkloadSpec | undefined;
@@ -111,7 +139,16 @@ export interface Workload extends OwnerRef {
 export interface WorkloadSpec {
   resourceVersion: string;
   desired: number;
+  /** It may run more Pods than `desired` for good. */
+  mayExceedDesired?: boolean;
   maxUnavailable: Amount | undefined;
+  /** Undefined for a kind whose Pods cannot be detached. */
+  maxSurge?: Amount | undefined;
+  recreate?: boolean;
+  /** Why its controller cannot create a Pod. */
+  replicaFailure?: string | undefined;
+  restartAt?: number | undefined;
+  policy: WorkloadPolicy;
   minReady: number;
   /** The labels that all of its Pods have. */
   matchLabels: Labels;
@@ -125,11 +162,39 @@ export interface WorkloadSpec {
   firstOrdinal: number;
   /** The change of this object that its template was last patched for. */
   restartedFor: string | undefined;
-  /** Another tool's annotation asks for a restart when this object changes. */
-  optedIn: boolean;
+  optedIn: OptIn | undefined;
+}
+
+/** A workload's own annotation asks for a restart when this object changes. */
+export interface OptIn {
+  byOtherTool: boolean;
+  /** For any key, not only those that it reads. */
+  whole: boolean;
+}
+
+/** What a workload's own annotations ask for. Each outranks the object's. */
+export interface WorkloadPolicy {
+  restartStrategy?: StrategyChoice;
+  maxUnavailable?: Amount;
+  minReady?: number;
+  restartWindow?: Window;
+  restartInterval?: number;
+  restartOrder?: number;
+  restartOnChange?: boolean;
+  skipRestart: boolean;
+  /** It is not restarted while there is one. */
+  problems: string[];
 }
 
 /** 32 bits tell apart the few hundred Pods that share a second or a wave. */
 export function shortUid({ uid }: { uid: string }): string {
   return uid.slice(0, 8);
+}
+
+/** The reverse of `keyOf`. */
+export function refOfKey(key: string): ObjectRef | undefined {
+  const [kind, namespace, name] = key.split("/");
+  return (kind === "ConfigMap" || kind === "Secret") && namespace && name
+    ? { kind, namespace, name }
+    : undefined;
 }

@@ -1,12 +1,12 @@
 import type { Request } from "../platform/controller/controller.ts";
 import { SECOND } from "../platform/duration.ts";
-import { failedWith } from "../platform/kubernetes/errors.ts";
-import type { VersionedLease } from "../platform/kubernetes/leases.ts";
+import { ApiError, failedWith } from "../platform/kubernetes/errors.ts";
+import { Conflict, type VersionedLease } from "../platform/kubernetes/leases.ts";
 import { act } from "./act/act.ts";
-import { permissionEvent } from "./analyze/action-errors.ts";
+import { permissionEvent, unstoredEvent } from "./analyze/action-errors.ts";
 import { asStored, detectChange, type Detection } from "./analyze/detect/detect-change.ts";
 import type { Event } from "./analyze/events.ts";
-import { analyze, needsTargets, nextReconcileAt } from "./analyze/plan.ts";
+import { analyze, leavesPodsDetached, needsTargets, nextForSlot, nextReconcileAt } from "./analyze/plan.ts";
 import type { StepResult } from "./analyze/results.ts";
 import type { Plan } from "./analyze/status.ts";
 import { isDisruptive, ownerOf } from "./analyze/step.ts";
@@ -15,6 +15,8 @@ import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
 import { observeObject } from "./observe/object.ts";
 import { TargetReader } from "./observe/targets.ts";
+import { reattachUnclaimed } from "./reattach.ts";
+import { amend, type ObjectRecord } from "./state/object-record.ts";
 
 export interface Reconciled {
   outcome: Plan["outcome"];
@@ -24,6 +26,8 @@ export interface Reconciled {
   /** The detection as it would be if the object were read again now. */
   after: Detection;
   requeueAt: number | undefined;
+  /** Other objects for which a slot is free. */
+  wake: ObjectRef[];
 }
 
 /** A worker's reconcile is kept short, so that others get their turn. Whoever asked for the summary wants it whole. */
@@ -34,13 +38,13 @@ export async function reconcile(
   context: Context,
   request: Request<ObjectRef>,
   reader: TargetReader,
-  swept: boolean,
+  sweptAt: number | undefined,
 ): Promise<Reconciled> {
   const { state, settings, clock } = context;
   const { budget, steps: maxSteps } = BATCHES[request.cause === "continue" ? "worker" : "caller"];
 
-  const { observed, lease } = await observeObject(context, request);
-  const detection = { ...detectChange(observed, settings, clock.now()), swept };
+  const { observed, lease, slotsLease } = await observeObject(context, request);
+  const detection = { ...detectChange(observed, settings, clock.now()), sweptAt };
   const targets = await observeTargets(context, detection, lease, reader, budget);
 
   let plan = analyze(detection, targets, settings, clock.now());
@@ -51,26 +55,68 @@ export async function reconcile(
     .slice(0, maxSteps)
     .filter((step) => !isDisruptive(step) || reader.isConfirmed(ownerOf(step), clock.now()));
 
+  const slots = request.storeOnly ? undefined : plan.slots;
+  if (slots && slotsLease) await state.writeSlots(slotsLease, slots);
   // A change is stored before any Pod is touched, and the end of a restart only after its workloads' own.
-  if (!plan.ended) await state.writeRecord(lease, plan.record);
+  const written = plan.ended ? lease : await state.writeRecord(lease, plan.record);
   const results = await act(context, steps, (workload) => reader.workloads.leaseOf(workload));
   reader.learn(results, clock.now());
   const isStored = !plan.ended || (await storeEnd(context, lease, plan, results));
-
   const record = isStored ? plan.record : detection.record;
-  const after = asStored(detection, record);
+
+  const mustReattach = leavesPodsDetached(
+    detection.stored.record,
+    record,
+    reader.pods.isListed ? reader.pods.pods : undefined,
+  );
+  const isTidy = !mustReattach || (!request.storeOnly && steps.length === 0);
+  if (mustReattach && isTidy) await reattach(context, written, record, request.ref);
+
+  const after = { ...asStored(detection, record), slots: slots ?? detection.slots };
   const isWaiting = isStored && plan.requeueAt === undefined && plan.steps.length === 0;
-  const soonest = clock.now() + (results.some(({ retry }) => retry === "failure") ? SECOND : 0);
-  const nextAt = isWaiting ? undefined : nextReconcileAt(after, reader.targets, settings, clock.now());
-  const told = results.flatMap(({ step, lease: written }) => (written ? step.events : []));
+  const unstored = results.flatMap(({ retry, error }) => (retry === "failure" && error ? error : []));
+  // A step that could not be confirmed or stored would be planned again at once.
+  const soonest =
+    clock.now() + (unstored.length > 0 || (steps.length === 0 && plan.steps.length > 0) ? SECOND : 0);
+  const hopeless =
+    unstored.length > 0 && unstored.length === results.length
+      ? unstoredEvent(record, unstored, clock.now())
+      : undefined;
+  const nextAt =
+    !isTidy || plan.slots !== slots
+      ? soonest
+      : isWaiting
+        ? undefined
+        : nextReconcileAt(after, reader.targets, settings, clock.now());
+  const told = results.flatMap(({ step, lease: stored }) => (stored ? step.events : []));
   return {
     outcome: isStored ? plan.outcome : "restarting",
     uid: observed.config?.uid ?? record?.object.uid,
-    events: inOrder([...(isStored ? plan.events : []), ...told]),
+    events: inOrder([...(isStored ? plan.events : []), ...told, ...(hopeless ? [hopeless] : [])]),
     results,
     after,
-    requeueAt: nextAt === undefined ? undefined : Math.max(nextAt, soonest),
+    requeueAt: nextAt === undefined || hopeless ? undefined : Math.max(nextAt, soonest),
+    wake: request.storeOnly ? [] : nextForSlot(after, settings, slots !== undefined),
   };
+}
+
+/** If it fails, the record keeps its mark and the next sweep tries again. */
+async function reattach(
+  context: Context,
+  lease: VersionedLease,
+  record: ObjectRecord | undefined,
+  ref: ObjectRef,
+): Promise<void> {
+  try {
+    await reattachUnclaimed(context, ref.namespace);
+    if (record?.restart)
+      await context.state.writeRecord(
+        lease,
+        amend(record, () => ({ surging: undefined })),
+      );
+  } catch (error) {
+    if (!(error instanceof ApiError || error instanceof Conflict)) throw error;
+  }
 }
 
 async function observeTargets(

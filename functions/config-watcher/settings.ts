@@ -6,9 +6,16 @@ import {
 } from "../platform/controller/settings.ts";
 import { parseDuration } from "../platform/duration.ts";
 import { parseBoolean, type Parsed, parsed, refused } from "../platform/parsing.ts";
+import { quote } from "../platform/printable.ts";
+import { parseWindow } from "../platform/scheduling/window.ts";
+import { parseStrategy } from "./analyze/annotation-values.ts";
 import { CONTROLLER, type Rules } from "./model.ts";
 
-export type Settings = RuntimeSettings & Rules;
+export type Settings = RuntimeSettings &
+  Rules & {
+    /** Whose Leases these are, if not the install's. A trial keeps records of its own. */
+    stateOwner?: string;
+  };
 
 const MIN_KEY_LENGTH = 32;
 
@@ -23,6 +30,9 @@ export function readSettings(environment: Environment, namespace: string): Setti
   return {
     ...readRuntimeSettings(environment, namespace, CONTROLLER),
     restartDelay: read("RESTART_DELAY", parseDuration) ?? 0,
+    restartStrategy: read("RESTART_STRATEGY", parseStrategy),
+    restartWindow: read("RESTART_WINDOW", parseWindow),
+    maxConcurrentRestarts: read("MAX_CONCURRENT_RESTARTS", parseCap),
     fingerprintKey,
     workloadAnnotations: read("WORKLOAD_ANNOTATIONS", parseBoolean) ?? false,
   };
@@ -31,4 +41,12 @@ export function readSettings(environment: Environment, namespace: string): Setti
 function parseKey(text: string): Parsed<string> {
   if (text.length >= MIN_KEY_LENGTH) return parsed(text);
   return refused(`it is shorter than ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -hex 32`);
+}
+
+/** Each slot takes room in one Lease. */
+function parseCap(text: string): Parsed<number> {
+  const isCap = /^[1-9]\d*$/.test(text) && Number(text) <= 500;
+  return isCap
+    ? parsed(Number(text))
+    : refused(`${quote(text)} is not a number from 1 to 500. For no cap, leave it unset.`);
 }

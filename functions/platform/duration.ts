@@ -38,3 +38,8 @@ export function formatDuration(milliseconds: number): string {
     .map((amount, index) => (amount > 0 && index <= first + 1 ? `${amount}${"dhms"[index]}` : ""))
     .join("");
 }
+
+/** `2026-01-01T22:00:00Z` */
+export function formatTime(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+}

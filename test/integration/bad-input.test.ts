@@ -20,7 +20,10 @@ test("a bad annotation warns, deletes nothing, holds up no other object, and sta
     [{ podDeleteSelector: " " }, "whole namespace"],
     [{ podDeleteSelector: "tier!=db" }, "whole namespace"],
     [{ podDeleteSelector: "\u0000app=webapp" }, "\\u0000"],
-    [{ podDeleteSelector: "app=webapp", restartStrategy: "gently" }, "Use one of evict, delete, rollout"],
+    [
+      { podDeleteSelector: "app=webapp", restartStrategy: "gently" },
+      "Use one of auto, surge, evict, delete, rollout",
+    ],
     [{ restartStrategy: null, pasued: "true" }, "Did you mean k8spatterns.io/paused?"],
   ] as const;
   await shop.annotate(mistakes[0][0]);

@@ -166,6 +166,7 @@ test("a Pod that is missing, or has been replaced under its name, is passed over
   for (const how of ["evict", "delete"] as const) {
     expect(await writePods(shop.admin, shop.namespace, [pod("absent"), pod("namesake")], how)).toEqual({
       pods: [],
+      outdated: [],
       error: undefined,
     });
   }

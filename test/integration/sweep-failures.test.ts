@@ -4,9 +4,9 @@ import { createController } from "../../functions/config-watcher/controller.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import { NO_METRICS } from "../../functions/platform/controller/instruments.ts";
 import { sweep } from "../../functions/platform/controller/sweep.ts";
-import { expect } from "vitest";
 import { cliOf } from "../support/cli.ts";
 import { test } from "../support/shop.ts";
+import { expect } from "vitest";
 
 test("doctor reports the failures of a sweep that ran out of time and resumed", async ({ open }) => {
   const shop = await open({ start: false });

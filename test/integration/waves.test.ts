@@ -52,7 +52,7 @@ test("configuration that crashes the app costs one wave, holds up no other workl
   open,
 }) => {
   const shop = await open();
-  const pods = await shop.webapp({ podDeleteSelector: "app in (webapp, sturdy)" }, slow);
+  const pods = await shop.webapp({ podDeleteSelector: "app in (webapp, sturdy)", canary: "false" }, slow);
   await shop.createApp({ name: "sturdy", replicas: 3, container: { env: [] } });
   const sturdy = await shop.track("sturdy");
 

@@ -37,6 +37,7 @@ export function workload(spec: object | null = {}, kind = "Deployment"): any {
     minReady: 0,
     firstOrdinal: 0,
     matchLabels: {},
+    policy: { skipRestart: false, problems: [] },
   };
   return {
     apiVersion: "apps/v1",

@@ -24,7 +24,7 @@ export function report(figures: string) {
 export const secondsSince = (start: number) => `${((Date.now() - start) / 1000).toFixed(1)} s`;
 
 /** The annotations of an object whose workloads must all begin together. */
-export const ALL_AT_ONCE = {};
+export const ALL_AT_ONCE = { canary: "false" };
 
 /** The annotations of an object that restarts whatever reads it. */
 export const CONSUMERS = { podDeleteSelector: null, restartConsumers: "true" };

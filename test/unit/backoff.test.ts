@@ -20,7 +20,7 @@ test("the pause doubles up to its cap, and longer ones end on a whole second", (
     now = backoff.retryAt;
     return pause / 1000;
   });
-  expect(pauses).toEqual([0.5, 1, 2.5, 5, 10, 20, 40, 80, 90, 90]);
+  expect(pauses).toEqual([0.5, 1, 2.5, 20, 25, 50, 90, 90, 90, 90]);
 });
 
 const earlier = { ...refusal, since: NOW - 19_500, attempts: 5, ready: 2, retryAt: NOW };

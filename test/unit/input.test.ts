@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ANNOTATION_NAMES, isExempt } from "../../functions/config-watcher/analyze/annotations.ts";
+import { isExempt } from "../../functions/config-watcher/analyze/annotation-values.ts";
+import { ANNOTATION_NAMES } from "../../functions/config-watcher/analyze/annotations.ts";
 import { matchesGlob } from "../../functions/config-watcher/analyze/detect/globs.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import { formatDuration } from "../../functions/platform/duration.ts";

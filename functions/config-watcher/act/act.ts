@@ -38,12 +38,13 @@ async function take(
   }
   for (const action of step.actions) {
     try {
-      const { pods, error } = await perform(kubernetes, step.group.ref.namespace, action);
+      const { pods, outdated, error } = await perform(kubernetes, step.group.ref.namespace, action);
       result.taken.push({ ...action, pods });
-      result.error ??= error;
+      result.error ??= error && { ...error, verb: action.verb };
+      if (outdated.length > 0) result.outdated = true;
     } catch (error) {
       if (failedWith(error, "conflict")) return { ...result, retry: "conflict" };
-      result.error ??= actionErrorOf(error, describeGroup(step.group));
+      result.error ??= { ...actionErrorOf(error, describeGroup(step.group)), verb: action.verb };
     }
   }
   return result;
@@ -52,5 +53,5 @@ async function take(
 async function perform(kubernetes: Kubernetes, namespace: string, action: Action): Promise<PodWrites> {
   if (action.verb !== "rollout") return writePods(kubernetes, namespace, action.pods, action.verb);
   await kubernetes.patch(addressOf(action.type, namespace, action.name), action.patch, CONTROLLER);
-  return { pods: action.pods, error: undefined };
+  return { pods: action.pods, outdated: [], error: undefined };
 }

@@ -1,10 +1,12 @@
 import pLimit from "p-limit";
 import { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { evictPod, isPodGone } from "../../platform/kubernetes/eviction.ts";
 import { pods } from "../../platform/kubernetes/resources.ts";
 import { actionErrorOf, appliesToAll } from "../analyze/action-errors.ts";
 import type { ActionError } from "../analyze/backoff.ts";
 import type { Pod } from "../model.ts";
+import { detachPod, reattachPod } from "./detach.ts";
 
 /** Evictions under one budget all update its status, and more than a few at once only conflict. */
 const AT_ONCE = 8;
@@ -12,6 +14,8 @@ const AT_ONCE = 8;
 export interface PodWrites {
   /** Those that were written to. One that is gone already is passed over. */
   pods: Pod[];
+  /** Those that have changed since they were listed. */
+  outdated: Pod[];
   /** The first refusal, if there was one. */
   error: ActionError | undefined;
 }
@@ -20,6 +24,8 @@ type Write = (kubernetes: Kubernetes, namespace: string, pod: Pod) => Promise<bo
 
 const WRITES = {
   evict: evictPod,
+  detach: detachPod,
+  reattach: reattachPod,
   probe: (kubernetes, namespace, pod) => evictPod(kubernetes, namespace, pod, { dryRun: true }),
   delete: (kubernetes, namespace, { name, uid }) =>
     kubernetes.delete(pods(namespace, name), { preconditions: { uid } }),
@@ -32,7 +38,7 @@ export async function writePods(
   targets: Pod[],
   verb: keyof typeof WRITES,
 ): Promise<PodWrites> {
-  const writes: PodWrites = { pods: [], error: undefined };
+  const writes: PodWrites = { pods: [], outdated: [], error: undefined };
   let pointless = false;
   await pLimit(AT_ONCE).map(targets, async (pod) => {
     if (pointless) return;
@@ -40,6 +46,7 @@ export async function writePods(
       if (await WRITES[verb](kubernetes, namespace, pod)) writes.pods.push(pod);
     } catch (cause) {
       if (isPodGone(cause)) return;
+      if (failedWith(cause, "conflict") && verb !== "evict") return void writes.outdated.push(pod);
       const error = actionErrorOf(cause, `Pod ${pod.name}`, pod);
       if (!writes.error || (error.podUnready && !writes.error.podUnready)) writes.error = error;
       pointless ||= appliesToAll(error);

@@ -1,13 +1,18 @@
 import { missingPermission } from "../../platform/controller/events.ts";
+import { SECOND } from "../../platform/duration.ts";
 import { ApiError } from "../../platform/kubernetes/errors.ts";
 import { budgetOf, hasMultipleBudgets } from "../../platform/kubernetes/eviction.ts";
 import { CONTROLLER, type Pod } from "../model.ts";
+import type { ObjectRecord } from "../state/object-record.ts";
 import { isReady } from "./availability.ts";
 import type { ActionError } from "./backoff.ts";
 import type { Event } from "./events.ts";
 
 export function permissionEvent(error: ApiError): Event {
-  const remedy = error.verb === "patch" ? "Install the rollout component" : undefined;
+  const remedy =
+    error.verb === "patch"
+      ? `Install the ${error.resource === "pods" ? "surge" : "rollout"} component`
+      : undefined;
   const { message } = missingPermission(CONTROLLER, error, remedy);
   return { reason: "MissingPermission", message, about: `${error.verb} ${error.resource}` };
 }
@@ -32,7 +37,7 @@ export function actionErrorOf(error: unknown, target: string, pod?: Pod): Action
   if (budget) {
     const remedy = podUnready
       ? `That Pod is not Ready, and needs the new content to recover. Run kubectl -n ${error.namespace} delete pod ${pod.name}, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.`
-      : "Add a replica, loosen the budget, or set restartStrategy to rollout. The restart resumes when the budget allows.";
+      : "Add a replica, loosen the budget, or set restartStrategy to auto or rollout. The restart resumes when the budget allows.";
     return failed(
       "BudgetBlocked",
       `PodDisruptionBudget ${budget.name} blocks the eviction of ${target}. ${budget.why.replace(/\.$/, "")}. ${remedy}`,
@@ -55,4 +60,18 @@ export function actionErrorOf(error: unknown, target: string, pod?: Pod): Action
     "ApiError",
     `Could not restart ${target}: ${error.message}. It is tried again; check the API server if this lasts.`,
   );
+}
+
+/** A backoff is kept in the very Lease that cannot be written, so after a while this is told and left to the sweep. */
+export function unstoredEvent(
+  record: ObjectRecord | undefined,
+  [first]: ActionError[],
+  now: number,
+): Event | undefined {
+  const hasLasted = now - (record?.restart?.progressAt ?? now) > 30 * SECOND;
+  if (!first || !hasLasted) return undefined;
+  return {
+    reason: "ApiError",
+    message: `A workload's Lease cannot be written, so its Pods wait. Check any quota or policy on Leases. ${first.message}`,
+  };
 }

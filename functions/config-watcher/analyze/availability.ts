@@ -1,9 +1,12 @@
 import { MINUTE, SECOND } from "../../platform/duration.ts";
 import type { Pod, Workload } from "../model.ts";
+import type { Wave } from "../state/wave-record.ts";
 import { kindOf } from "../workloads/kinds.ts";
 import { scale } from "./amount.ts";
 import type { Policy } from "./annotations.ts";
 
+/** A restart with no progress for this long is stalled. */
+export const STALL_AFTER = 10 * MINUTE;
 /** Without a probe, Ready says only that the process began. */
 const MIN_READY_WITHOUT_PROBE = 10 * SECOND;
 const MIN_READY_AFTER_CRASH = MINUTE;
@@ -17,7 +20,11 @@ export function isReady(pod: Pod): boolean {
 }
 
 /** When the Pod counts as available, if it stays Ready. */
-export function availableAt(pod: Pod, { spec }: Workload, policy: Policy): number {
+export function availableAt(
+  pod: Pod,
+  { spec }: Workload,
+  policy: Pick<Policy, "minReady" | "maxUnavailable">,
+): number {
   if (!isLive(pod) || pod.readySince === undefined) return Infinity;
   const usual = policy.minReady ?? Math.max(spec?.minReady ?? 0, pod.hasProbe ? 0 : MIN_READY_WITHOUT_PROBE);
   const minReady = pod.restarted ? Math.max(usual, MIN_READY_AFTER_CRASH) : usual;
@@ -25,10 +32,46 @@ export function availableAt(pod: Pod, { spec }: Workload, policy: Policy): numbe
   return minReady === 0 ? 0 : pod.readySince + SECOND + minReady;
 }
 
-export function maxUnavailableOf({ spec }: Workload, policy: Policy): number {
+/** What the annotations, else the workload itself, allow. 25% of 3 replicas is 0. */
+export function allowedUnavailable({ spec }: Workload, policy: Pick<Policy, "maxUnavailable">): number {
   const amount = spec && (policy.maxUnavailable ?? spec.maxUnavailable);
-  // 25% of 3 replicas is 0. A Deployment would add a Pod first; an eviction cannot, so allow 1.
-  return amount ? Math.max(1, scale(amount, spec.desired)) : 1;
+  return amount ? scale(amount, spec.desired) : 1;
+}
+
+/** With 0 allowed a Deployment would add a Pod first. An eviction cannot, so allow 1 or the restart never begins. */
+export function maxUnavailableOf(workload: Workload, policy: Pick<Policy, "maxUnavailable">): number {
+  return Math.max(1, allowedUnavailable(workload, policy));
+}
+
+export function isStranded(workload: Workload, pod: Pod, now: number): boolean {
+  return (kindOf(workload)?.strandedAt?.(pod) ?? Infinity) <= now;
+}
+
+/** Whether its Pods have to be counted to know how many it wants. */
+export function isCounted({ spec }: Workload): boolean {
+  return !spec || spec.mayExceedDesired === true;
+}
+
+/**
+ * Where the controller does not say how many Pods it wants, the count from before the first eviction stands in.
+ * It is taken again after a long while with every Pod Ready: the controller has scaled down.
+ */
+export function desiredOf({
+  workload,
+  pods,
+  wave,
+  now,
+}: {
+  workload: Workload;
+  pods: Pod[];
+  wave: Wave | undefined;
+  now: number;
+}): number {
+  const declared = workload.spec?.desired ?? 0;
+  if (!isCounted(workload)) return declared - pods.filter((pod) => isStranded(workload, pod, now)).length;
+  const live = pods.filter(isLive);
+  const isSettled = !wave || (now - wave.at >= (workload.spec ? MINUTE : STALL_AFTER) && live.every(isReady));
+  return Math.max(declared, live.length, isSettled ? 0 : (wave.desired ?? 0));
 }
 
 /** It may yet turn Ready: nothing has gone wrong, and its probes allow it more time. */

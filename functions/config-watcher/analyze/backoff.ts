@@ -27,7 +27,7 @@ function readyCount({ pods }: Group): number {
 
 /** Waits as long again as it has been refused for, and at least 20 s once that is persistent: 0.5 s, 1 s, 2 s, 20 s, 24 s. */
 export function nextBackoff(
-  { reason, message, retryAfter, podUnready }: ActionError,
+  { reason, message, retryAfter, podUnready, verb = "evict" }: ActionError & { verb?: Action["verb"] },
   group: Group,
   removed: number,
   now: number,
@@ -41,7 +41,18 @@ export function nextBackoff(
   const pause = Math.min(Math.max(now - since + 500, least, retryAfter ?? 0), LONGEST_BACKOFF);
   // Whole seconds let the workloads of one object share a reconcile.
   const retryAt = pause < 2 * SECOND ? now + pause : Math.ceil((now + pause) / SECOND) * SECOND;
-  return { reason, message, since, attempts, triedAt: now, ready, podUnready, retryAt };
+  return {
+    verb: verb === "probe" ? "evict" : verb,
+    strategy: group.strategy,
+    reason,
+    message,
+    since,
+    attempts,
+    triedAt: now,
+    ready,
+    podUnready,
+    retryAt,
+  };
 }
 
 /** When to try again. Another Ready Pod may have opened the budget, so that ends the wait. */
@@ -50,7 +61,9 @@ export function retryAt(group: Group): number {
   if (!backoff || backoff.probed || hasMoreReady(group, backoff)) return 0;
   const { reason, since, triedAt } = backoff;
   const hasMoved =
-    reason === "BudgetBlocked" && since < group.progressAt && triedAt < group.progressAt + AFTER_PROGRESS;
+    reason === "BudgetBlocked" &&
+    since < group.restart.progressAt &&
+    triedAt < group.restart.progressAt + AFTER_PROGRESS;
   return hasMoved ? Math.min(backoff.retryAt, triedAt + AFTER_PROGRESS) : backoff.retryAt;
 }
 
@@ -63,11 +76,13 @@ export function afterBackoff(group: Group, actions: Action[], now: number): Acti
   const backoff = group.status?.backoff;
   const due = retryAt(group);
   if (!backoff || due === 0) return actions;
-  if (due > now) return [];
-  const [first] = actions;
   const isHopeless =
-    first?.verb === "evict" && backoff.attempts >= PERSISTENT && backoff.reason !== "ApiError";
-  return isHopeless ? [{ verb: "probe", pods: first.pods.slice(0, 1) }] : actions;
+    backoff.verb === "evict" && backoff.attempts >= PERSISTENT && backoff.reason !== "ApiError";
+  return actions.flatMap((action): Action[] => {
+    if (action.verb !== backoff.verb) return [action];
+    if (due > now) return [];
+    return [isHopeless ? { verb: "probe", pods: action.pods.slice(0, 1) } : action];
+  });
 }
 
 /** The refusal as a Warning, unless it is only the ordinary pacing of a restart. */
@@ -80,7 +95,7 @@ export function backoffEvent(group: Group): Event | undefined {
   return { reason, message: backoff.message, workloads: group.workload ? [group.workload] : [] };
 }
 
-/** A budget tighter than the wave refuses until a replacement is Ready, and its controller needs a moment to Event. */
+/** A budget tighter than the wave refuses until a replacement is Ready, and its controller needs a moment to notice. */
 function isPacing(group: Group, backoff: Backoff): boolean {
   const underWay =
     group.pods.some((pod) => pod.terminating) ||

@@ -42,6 +42,15 @@ export const REASONS = {
   SelfCallFailed: "Warning",
   ReconcileTimedOut: "Warning",
   RestartLoop: "Warning",
+  RestartQueued: "Normal",
+  RestartHalted: "Warning",
+  RestartCancelled: "Normal",
+  DowntimeExpected: "Warning",
+  PendingUpgrade: "Warning",
+  ImmutableRecreated: "Warning",
+  SurgeBlocked: "Warning",
+  PodStuck: "Warning",
+  WorkloadUnhealthy: "Warning",
 } as const;
 
 export type Reason = keyof typeof REASONS;

@@ -1,10 +1,7 @@
 import { soonestAfter } from "../../platform/clock.ts";
-import { describe } from "../../platform/kubernetes/resources.ts";
-import { count } from "../../platform/phrases.ts";
-import { availableAt, isLive, isReady } from "./availability.ts";
-import { type Event, namesOf } from "./events.ts";
-import { desiredOf } from "./strategies/waves.ts";
-import type { Group } from "./targets/groups.ts";
+import type { Pod } from "../model.ts";
+import { availableAt, desiredOf, isLive, isReady, isStarting, isStranded } from "./availability.ts";
+import { changeOf, type Group } from "./targets/groups.ts";
 
 // How a workload is doing in its restart.
 
@@ -16,8 +13,40 @@ export function availableIn({ workload, policy, pods: all }: Group, now: number,
   return workload ? pods.filter((pod) => availableAt(pod, workload, policy) <= now).length : 0;
 }
 
+/** The unready Pods that this restart has neither made nor is going to replace. */
+export function unrelatedUnready({ workload, pods, stale, fresh }: Group, now: number): Pod[] {
+  const isOurs = (pod: Pod): boolean => stale.includes(pod) || fresh.includes(pod);
+  return pods.filter(
+    (pod) =>
+      workload &&
+      isLive(pod) &&
+      !isReady(pod) &&
+      !isStarting(pod, now) &&
+      !isOurs(pod) &&
+      !isStranded(workload, pod, now),
+  );
+}
+
 export function isWhole(group: Group, now: number): boolean {
-  return availableIn(group, now) >= desiredIn(group, now);
+  return availableIn(group, now) + unrelatedUnready(group, now).length >= desiredIn(group, now);
+}
+
+export function isHealthy(group: Group, now: number): boolean {
+  return group.pods.filter(isReady).length >= desiredIn(group, now);
+}
+
+/** Whether one of its replacements has become available. */
+export function isProven(group: Group, now: number): boolean {
+  return group.status?.provenFor === changeOf(group) || availableIn(group, now, group.fresh) > 0;
+}
+
+/** Whether content that has since been superseded has broken it, or was still being tried on it. */
+export function isBroken(group: Group): boolean {
+  const failedFor = group.status?.failedFor;
+  return (
+    group.superseded.some((pod) => !isReady(pod)) ||
+    (failedFor !== undefined && failedFor !== changeOf(group))
+  );
 }
 
 /** The places that a stale Pod has left, and no available Pod has filled. */
@@ -29,21 +58,4 @@ export function unfilledIn(group: Group, now: number): number {
 /** When the next Pod that is Ready will have been so for long enough. */
 export function nextAvailableAt({ workload, policy, pods }: Group, now: number): number {
   return soonestAfter(now, workload ? pods.map((pod) => availableAt(pod, workload, policy)) : []);
-}
-
-/** A replacement that has crashed is still suspect while it is Ready between crashes. */
-export function failingEvent({ workload, policy, fresh, stale }: Group, now: number): Event | undefined {
-  if (!workload) return undefined;
-  const failing = fresh.filter(
-    (pod) =>
-      isLive(pod) && (isReady(pod) ? pod.restarted && availableAt(pod, workload, policy) > now : pod.trouble),
-  );
-  const [first] = failing;
-  if (!first) return undefined;
-  const waiting = stale.length > 0 ? `. That holds back ${count(stale.length, "stale Pod")}` : "";
-  return {
-    reason: "ReplacementFailing",
-    message: `New Pods of ${describe(workload)} are failing (${first.trouble ?? "restarted"}): ${namesOf(failing, 3)}${waiting}. See why with kubectl describe pod and kubectl logs. Fixing the configuration resumes the restart.`,
-    workloads: [workload],
-  };
 }

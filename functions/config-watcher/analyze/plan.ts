@@ -1,21 +1,29 @@
+import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector } from "../../platform/kubernetes/selector.ts";
-import type { Config, Rules } from "../model.ts";
-import { type Restart, stateOf } from "../state/object-record.ts";
+import { nextInLine, slotsOf } from "../../platform/scheduling/semaphore.ts";
+import { type Config, type ObjectRef, type Pod, refOfKey, type Rules } from "../model.ts";
+import { isFollowed, type ObjectRecord, type Restart, stateOf } from "../state/object-record.ts";
+import { isLive } from "./availability.ts";
 import { includesEdit, keysOf } from "./detect/changes.ts";
 import type { Detection } from "./detect/detect-change.ts";
 import { changedKeys, type Event } from "./events.ts";
+import { isHalted, surveyFleet } from "./fleet.ts";
 import { advance, type Decision, finish, wait } from "./progress.ts";
 import { dryRunEvent, nothingEvent } from "./restart-events.ts";
-import { onlyStore, type Plan, updateStatus } from "./status.ts";
+import { NO_HOLDINGS } from "./slots.ts";
+import { changedSlots, onlyStore, type Plan, updateStatus } from "./status.ts";
 import type { Verdict } from "./strategies/strategy.ts";
 import { groupTargets, type Targets } from "./targets/groups.ts";
 import { skipEvents } from "./targets/skips.ts";
-import { withCutoffs } from "./targets/staleness.ts";
-import { planWorkload } from "./workload-plan.ts";
+import { changesInForce, withCutoffs } from "./targets/staleness.ts";
+import { planWorkloads } from "./workload-plan.ts";
 
 /** Whether `analyze` needs to be shown the Pods. */
-export function needsTargets({ record, policy }: Detection): boolean {
-  return record?.restart !== undefined && record.goneAt === undefined && policy.problems.length === 0;
+export function needsTargets({ record, config, policy }: Detection): boolean {
+  if (!record?.restart || policy.problems.length > 0) return false;
+  return (
+    record.goneAt === undefined || (!config && changesInForce(record.restart.changes, config).length > 0)
+  );
 }
 
 /** Decides what to do about one object. In place of its targets it takes the reason why they could not be read. */
@@ -30,18 +38,29 @@ export function analyze(
   if (!record?.restart) {
     const isNews = record && !record.goneAt && record.resourceVersion !== stored.record?.resourceVersion;
     const events = [...detection.events, ...(isNews ? invalid : [])];
-    return onlyStore(record, events, outcome === "changed" ? "unchanged" : outcome);
+    const slots = changedSlots(detection, NO_HOLDINGS, now);
+    return { ...onlyStore(record, events, outcome === "changed" ? "unchanged" : outcome), slots };
   }
   const { restart } = record;
-  const hold = (blockers: Event[]): Plan => updateStatus(detection, record, wait(restart, "held", blockers));
-  if (!config || record.goneAt !== undefined) return hold([missingEvent(config)]);
-  if (!targets) return hold(invalid);
+  const hold = (blockers: Event[]): Plan =>
+    updateStatus(detection, record, wait(restart, "held", blockers), now);
+  if (!targets || !needsTargets(detection))
+    return hold(record.goneAt === undefined ? invalid : [missingEvent(config)]);
   if ("reason" in targets) return hold([targets]);
 
   const cut = withCutoffs(restart, policy, config, targets, now);
   if (!targets.complete)
     return { ...onlyStore({ ...record, restart: cut }, detection.events, stateOf(cut)), requeueAt: now };
-  return updateStatus(detection, record, decide(detection, cut, targets, rules, now));
+  const decision = decide(detection, cut, targets, rules, now);
+  const postponed = config ? [] : cut.changes.filter(({ deleted }) => !deleted);
+  if (!decision.ended || postponed.length === 0) return updateStatus(detection, record, decision, now);
+  const rest = { ...decision.restart, changes: postponed, startedAt: undefined };
+  return updateStatus(
+    detection,
+    record,
+    { ...wait(rest, "held", [missingEvent(config)]), steps: decision.steps },
+    now,
+  );
 }
 
 /** When the next reconcile is due, going by what is already known: at once if it would have anything to do or tell. */
@@ -53,8 +72,13 @@ export function nextReconcileAt(
 ): number | undefined {
   const restart = detection.record?.restart;
   if (!restart) return undefined;
-  const { steps, events, outcome, requeueAt } = analyze(detection, targets, rules, now);
-  return steps.length > 0 || events.length > 0 || outcome !== restart.state ? now : requeueAt;
+  const { steps, events, slots, outcome, requeueAt } = analyze(
+    { ...detection, sweptAt: undefined },
+    targets,
+    rules,
+    now,
+  );
+  return steps.length > 0 || events.length > 0 || slots || outcome !== restart.state ? now : requeueAt;
 }
 
 function decide(
@@ -64,25 +88,32 @@ function decide(
   rules: Rules,
   now: number,
 ): Decision {
-  const { request, policy, install, config } = detection;
-  const { groups, skips } = groupTargets(request.ref, targets, restart, policy);
+  const { request, policy, install, config, slots, sweptAt } = detection;
+  const identified = { ...restart, id: restart.id ?? restart.changes[0]?.id };
+  const changes = changesInForce(restart.changes, config);
+  const { groups, finished, skips } = groupTargets(targets, {
+    ref: request.ref,
+    restart: identified,
+    changes,
+    policy,
+    rules,
+    sweptAt,
+  });
   const remaining = groups.reduce((sum, { stale }) => sum + stale.length, 0);
   const begun = restart.startedAt !== undefined;
   const counted = begun ? restart : { ...restart, total: remaining, remaining };
-  const identified = { ...counted, id: restart.id ?? restart.changes[0]?.id };
-  const plans = groups.map((group) =>
-    planWorkload(group, { restart: identified, policy, install, rules }, now),
-  );
+  const fleet = surveyFleet(groups, finished, policy, now);
+  const plans = planWorkloads(groups, { restart: identified, policy, install, rules, fleet, slots }, now);
   const verdicts = [
     ...plans.flatMap((plan) => plan.verdicts),
     ...skips.map((skip): Verdict => ({ action: "skip", ...skip })),
   ];
 
-  const isEdit = includesEdit(restart.changes);
+  const isEdit = includesEdit(changes);
   const selector = policy.podDeleteSelector;
   const isUnmatched = isEdit && !begun && selector && !targets.pods.some((pod) => pod.selected);
   const unmatched = isUnmatched ? [unmatchedEvent(formatSelector(selector))] : [];
-  const keys = changedKeys(keysOf(restart.changes));
+  const keys = changedKeys(keysOf(changes));
   const skipped = skipEvents(skips);
   if (!begun && groups.length === 0) {
     if (isUnmatched) return wait(counted, "held", unmatched);
@@ -92,17 +123,40 @@ function decide(
     return { ...finish(counted, "NothingToRestart", events), verdicts };
   }
 
-  const gate = plans.find((plan) => plan.gate)?.gate;
-  const waiting = gate ? [{ reason: gate.wait, message: gate.message }] : [];
-  if (gate?.wait === "RestartPaused") return { ...wait(counted, "paused", waiting), verdicts };
-  if (gate) return { ...wait(counted, "delayed", []), standing: waiting, verdicts, requeueAt: gate.until };
-  if (policy.dryRun || rules.dryRun)
-    return { ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, groups)]), verdicts };
+  const shown = { verdicts, plans };
+  const stop = plans.find((plan) => plan.stop)?.stop;
+  const waiting = stop ? [{ reason: stop.wait, message: stop.message }] : [];
+  if (stop?.name === "pause") return { ...wait(counted, "paused", waiting), ...shown };
+  if (stop)
+    return {
+      ...wait(counted, "delayed", []),
+      ...shown,
+      standing: waiting,
+      holdings: undefined,
+      requeueAt: stop.until,
+    };
+  if (policy.dryRun || rules.dryRun) {
+    const hasBegun = begun || restart.id !== undefined || restart.workloads.length > 0;
+    if (hasBegun) return { ...wait(counted, "paused", [dryRunPauseEvent(keys)]), ...shown };
+    return { ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, groups)]), ...shown };
+  }
 
   const narrowed = targets.podSelector &&
     config && { selector: targets.podSelector, of: config.resourceVersion };
-  const decision = advance({ ...identified, pods: narrowed || undefined }, plans, now);
-  return { ...decision, standing: [...unmatched, ...skipped, ...decision.standing], verdicts };
+  const comesToWorkload = plans.some(({ gate, step }) => !gate || step);
+  const due = {
+    ...counted,
+    id: comesToWorkload ? identified.id : restart.id,
+    halted: isHalted(fleet) || undefined,
+    pods: (comesToWorkload && narrowed) || undefined,
+  };
+  const decision = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);
+  return { ...decision, ...shown, standing: [...unmatched, ...skipped, ...decision.standing] };
+}
+
+function dryRunPauseEvent(keys: string): Event {
+  const message = `${keys} The restart had begun before the dry run, so the rest stays pending. Remove dryRun, or unset DRY_RUN, to let it finish.`;
+  return { reason: "RestartPaused", message, about: "dryRun" };
 }
 
 function invalidEvent(problem: string): Event {
@@ -123,4 +177,28 @@ function missingEvent(config: Config | undefined): Event {
     ? "A restart is pending, but the object is no longer watched. Annotate it again within a day to resume the restart."
     : "A restart is pending, but the object is gone, so new Pods could not start. Recreate it within a day to resume the restart.";
   return { reason: "ObjectMissing", message };
+}
+
+/** Whether a restart that has stopped or ended may have Pods to put back. `pods` is undefined if they were not read. */
+export function leavesPodsDetached(
+  before: ObjectRecord | undefined,
+  after: ObjectRecord | undefined,
+  pods: Pod[] | undefined,
+): boolean {
+  if (after?.restart) return after.restart.surging === true && !isFollowed(after.restart);
+  return pods ? pods.some((pod) => pod.detached && isLive(pod)) : before?.restart?.surging === true;
+}
+
+/** Whoever frees a slot wakes the next in line, and so does whoever finds one kept for a waiter that has not come. */
+export function nextForSlot(
+  { request, slots }: Detection,
+  { maxConcurrentRestarts }: Rules,
+  hasChanged: boolean,
+): ObjectRef[] {
+  const own = keyOf(request.ref);
+  if (!slots || maxConcurrentRestarts === undefined || !(hasChanged || own in slots.waiters)) return [];
+  const line = nextInLine(slots, maxConcurrentRestarts);
+  return (line.includes(own) && !hasChanged ? [] : line).flatMap((key) =>
+    key === own ? [] : (refOfKey(key) ?? []),
+  );
 }

@@ -1,15 +1,18 @@
 import { soonestAfter } from "../../platform/clock.ts";
+import { LONGEST_WAIT } from "../../platform/controller/queue.ts";
 import { SECOND } from "../../platform/duration.ts";
 import type { Restart, State } from "../state/object-record.ts";
 import { statusIn } from "../state/wave-record.ts";
+import { isLive, STALL_AFTER } from "./availability.ts";
 import { LONGEST_BACKOFF } from "./backoff.ts";
 import type { Event, Reason } from "./events.ts";
+import { gateEvents } from "./gate-events.ts";
 import { availableIn, desiredIn, unfilledIn } from "./health.ts";
-import { completedEvent, stalledEvent, startedEvent } from "./restart-events.ts";
+import { completedEvent, immutableEvent, stalledEvent, startedEvent } from "./restart-events.ts";
+import { type Holdings, holdingsOf, NO_HOLDINGS } from "./slots.ts";
 import type { Step } from "./step.ts";
-import type { Verdict } from "./strategies/strategy.ts";
-import { STALL_AFTER } from "./strategies/waves.ts";
-import { type Group, NO_WORKLOAD } from "./targets/groups.ts";
+import { startsPods, type Verdict } from "./strategies/strategy.ts";
+import { type Group, hasBegun, NO_WORKLOAD } from "./targets/groups.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 /** Where a restart stands after one reconcile. */
@@ -26,6 +29,9 @@ export interface Decision {
   workloadBlockers: Event[];
   /** Other news. Each is told once, however long it holds. */
   standing: Event[];
+  /** Undefined to leave its slots as they are. */
+  holdings: Holdings | undefined;
+  plans: WorkloadPlan[];
   requeueAt: number | undefined;
 }
 
@@ -34,7 +40,15 @@ const MAX_LISTED = 10;
 const SOONEST_RESYNC = 5 * SECOND;
 
 export function wait(restart: Restart, state: State, blockers: Event[]): Decision {
-  const nothing = { steps: [], verdicts: [], workloadBlockers: [], standing: [], requeueAt: undefined };
+  const nothing = {
+    steps: [],
+    verdicts: [],
+    workloadBlockers: [],
+    standing: [],
+    holdings: NO_HOLDINGS,
+    plans: [],
+    requeueAt: undefined,
+  };
   return { ...nothing, restart, ended: undefined, state, blockers };
 }
 
@@ -42,55 +56,118 @@ export function finish(restart: Restart, ended: Reason, standing: Event[]): Deci
   return { ...wait(restart, "restarting", []), ended, standing };
 }
 
-/** Moves a restart that is due one step on. */
-export function advance(before: Restart, plans: WorkloadPlan[], now: number): Decision {
+/** Moves a restart that is due one step on. `slots` are those that it holds. */
+export function advance(
+  before: Restart,
+  plans: WorkloadPlan[],
+  slots: ReadonlyMap<string, number>,
+  now: number,
+): Decision {
   const open = plans.filter(({ done }) => !done);
-  const restart = withProgress(before, plans, now);
   const steps = plans.flatMap(({ step }) => step ?? []);
-  const standing = before.startedAt === undefined ? [startedEvent(restart, plans)] : [];
-  if (open.length === 0)
-    return { ...finish(restart, "RestartCompleted", [...standing, completedEvent(restart, now)]), steps };
+  const rests = open.length > 0 && open.every(({ resting }) => resting);
+  const hasStarted = before.startedAt !== undefined || plans.some(({ gate }) => !gate);
+  const restart = {
+    ...withProgress(before, plans, rests, now),
+    startedAt: hasStarted ? (before.startedAt ?? now) : undefined,
+  };
+  const standing = hasStarted && before.startedAt === undefined ? [startedEvent(restart, plans)] : [];
+  if (open.length === 0) {
+    const last = restart.recreated ? immutableEvent() : completedEvent(restart, now);
+    return { ...finish(restart, last.reason, [...standing, last]), steps };
+  }
 
-  const worstFirst = open.toSorted((a, b) => shareAvailable(a, now) - shareAvailable(b, now));
+  const worstFirst = open
+    .map((plan) => ({ plan, share: shareAvailable(plan, now) }))
+    .sort((a, b) => a.share - b.share)
+    .map(({ plan }) => plan);
   const workloadBlockers = worstFirst.flatMap(({ blockers }) => blockers);
-  const state = workloadBlockers.length > 0 ? "blocked" : "restarting";
-  const going: Decision = { ...wait(restart, state, []), steps, standing, workloadBlockers };
-  if (open.every(({ blockers }) => blockers.some(({ reason }) => reason === "RolloutUnsupported")))
-    return { ...going, restart: { ...restart, progressAt: before.progressAt }, state: "held" };
+  const blockers = gateEvents(open);
+  const isBlocked = workloadBlockers.length > 0 || open.some(({ gate }) => gate?.name === "halt");
+  const going: Decision = {
+    ...wait(restart, isBlocked ? "blocked" : "restarting", blockers),
+    steps,
+    standing,
+    workloadBlockers,
+    holdings: holdingsOf(plans, slots, { stalled: false, now }),
+  };
+  if (rests) {
+    const state = open.some(({ resting }) => resting === "held") ? "held" : "queued";
+    const polls = going.holdings?.waits ? resyncAt(restart, [], now) : undefined;
+    return { ...going, state, requeueAt: nextOpening(open, now, polls) };
+  }
 
   // Waiting out `minReady` is no stall, however long it is.
   const minReady = Math.max(
     ...open.map(({ group }) => group.policy.minReady ?? group.workload?.spec?.minReady ?? 0),
   );
   const stallsAt = restart.progressAt + STALL_AFTER + minReady;
-  if (now >= stallsAt)
-    return { ...going, state: "stalled", blockers: [stalledEvent(restart, worstFirst, now)] };
-  const times = open.map(({ requeueAt }) => requeueAt);
-  return { ...going, requeueAt: soonestAfter(now, [...times, stallsAt, resyncAt(restart, open, now)]) };
+  const hasDetached = plans.some(
+    ({ group }) => group.strategy === "surge" && group.pods.some(({ detached }) => detached),
+  );
+  if (now < stallsAt) {
+    const surging =
+      before.surging ||
+      hasDetached ||
+      steps.some(({ actions }) => actions.some(({ verb }) => verb === "detach"));
+    const times = open.map(({ requeueAt }) => requeueAt);
+    const requeueAt = soonestAfter(now, [...times, stallsAt, resyncAt(restart, open, now)]);
+    return { ...going, restart: { ...restart, surging: surging || undefined }, requeueAt };
+  }
+  return {
+    ...going,
+    restart: { ...restart, gaveUpAt: before.surging && before.state !== "stalled" ? now : restart.gaveUpAt },
+    state: "stalled",
+    blockers: [
+      ...blockers,
+      stalledEvent(
+        restart,
+        worstFirst.filter(({ resting }) => !resting),
+        now,
+      ),
+    ],
+    holdings: holdingsOf(plans, slots, { stalled: true, now }),
+    requeueAt: nextOpening(open, now),
+  };
 }
 
-function withProgress(before: Restart, plans: WorkloadPlan[], now: number): Restart {
+/** Undefined if the next sweep comes in good time, so that the Service can scale to zero until then. */
+function nextOpening(open: WorkloadPlan[], now: number, also?: number): number | undefined {
+  const at = soonestAfter(now, [also, ...open.map(({ gate }) => gate?.until)]);
+  return at - now <= LONGEST_WAIT ? at : undefined;
+}
+
+function withProgress(before: Restart, plans: WorkloadPlan[], rests: boolean, now: number): Restart {
   const open = plans.filter(({ done }) => !done);
   const sum = (amount: (group: Group) => number): number =>
     open.reduce((total, { group }) => total + amount(group), 0);
   const remaining = sum(({ stale }) => stale.length);
-  const wasWaiting = before.startedAt === undefined || ["delayed", "paused", "held"].includes(before.state);
-  // After an outage of ours the last progress is old, yet nothing is stuck if there is an action that nobody has refused.
-  const canResume =
-    now - before.progressAt >= STALL_AFTER &&
-    open.some(({ step, group }) => step?.actions.length && !group.status?.backoff);
+  const wasWaiting =
+    before.startedAt === undefined || ["delayed", "paused", "held", "queued"].includes(before.state);
+  const goesOn = wasWaiting && !(rests && ["held", "queued"].includes(before.state));
+  const canResume = now - before.progressAt >= STALL_AFTER && open.some((plan) => isResumable(plan, before));
   // Readiness is not progress: a Pod that crashes every few minutes would keep a restart alive for ever.
   const hasMoved = remaining < before.remaining || open.length < plans.length;
   return {
     ...before,
-    startedAt: before.startedAt ?? now,
-    progressAt: wasWaiting || canResume || hasMoved ? now : before.progressAt,
+    progressAt: goesOn || canResume || hasMoved ? now : before.progressAt,
     total: before.total + Math.max(0, remaining - before.remaining),
     remaining,
     unavailable: sum((group) => (group.status?.startedAt === undefined ? 0 : unfilledIn(group, now))),
     blocked: open.filter(({ blockers }) => blockers.length > 0).length,
     workloads: listed(before, open),
   };
+}
+
+/** After an outage of ours the last progress is old, yet nothing is stuck if there is an action that nobody has refused. */
+function isResumable({ group, step }: WorkloadPlan, { state, surging }: Restart): boolean {
+  const refused = group.status?.backoff?.verb;
+  const hasDetachedAgain =
+    state === "stalled" &&
+    !surging &&
+    hasBegun(group) &&
+    group.pods.some((pod) => pod.detached && isLive(pod));
+  return hasDetachedAgain || startsPods(step?.actions.filter(({ verb }) => verb !== refused) ?? []);
 }
 
 /** An entry whose workload has no status in its Lease yet is all that says it is unfinished, so it is never cut. */

@@ -5,7 +5,7 @@ import type { Restart } from "../state/object-record.ts";
 import { includesEdit, keysOf } from "./detect/changes.ts";
 import { changedKeys, describeChange, type Event, namesOf, type Progress } from "./events.ts";
 import { availableIn, desiredIn } from "./health.ts";
-import type { Group } from "./targets/groups.ts";
+import { describeGroup, type Group } from "./targets/groups.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 // The Events that mark the course of a restart.
@@ -22,13 +22,16 @@ function progressOf({ changes, total, remaining, startedAt }: Restart, now: numb
 
 export function startedEvent(restart: Restart, plans: WorkloadPlan[]): Event {
   const progress = progressOf(restart, restart.startedAt ?? 0);
-  const cause = includesEdit(restart.changes)
-    ? changedKeys(progress.keys)
-    : "It was created after Pods that can start without it.";
+  const cause = restart.changes.at(-1)?.deleted
+    ? "It was deleted, and these Pods can start without it."
+    : includesEdit(restart.changes)
+      ? changedKeys(progress.keys)
+      : "It was created after Pods that can start without it.";
+  const canary = plans.find((plan) => plan.canary);
   const whose = plans.map(
     ({ group }) => `${group.workload ? describe(group.workload) : "no workload"} by ${group.strategy}`,
   );
-  const message = `${cause} Replacing ${count(restart.total, "Pod")} for ${describeChange(progress.change)}: ${listOf(whose)}.`;
+  const message = `${cause} Replacing ${count(restart.total, "Pod")} for ${describeChange(progress.change)}: ${listOf(whose)}.${canary ? ` ${describeGroup(canary.group)} goes first.` : ""}`;
   return { reason: "RestartStarted", message, progress };
 }
 
@@ -70,4 +73,11 @@ export function dryRunEvent(keys: string, groups: Group[]): Event {
     reason: "DryRun",
     message: `${keys} Dry run, so nothing was touched. Would restart ${count(pods.length, "Pod")}: ${namesOf(pods, 20)}.`,
   };
+}
+
+/** A kubelet stops watching an immutable object, and keeps its copy while any Pod on its node uses it. */
+export function immutableEvent(): Event {
+  const message =
+    "An immutable object was recreated with other data. A node keeps the old copy for as long as any of its Pods uses it, so new Pods may get the old content too. Create the new content under a new name, and point the workloads at that.";
+  return { reason: "ImmutableRecreated", message };
 }

@@ -1,10 +1,16 @@
+import { isDeepStrictEqual } from "node:util";
+import { keyOf } from "../../platform/kubernetes/resources.ts";
+import { type Semaphore, withHoldings } from "../../platform/scheduling/semaphore.ts";
 import type { ObjectRecord, State } from "../state/object-record.ts";
 import { includesEdit } from "./detect/changes.ts";
 import type { Detection } from "./detect/detect-change.ts";
+import { baselineAfter } from "./detect/revert.ts";
 import { type Event, identify, storedBlocker } from "./events.ts";
 import type { Decision } from "./progress.ts";
+import type { Holdings } from "./slots.ts";
 import type { Step } from "./step.ts";
 import type { Verdict } from "./strategies/strategy.ts";
+import type { WorkloadPlan } from "./workload-plan.ts";
 
 /** Everything that `act` does, and that `plan` and a dry run print. */
 export interface Plan {
@@ -18,6 +24,10 @@ export interface Plan {
   events: Event[];
   /** All that holds up its workloads, told already or not. */
   workloadBlockers: Event[];
+  /** Each workload, with its strategy and the gate that it waits at. */
+  workloads: WorkloadPlan[];
+  /** The semaphore as it should be, if that is not how it is. It is stored first. */
+  slots: Semaphore | undefined;
   outcome: Exclude<Detection["outcome"], "changed"> | State | "completed";
   /** When to reconcile again if no Pod changes first. Undefined if that can be left to the next sweep. */
   requeueAt: number | undefined;
@@ -33,13 +43,20 @@ export function onlyStore(record: ObjectRecord | undefined, events: Event[], out
     verdicts: [],
     events,
     workloadBlockers: [],
+    workloads: [],
+    slots: undefined,
     outcome,
     requeueAt: undefined,
   };
 }
 
 /** Writes a decision into the record, and keeps of its Events those that have not been told yet. */
-export function updateStatus(detection: Detection, record: ObjectRecord, decision: Decision): Plan {
+export function updateStatus(
+  detection: Detection,
+  record: ObjectRecord,
+  decision: Decision,
+  now: number,
+): Plan {
   const { restart, ended, state, steps, verdicts, blockers, workloadBlockers, standing, requeueAt } =
     decision;
   const isTold = (event: Event): boolean => restart.reported.includes(identify(event));
@@ -47,7 +64,7 @@ export function updateStatus(detection: Detection, record: ObjectRecord, decisio
   const news = [...standing, ...blockers].filter((event) => !isTold(event));
   const inSteps = new Set([...news, ...steps.flatMap((step) => step.events)]);
   // Events expire after an hour, so each sweep repeats what is keeping a restart waiting.
-  const repeats = detection.swept && requeueAt === undefined ? worst : [];
+  const repeats = detection.sweptAt !== undefined && requeueAt === undefined ? worst : [];
   const repeated = repeats
     .filter((event) => !inSteps.has(event))
     .map((event) => ({ ...event, repeat: true }));
@@ -56,6 +73,8 @@ export function updateStatus(detection: Detection, record: ObjectRecord, decisio
     verdicts,
     events: [...detection.events, ...news, ...repeated],
     workloadBlockers,
+    workloads: decision.plans,
+    slots: changedSlots(detection, decision.holdings, now),
     requeueAt,
   };
 
@@ -67,7 +86,15 @@ export function updateStatus(detection: Detection, record: ObjectRecord, decisio
       ? { at: restart.lastEditAt, ...(isEdit && record.lastChange), outcome: ended }
       : record.lastChange;
     const outcome = counts ? "completed" : detection.outcome === "adopted" ? "adopted" : "unchanged";
-    return { ...common, record: { ...record, lastChange, restart: undefined }, ended: true, outcome };
+    const isDone = ended === "RestartCompleted" || ended === "NothingToRestart";
+    const hasSkipped = verdicts.some(({ action }) => action === "skip");
+    const baseline = isDone && isEdit ? baselineAfter(record, restart, hasSkipped, now) : record.baseline;
+    return {
+      ...common,
+      record: { ...record, lastChange, baseline, restart: undefined },
+      ended: true,
+      outcome,
+    };
   }
   const status = {
     state,
@@ -80,4 +107,14 @@ export function updateStatus(detection: Detection, record: ObjectRecord, decisio
     ended: false,
     outcome: state,
   };
+}
+
+export function changedSlots(
+  { request, slots }: Detection,
+  holdings: Holdings | undefined,
+  now: number,
+): Semaphore | undefined {
+  const next =
+    slots && holdings && withHoldings(slots, keyOf(request.ref), holdings.held, holdings.waits, now);
+  return isDeepStrictEqual(next, slots) ? undefined : next;
 }

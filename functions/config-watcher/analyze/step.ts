@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { DAY, formatDuration, MINUTE } from "../../platform/duration.ts";
 import type { OwnerRef } from "../model.ts";
-import type { Restart } from "../state/object-record.ts";
 import { statusIn, type Wave, withStatus, type WorkloadStatus } from "../state/wave-record.ts";
-import { type Event, identify, storedBlocker } from "./events.ts";
+import type { Event } from "./events.ts";
 import type { Action, GroupPlan } from "./strategies/strategy.ts";
-import { describeGroup, type Group, hasBegun, NO_WORKLOAD } from "./targets/groups.ts";
+import { describeGroup, type Group, NO_WORKLOAD } from "./targets/groups.ts";
+import { begins, type Findings, newsId, nextStatus } from "./workload-status.ts";
 
 /** The writes for one workload, in order. */
 export interface Step {
@@ -21,46 +21,43 @@ const LOOP_RESTARTS = 5;
 const LOOP_WITHIN = 10 * MINUTE;
 
 /** Undefined if there is nothing to do, and nothing new to store. */
-export function stepOf(
-  group: Group,
-  plan: GroupPlan,
-  { restart, done, now }: { restart: Restart; done: boolean; now: number },
-): Step | undefined {
-  const { actions, blockers = [] } = plan;
+export function stepOf(group: Group, plan: GroupPlan, findings: Findings, now: number): Step | undefined {
+  const { ref, restart } = group;
+  const { actions, blockers = [], events = [] } = plan;
   const acts = isDisruptive(plan);
-  const begins = acts && !hasBegun(group);
-  const before = group.status;
-  const standing = [...(plan.events ?? []), ...blockers];
-  // After a further edit, what still blocks is news again.
-  const idOf = (event: Event): string => identify({ about: restart.changes.at(-1)?.id, ...event });
-  const reported = standing.map(idOf);
-  const isSameNews = reported.join() === (before?.reported ?? []).join();
-  const status: WorkloadStatus = {
-    ...before,
-    restart: restart.id ?? "",
-    ...(begins && { change: group.missed?.id, startedAt: now }),
-    finishedAt: done ? now : undefined,
-    rolledFor: plan.rolledFor,
-    ...(!isSameNews && { reported, blockers: blockers.map(storedBlocker) }),
-    ...(done && { backoff: undefined, reported: undefined, blockers: undefined }),
-  };
-  const isStored = isDeepStrictEqual(compact(status), compact(statusIn(group.wave, group.ref, restart.id)));
-  if (!acts && isStored)
+  // A workload that only waits for its turn needs no write.
+  if (findings.gated && !acts && !group.status && !findings.halted && blockers.length === 0) return undefined;
+  const status = nextStatus(group, plan, findings, now);
+  if (!acts && isDeepStrictEqual(compact(status), compact(statusIn(group.wave, ref, restart.id))))
     return actions.length > 0 ? { group, wave: undefined, actions, events: [] } : undefined;
 
   const base = (acts && plan.claim) || group.wave || emptyWave(group, now);
-  const starts = begins ? [...(base.starts ?? []), now].slice(-LOOP_RESTARTS) : base.starts;
+  const isStart = begins(group, plan, findings);
+  const starts = isStart ? [...(base.starts ?? []), now].slice(-LOOP_RESTARTS) : base.starts;
   const { apiVersion, kind, name, uid } = group.workload ?? NO_WORKLOAD;
-  const kept = {
+  const wave: Wave = {
     ...base,
-    ...(begins && { at: now }),
+    ...(isStart && { at: now }),
+    // Or a Pod that has been put back would look as if it were about to be detached.
+    ...(actions.some(({ verb }) => verb === "reattach") && { detaching: undefined }),
     owner: { apiVersion, kind, name, uid },
     starts,
     restarts: recent(base, now),
   };
-  const news = standing.filter((event) => !before?.reported?.includes(idOf(event)));
-  const events = begins && isLoop(starts ?? [], now) ? [...news, loopEvent(group)] : news;
-  return { group, wave: withStatus(kept, group.ref, status), actions, events };
+  const news = [...events, ...blockers].filter(
+    (event) => !group.status?.reported?.includes(newsId(group, event)),
+  );
+  if (isStart && isLoop(starts ?? [], now)) news.push(loopEvent(group));
+  return { group, wave: withStatus(wave, ref, status), actions, events: news };
+}
+
+/** Whether it touches a Pod or a workload, and so needs fresh facts. */
+export function isDisruptive({ actions }: Pick<Step, "actions">): boolean {
+  return actions.some(({ verb }) => verb !== "probe");
+}
+
+export function ownerOf({ group }: Step): OwnerRef {
+  return group.workload ?? NO_WORKLOAD;
 }
 
 /** As it would be stored, without the fields that are undefined. */
@@ -68,7 +65,7 @@ function compact(status: WorkloadStatus | undefined): unknown {
   return status && JSON.parse(JSON.stringify(status));
 }
 
-export function emptyWave(group: Group, now: number): Wave {
+function emptyWave(group: Group, now: number): Wave {
   return {
     version: 1,
     workload: describeGroup(group),
@@ -94,13 +91,4 @@ function loopEvent(group: Group): Event {
     message: `Restarted ${describeGroup(group)} ${LOOP_RESTARTS} times within ${formatDuration(LOOP_WITHIN)}. If something keeps rewriting the object, name those keys in ignoreKeys, or set restartDelay. Restarts go on meanwhile.`,
     workloads: group.workload ? [group.workload] : [],
   };
-}
-
-/** Whether it touches a Pod or a workload, and so needs fresh facts. */
-export function isDisruptive({ actions }: Pick<Step, "actions">): boolean {
-  return actions.some(({ verb }) => verb !== "probe");
-}
-
-export function ownerOf({ group }: Step): OwnerRef {
-  return group.workload ?? NO_WORKLOAD;
 }

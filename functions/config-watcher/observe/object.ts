@@ -2,6 +2,7 @@ import type { V1ConfigMap } from "@kubernetes/client-node";
 import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
 import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
 import { type Addresser, configMaps, secrets, type Stored } from "../../platform/kubernetes/resources.ts";
+import { parseSemaphore } from "../../platform/scheduling/semaphore.ts";
 import type { Observed } from "../analyze/detect/detect-change.ts";
 import { hashContent } from "../analyze/detect/fingerprint.ts";
 import { wasAnnotatedLast } from "../analyze/detect/first-sight.ts";
@@ -10,7 +11,7 @@ import type { Context } from "../context.ts";
 import type { Config, ObjectKind, ObjectRef, Rules } from "../model.ts";
 import type { ObjectRecord } from "../state/object-record.ts";
 
-type ConfigObject = Pick<V1ConfigMap, "data" | "binaryData">;
+type ConfigObject = Pick<V1ConfigMap, "data" | "binaryData" | "immutable">;
 
 export function objectsOf(kind: ObjectKind): Addresser<ConfigObject> {
   return kind === "Secret" ? secrets : configMaps;
@@ -19,21 +20,26 @@ export function objectsOf(kind: ObjectKind): Addresser<ConfigObject> {
 export async function observeObject(
   { kubernetes, state, settings }: Context,
   request: Observed["request"],
-): Promise<{ observed: Observed; lease: VersionedLease }> {
+): Promise<{ observed: Observed; lease: VersionedLease; slotsLease: VersionedLease | undefined }> {
   const { ref } = request;
   const readConfig = async (): Promise<Config | undefined> => {
     const object =
       isInScope(ref, settings) && (await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name)));
     return object ? toConfig(ref, object, settings) : undefined;
   };
-  const [lease, install, first] = await Promise.all([
+  const [lease, install, first, slotsLease] = await Promise.all([
     state.readRecord(ref),
     state.readInstall(),
     readConfig(),
+    settings.maxConcurrentRestarts === undefined ? undefined : state.readSlots(),
   ]);
   const { stored } = lease;
   const config = mayTrail(first, stored.record) ? await readConfig() : first;
-  return { observed: { request, stored, install, config }, lease };
+  return {
+    observed: { request, stored, install, config, slots: slotsLease && parseSemaphore(slotsLease.text) },
+    lease,
+    slotsLease,
+  };
 }
 
 /** Whoever writes a record must have seen content at least as new as it holds, or an old edit would count as a new one. */
@@ -60,6 +66,7 @@ export function toConfig(ref: ObjectRef, object: Stored<ConfigObject>, { fingerp
     labels: metadata.labels ?? {},
     annotations,
     content: hashContent(object, secret),
+    immutable: object.immutable === true,
     annotatedLast: wasAnnotatedLast(metadata),
   };
 }

@@ -1,10 +1,17 @@
 import { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { readsOf } from "../analyze/targets/references.ts";
-import type { ObjectRef, OwnerRef } from "../model.ts";
+import { readWorkloadPolicy } from "../analyze/workload-annotations.ts";
+import type { ObjectRef, OptIn, OwnerRef } from "../model.ts";
 import { TEMPLATED_KINDS } from "../workloads/kinds.ts";
 import type { WorkloadKind, WorkloadObject } from "../workloads/workload-kind.ts";
+
+export interface OptedIn {
+  owner: OwnerRef;
+  optIn: OptIn;
+}
 
 /**
  * The workloads whose own annotations ask for a restart when this object changes. With `onePage`, it is
@@ -15,10 +22,10 @@ export async function findOptedIn(
   ref: ObjectRef,
   objectAnnotations: Labels,
   { onePage = false } = {},
-): Promise<OwnerRef[] | undefined> {
+): Promise<OptedIn[] | undefined> {
   // It brings a regular expression engine, which most installs never need to load.
   const { optsIn } = await import("../analyze/targets/other-tools.ts");
-  const found: OwnerRef[] = [];
+  const found: OptedIn[] = [];
   const search = async ({ type }: WorkloadKind): Promise<boolean> => {
     for await (const page of kubernetes.pages(addressOf<WorkloadObject>(type, ref.namespace), {
       limit: 100,
@@ -29,17 +36,25 @@ export async function findOptedIn(
           templateAnnotations: spec?.template?.metadata?.annotations ?? {},
           references: readsOf(spec?.template?.spec, ref) !== undefined,
         };
-        if (optsIn(workload, ref, objectAnnotations))
-          found.push({
-            apiVersion: type.apiVersion,
-            kind: type.kind,
-            name: metadata.name,
-            uid: metadata.uid,
-          });
+        const asksUs =
+          workload.references && readWorkloadPolicy(workload.annotations).restartOnChange === true;
+        const byOtherTool = optsIn(workload, ref, objectAnnotations);
+        const owner = {
+          apiVersion: type.apiVersion,
+          kind: type.kind,
+          name: metadata.name,
+          uid: metadata.uid,
+        };
+        if (asksUs || byOtherTool) found.push({ owner, optIn: { byOtherTool, whole: byOtherTool } });
       }
       if (onePage && page.continue) return false;
     }
     return true;
   };
-  return (await Promise.all(TEMPLATED_KINDS.map(search))).every(Boolean) ? found : undefined;
+  const searchIfThere = (kind: WorkloadKind): Promise<boolean> =>
+    search(kind).catch((error: unknown) => {
+      if (kind.isCustomResource && failedWith(error, "notFound", "forbidden")) return true;
+      throw error;
+    });
+  return (await Promise.all(TEMPLATED_KINDS.map(searchIfThere))).every(Boolean) ? found : undefined;
 }

@@ -1,4 +1,5 @@
 import { Kubernetes } from "../../platform/kubernetes/client.ts";
+import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
 import { restartAnnotation } from "../analyze/strategies/rollout.ts";
 import type { ObjectRef, OwnerRef, Workload } from "../model.ts";
@@ -16,8 +17,7 @@ export async function readOwner(
   const address = addressOf(replicaSet.type, namespace, controller.name);
   const object = await kubernetes.get(address);
   if (object?.metadata.uid !== controller.uid) return undefined;
-  const owner = controllerOf(object.metadata);
-  return owner && kindOf(owner)?.hasReplicaSets ? owner : controller;
+  return controllerOf(object.metadata) ?? controller;
 }
 
 export function isReplicaSet(controller: OwnerRef): boolean {
@@ -32,8 +32,15 @@ export async function readWorkload(
 ): Promise<Workload | undefined> {
   const { apiVersion, kind, name, uid } = owner;
   const known = kindOf(owner);
-  if (!known) return { apiVersion, kind, name, uid, spec: undefined };
-  const object = await kubernetes.get(addressOf<WorkloadObject>(known.type, ref.namespace, name));
+  const unknown = { apiVersion, kind, name, uid, spec: undefined };
+  if (!known) return unknown;
+  let object;
+  try {
+    object = await kubernetes.get(addressOf<WorkloadObject>(known.type, ref.namespace, name));
+  } catch (error) {
+    if (known.isCustomResource && failedWith(error, "forbidden")) return unknown;
+    throw error;
+  }
   if (object?.metadata.uid !== uid || object.metadata.deletionTimestamp) return undefined;
   return {
     apiVersion,

@@ -17,14 +17,17 @@ export class PodSource {
   #lens: PodLens | undefined;
   /** Stale Pods that are skipped, and that a narrower list would leave out. */
   #outside: Pod[] = [];
-  /** Pods that we have removed count as terminating before the watch says so. */
-  readonly #removed = new Set<string>();
+  /** Our own writes count before the watch shows them. */
+  readonly #assumed = new Map<string, { version: string; fields: Partial<Pod> }>();
 
   get pods(): Pod[] {
     const byUid = new Map([...this.#outside, ...(this.#cache?.pods ?? [])].map((pod) => [pod.uid, pod]));
-    return [...byUid.values()].map((pod) =>
-      this.#removed.has(pod.uid) ? { ...pod, terminating: true } : pod,
-    );
+    return [...byUid.values()].map((pod) => {
+      const { version, fields } = this.#assumed.get(pod.uid) ?? {};
+      // A removal is final. A patch had that version as its precondition, so any later one shows it.
+      const isUnseen = fields?.terminating ? !pod.terminating : version === pod.resourceVersion;
+      return isUnseen ? { ...pod, ...fields, assumed: true } : pod;
+    });
   }
 
   get resourceVersion(): string {
@@ -68,8 +71,8 @@ export class PodSource {
     this.#outside = outside;
   }
 
-  assumeRemoved(pods: Pod[]): void {
-    for (const { uid } of pods) this.#removed.add(uid);
+  assume(pods: Pod[], fields: Partial<Pod>): void {
+    for (const { uid, resourceVersion } of pods) this.#assumed.set(uid, { version: resourceVersion, fields });
   }
 
   /** Starts the watch, unless it has been started. `onEnd` is not told of a watch that was stopped. */

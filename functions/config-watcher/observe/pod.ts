@@ -2,9 +2,9 @@ import type { V1Pod, V1Probe } from "@kubernetes/client-node";
 import { SECOND } from "../../platform/duration.ts";
 import type { Metadata, Stored } from "../../platform/kubernetes/resources.ts";
 import { matches, type Selector } from "../../platform/kubernetes/selector.ts";
-import { isExempt } from "../analyze/annotations.ts";
+import { isExempt } from "../analyze/annotation-values.ts";
 import { readsOf } from "../analyze/targets/references.ts";
-import type { ObjectRef, OwnerRef, Pod } from "../model.ts";
+import { DETACHED_LABEL, HASH_LABEL, type ObjectRef, type OwnerRef, type Pod } from "../model.ts";
 
 /** What a Pod is being looked at for. */
 export interface PodLens {
@@ -17,7 +17,16 @@ export interface PodLens {
 const STARTING = ["ContainerCreating", "PodInitializing"];
 
 export function controllerOf({ ownerReferences = [] }: Metadata): OwnerRef | undefined {
-  const owner = ownerReferences.find(({ controller }) => controller);
+  return toOwnerRef(ownerReferences.find(({ controller }) => controller));
+}
+
+function formerController({ ownerReferences = [] }: Metadata): OwnerRef | undefined {
+  return toOwnerRef(
+    ownerReferences.find(({ apiVersion, kind }) => apiVersion === "apps/v1" && kind === "ReplicaSet"),
+  );
+}
+
+function toOwnerRef(owner: OwnerRef | undefined): OwnerRef | undefined {
   return owner && { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name, uid: owner.uid };
 }
 
@@ -25,6 +34,8 @@ export function controllerOf({ ownerReferences = [] }: Metadata): OwnerRef | und
 export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodLens): Pod {
   const { metadata, spec, status } = pod;
   const { labels = {}, annotations = {} } = metadata;
+  const detached = DETACHED_LABEL in labels && !(HASH_LABEL in labels);
+  const containersReady = status?.conditions?.find(({ type }) => type === "ContainersReady");
   const ready = status?.conditions?.find(({ type }) => type === "Ready");
   const sidecars = (spec?.initContainers ?? []).filter(({ restartPolicy }) => restartPolicy === "Always");
   const running = [
@@ -38,11 +49,19 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodLens): Pod
     uid: metadata.uid,
     resourceVersion: metadata.resourceVersion,
     createdAt: Date.parse(metadata.creationTimestamp),
-    selected: selector !== undefined && matches(selector, labels),
+    selected:
+      selector !== undefined &&
+      matches(selector, detached ? { ...labels, [HASH_LABEL]: labels[DETACHED_LABEL] ?? "" } : labels),
     reads: readsOf(spec, ref),
-    controller: controllerOf(metadata),
+    controller: controllerOf(metadata) ?? (detached ? formerController(metadata) : undefined),
+    detached,
+    templateHash: labels[HASH_LABEL] ?? labels[DETACHED_LABEL],
+    templateGeneration: labels["pod-template-generation"],
+    node: spec?.nodeName,
     revision: labels["controller-revision-hash"],
     started: status?.phase === "Running",
+    startedAt: lastStart(pod),
+    deletion: deletionOf(metadata),
     terminating: metadata.deletionTimestamp !== undefined,
     finished: status?.phase === "Succeeded" || status?.phase === "Failed",
     mirror: "kubernetes.io/config.mirror" in annotations,
@@ -52,6 +71,12 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodLens): Pod
       ready?.status === "True"
         ? Date.parse(ready.lastTransitionTime ?? metadata.creationTimestamp)
         : undefined,
+    unreadySince:
+      ready && ready.status !== "True"
+        ? Date.parse(ready.lastTransitionTime ?? metadata.creationTimestamp)
+        : undefined,
+    // A readiness gate is the only other way for the two to differ.
+    nodeLost: ready?.status !== "True" && containersReady?.status === "True" && !spec?.readinessGates?.length,
     // A mesh's or Knative's proxy has a probe of its own, which says nothing about the app beside it.
     hasProbe: (spec?.containers ?? []).some(
       ({ name, readinessProbe }) => readinessProbe && !/^(istio|linkerd|queue)-proxy$/.test(name),
@@ -89,4 +114,18 @@ function startUpTime({ spec }: Stored<V1Pod>): number {
       (startupProbe ? allowed(startupProbe) : 0) + allowed(readinessProbe),
   );
   return Math.max(0, ...times);
+}
+
+function lastStart({ status }: Stored<V1Pod>): number | undefined {
+  const times = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])].map(
+    ({ state }) => Date.parse((state?.running ?? state?.terminated)?.startedAt ?? ""),
+  );
+  return times.length > 0 && !times.some(Number.isNaN) ? Math.max(...times) : undefined;
+}
+
+/** The stamp is the end of the grace period. */
+function deletionOf({ deletionTimestamp, deletionGracePeriodSeconds = 0 }: Metadata): Pod["deletion"] {
+  if (deletionTimestamp === undefined) return undefined;
+  const dueAt = Date.parse(deletionTimestamp);
+  return { at: dueAt - deletionGracePeriodSeconds * SECOND, dueAt };
 }

@@ -1,17 +1,24 @@
 import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
+import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector, parseSelector } from "../../platform/kubernetes/selector.ts";
-import type { Policy } from "../analyze/annotations.ts";
 import { includesEdit } from "../analyze/detect/changes.ts";
 import type { Detection } from "../analyze/detect/detect-change.ts";
 import type { StepResult } from "../analyze/results.ts";
-import { CLAIM_LAPSE } from "../analyze/strategies/waves.ts";
+import { CLAIM_LAPSE } from "../analyze/strategies/claims.ts";
+import type { Action } from "../analyze/strategies/strategy.ts";
 import { NO_WORKLOAD, type Targets } from "../analyze/targets/groups.ts";
 import { coversWorkloads, selectorOver } from "../analyze/targets/pod-selector.ts";
-import { missedChange, needsCutoff, reachOf, withCutoffs } from "../analyze/targets/staleness.ts";
+import {
+  changesInForce,
+  missedChange,
+  needsCutoff,
+  reachOf,
+  withCutoffs,
+} from "../analyze/targets/staleness.ts";
 import type { Context } from "../context.ts";
 import type { ObjectRef, OwnerRef, Pod, Rules } from "../model.ts";
 import type { Restart } from "../state/object-record.ts";
-import { statusIn } from "../state/wave-record.ts";
+import { othersIn, statusIn } from "../state/wave-record.ts";
 import { findOptedIn } from "./opted-in.ts";
 import { PodSource } from "./pod-source.ts";
 import { WorkloadCache } from "./workload-cache.ts";
@@ -22,6 +29,13 @@ export interface ReadOptions {
   /** After this long it begins no further call for a workload, and the targets may be incomplete. */
   budget?: number;
 }
+
+const EFFECTS: Partial<Record<Action["verb"], Partial<Pod>>> = {
+  evict: { terminating: true },
+  delete: { terminating: true },
+  detach: { detached: true },
+  reattach: { detached: false },
+};
 
 /** Reads one object's targets. One that is kept between reconciles reads again only what may have changed. */
 export class TargetReader {
@@ -34,6 +48,7 @@ export class TargetReader {
   #knowsBegun = false;
   #isNarrowed = false;
   #readAt = 0;
+  #halted = new Map<string, string | undefined>();
 
   constructor(ref: ObjectRef) {
     this.workloads = new WorkloadCache(ref);
@@ -45,7 +60,16 @@ export class TargetReader {
     const complete = this.#isNarrowed && this.#knowsWorkloads(pods);
     const { workloads, waves } = this.workloads;
     const podSelector = formatSelector(selector) || undefined;
-    return { pods, resourceVersion, wholeNamespace, complete, podSelector, workloads, waves };
+    return {
+      pods,
+      resourceVersion,
+      wholeNamespace,
+      complete,
+      podSelector,
+      workloads,
+      waves,
+      halted: this.#halted,
+    };
   }
 
   /** The unfinished workloads whose Pods have come or gone since they were read. */
@@ -84,6 +108,7 @@ export class TargetReader {
     const isEdit = includesEdit(this.#restart?.changes ?? []);
     this.#knowsOptedIn ||= !isEdit && !this.pods.pods.some(({ reads }) => reads?.optional);
     await this.#readWorkloads(context, detection, storeOnly ? 0 : context.clock.now() + budget);
+    if (!storeOnly) await this.#readHalts(context, detection.request.ref);
     return this.targets;
   }
 
@@ -116,8 +141,7 @@ export class TargetReader {
   learn(results: StepResult[], now: number): void {
     for (const result of results) {
       this.workloads.learn(result, now);
-      for (const { verb, pods } of result.taken)
-        if (verb === "evict" || verb === "delete") this.pods.assumeRemoved(pods);
+      for (const { verb, pods } of result.taken) if (EFFECTS[verb]) this.pods.assume(pods, EFFECTS[verb]);
     }
   }
 
@@ -138,7 +162,8 @@ export class TargetReader {
     const kept = this.#restart?.pods;
     const narrowed =
       !forCutoff && kept && kept.of === this.#version ? parseSelector(kept.selector) : undefined;
-    const isWide = context.settings.workloadAnnotations || policy.restartConsumers === true;
+    const isWide =
+      context.settings.workloadAnnotations || policy.restartConsumers === true || !policy.podDeleteSelector;
     const selector = narrowed?.ok ? narrowed.value : isWide ? [] : (policy.podDeleteSelector ?? []);
     await this.pods.start(context, lens, selector);
     // If the selector matches nothing, a cutoff over the namespace still holds once the selector is mended.
@@ -152,21 +177,35 @@ export class TargetReader {
     if (!this.#knowsBegun && id !== undefined && stopAt > 0) await this.workloads.listBegun(context, id);
     this.#knowsBegun ||= id === undefined || stopAt > 0;
     for (const owner of listed) this.workloads.add(owner);
+    const isDelete = (policy.restartStrategy ?? context.settings.restartStrategy) === "delete";
     const read = (): Promise<void> => {
       const { pods } = this.pods;
       const stale = this.#stale(pods);
-      if (policy.restartStrategy === "delete" && stale.length > 0) this.workloads.add(NO_WORKLOAD);
+      if (isDelete && stale.length > 0) this.workloads.add(NO_WORKLOAD);
       return this.workloads.read(context, pods, stale, id, stopAt);
     };
     await read();
     if (this.#isNarrowed || !this.#knowsWorkloads(this.pods.pods)) return;
-    const isTooNarrow = this.#narrow(policy);
+    const isTooNarrow = this.#narrow(isDelete);
     this.#isNarrowed = true;
     if (isTooNarrow) await this.pods.relist(context).then(read);
   }
 
+  /** A workload's Lease may tell of another object's halt long after it has ended. Only that object's record knows. */
+  async #readHalts({ state }: Context, own: ObjectRef): Promise<void> {
+    const flagged = [...this.workloads.waves.values()]
+      .flatMap((wave) => othersIn(wave, own))
+      .filter(([, { halted }]) => halted);
+    const refs = new Map(flagged.map(([ref]) => [keyOf(ref), ref]));
+    const read = async ([key, ref]: [string, ObjectRef]): Promise<[string, string | undefined]> => {
+      const restart = (await state.peekRecord(ref))?.restart;
+      return [key, restart?.halted ? restart.id : undefined];
+    };
+    this.#halted = new Map(await Promise.all([...refs].map(read)));
+  }
+
   /** Chooses the selector for the rest of the restart. True if the last list lacked some of what it takes in. */
-  #narrow(policy: Policy): boolean {
+  #narrow(isDelete: boolean): boolean {
     const { workloads } = this.workloads;
     const all = [...new Set(workloads.values())];
     const isCovered = coversWorkloads(this.pods.selector, all);
@@ -174,7 +213,7 @@ export class TargetReader {
     const outside = this.#stale(this.pods.pods).filter(
       ({ controller }) => !controller || !workloads.has(controller.uid),
     );
-    const hasNoWorkload = policy.restartStrategy === "delete" && outside.length > 0;
+    const hasNoWorkload = isDelete && outside.length > 0;
     const selector = hasNoWorkload ? [] : selectorOver(all);
     this.pods.select(selector, selector.length > 0 ? outside : []);
     return !isCovered;
@@ -188,7 +227,7 @@ export class TargetReader {
   /** The Pods that the object's own annotations make stale. A cutoff that is still to be taken will take in them all. */
   #stale(pods: Pod[]): Pod[] {
     const { policy, config } = this.#detection ?? {};
-    if (!policy || !config || !this.#restart) return [];
+    if (!policy || !this.#restart) return [];
     const { changes } = withCutoffs(
       this.#restart,
       policy,
@@ -196,7 +235,11 @@ export class TargetReader {
       { pods, wholeNamespace: true },
       this.#readAt,
     );
-    return pods.filter((pod) => !pod.terminating && missedChange(pod, reachOf(pod, policy, false), changes));
+    return pods.filter(
+      (pod) =>
+        !pod.terminating &&
+        missedChange(pod, reachOf(pod, policy, undefined), changesInForce(changes, config)),
+    );
   }
 
   #notBegun(owners: OwnerRef[]): OwnerRef[] {

@@ -6,8 +6,9 @@ import { ownerOf } from "../analyze/step.ts";
 import { NO_WORKLOAD } from "../analyze/targets/groups.ts";
 import { isJobPod } from "../analyze/targets/skips.ts";
 import type { Context } from "../context.ts";
-import { type ObjectRef, type OwnerRef, type Pod, shortUid, type Workload } from "../model.ts";
+import { type ObjectRef, type OptIn, type OwnerRef, type Pod, shortUid, type Workload } from "../model.ts";
 import { parseWave, statusIn, type Wave } from "../state/wave-record.ts";
+import type { OptedIn } from "./opted-in.ts";
 import { isReplicaSet, readOwner, readWorkload } from "./owners.ts";
 
 const READS_AT_ONCE = 24;
@@ -36,7 +37,7 @@ export class WorkloadCache {
   /** By the UID of a Pod's controller. Who owns a ReplicaSet does not change. */
   readonly #owners = new Map<string, OwnerRef | undefined>();
   readonly #entries = new Map<string, Entry>();
-  #optedIn = new Set<string>();
+  #optedIn = new Map<string, OptIn>();
 
   constructor(ref: ObjectRef) {
     this.#ref = ref;
@@ -46,7 +47,7 @@ export class WorkloadCache {
   get workloads(): Map<string, Workload> {
     const workloads = new Map<string, Workload>();
     for (const [uid, { workload }] of this.#entries) {
-      const spec = workload?.spec && { ...workload.spec, optedIn: this.#optedIn.has(uid) };
+      const spec = workload?.spec && { ...workload.spec, optedIn: this.#optedIn.get(uid) };
       if (workload) workloads.set(uid, { ...workload, spec });
     }
     for (const [controller, owner] of this.#owners) {
@@ -72,9 +73,9 @@ export class WorkloadCache {
     this.#entry(owner);
   }
 
-  setOptedIn(owners: OwnerRef[]): void {
-    this.#optedIn = new Set(owners.map(({ uid }) => uid));
-    for (const owner of owners) this.add(owner);
+  setOptedIn(found: OptedIn[]): void {
+    this.#optedIn = new Map(found.map(({ owner, optIn }) => [owner.uid, optIn]));
+    for (const { owner } of found) this.add(owner);
   }
 
   /** Finds the workloads that the restart has come to, whether or not they have any Pods now. */
@@ -189,7 +190,7 @@ export class WorkloadCache {
     for (const pod of pods) {
       const uid = this.#ownerOf(pod)?.uid;
       if (!members.has(uid)) members.set(uid, []);
-      members.get(uid)?.push(`${shortUid(pod)}${pod.terminating ? "-" : ""}`);
+      members.get(uid)?.push(`${shortUid(pod)}${pod.terminating ? "-" : pod.detached ? "+" : ""}`);
     }
     return ({ owner }) => members.get(owner.uid)?.sort().join() ?? "";
   }
@@ -221,9 +222,11 @@ function isDue(
 ): boolean {
   if (readAt === undefined || !lease) return true;
   if (members !== current) return now - readAt > FRESH;
-  // The end of a rollout may show only in the workload's status, most likely soon after its Pods last changed.
-  const rest = workload?.spec?.outdated
-    ? Math.min(Math.max(FRESH, (now - membersSince) / 2), RESYNC)
-    : RESYNC;
+  // The end of a rollout, or a Pod that is refused, shows only in the workload's status: most likely soon.
+  const attached = current.split(",").filter((member) => /^\w+$/.test(member)).length;
+  const rest =
+    workload?.spec && (workload.spec.outdated || attached < workload.spec.desired)
+      ? Math.min(Math.max(FRESH, (now - membersSince) / 2), RESYNC)
+      : RESYNC;
   return now - readAt > rest;
 }

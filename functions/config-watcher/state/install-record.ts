@@ -15,7 +15,13 @@ const install = v.looseObject({
   firstSweepAt: v.optional(v.number()),
   cursor: v.optional(cursor),
   lastSweep: v.optional(
-    v.looseObject({ finishedAt: v.number(), failures: v.number(), problem: v.optional(v.string()) }),
+    v.looseObject({
+      finishedAt: v.number(),
+      /** When it began, if it saw every object and failed on none. */
+      cleanSince: v.optional(v.number()),
+      failures: v.number(),
+      problem: v.optional(v.string()),
+    }),
   ),
   selfCall: v.optional(v.looseObject({ at: v.number(), problem: v.optional(v.string()) })),
 });

@@ -20,10 +20,17 @@ const cutoff = v.looseObject({
   targets: v.optional(v.string()),
 });
 
+/** One content, with the Pods that were born on it and the last time that it was seen. */
+const baseline = v.looseObject({ digest: v.string(), cutoff, seenAt: v.number() });
+
 const change = v.looseObject({
   id: v.string(),
   keys,
   missingSince: v.optional(v.number()),
+  /** The object was deleted. */
+  deleted: v.optional(v.boolean()),
+  /** It has brought this content back. */
+  spares: v.optional(baseline),
   cutoff: v.optional(cutoff),
 });
 
@@ -44,7 +51,16 @@ const restart = v.looseObject({
   firstCutoff: v.optional(cutoff),
   /** What to list the Pods by, for as long as the object has the version `of`. */
   pods: v.optional(v.looseObject({ selector: v.string(), of: v.string() })),
+  /** The content before the first change. */
+  before: v.optional(baseline),
+  /** An immutable object was recreated. */
+  recreated: v.optional(v.boolean()),
   state: v.string(),
+  /** More workloads are failing than `maxFailures` allows. */
+  halted: v.optional(v.boolean()),
+  /** It may have detached Pods, and when it last put them back after a stall. */
+  surging: v.optional(v.boolean()),
+  gaveUpAt: v.optional(v.number()),
   firstEditAt: v.number(),
   lastEditAt: v.number(),
   startedAt: v.optional(v.number()),
@@ -73,6 +89,10 @@ const objectRecord = v.looseObject({
   resourceVersion: v.string(),
   fingerprint,
   adopted: v.optional(v.looseObject({ resourceVersion: v.string(), at: v.number() })),
+  baseline: v.optional(baseline),
+  immutable: v.optional(v.boolean()),
+  /** With `restartOnDelete`, our annotations, which would be gone when they are needed. */
+  onDelete: v.optional(v.record(v.string(), v.string())),
   goneAt: v.optional(v.number()),
   lastChange: v.optional(v.looseObject({ at: v.number(), keys, outcome: v.optional(v.string()) })),
   restart: v.optional(restart),
@@ -80,11 +100,12 @@ const objectRecord = v.looseObject({
 
 export type Fingerprint = v.InferOutput<typeof fingerprint>;
 export type Cutoff = v.InferOutput<typeof cutoff>;
+export type Baseline = v.InferOutput<typeof baseline>;
 export type Change = v.InferOutput<typeof change>;
 export type Restart = v.InferOutput<typeof restart>;
 export type ObjectRecord = v.InferOutput<typeof objectRecord>;
 
-const FOLLOWED = ["delayed", "restarting", "blocked"] as const;
+const FOLLOWED = ["delayed", "queued", "restarting", "blocked"] as const;
 /** These get one reconcile each sweep. `held` means that nothing can be done until someone acts. */
 const RESTING = ["stalled", "paused", "held"] as const;
 export type State = (typeof FOLLOWED)[number] | (typeof RESTING)[number];

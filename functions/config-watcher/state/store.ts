@@ -9,6 +9,7 @@ import {
   type VersionedLease,
 } from "../../platform/kubernetes/leases.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
+import type { Semaphore } from "../../platform/scheduling/semaphore.ts";
 import { CONTROLLER, type ObjectRef, type OwnerRef } from "../model.ts";
 import { type Install, parseInstall } from "./install-record.ts";
 import {
@@ -22,29 +23,40 @@ import {
 import { formatRecord } from "./record-size.ts";
 import type { Wave } from "./wave-record.ts";
 
-const INSTALL_LEASE = `${CONTROLLER}-install`;
 const OBJECT_LABEL = "k8spatterns.io/object-";
 
-export type LeaseRole = "record" | "wave" | "install";
+export type LeaseRole = "record" | "wave" | "install" | "slots";
 
 /** Released records are found by this name, so it can never change. */
-export function recordName(ref: ObjectRef): string {
-  return `${CONTROLLER}-${ref.kind.toLowerCase()}-${shortHash(keyOf(ref), 20)}`;
+export function recordName(ref: ObjectRef, owner = CONTROLLER): string {
+  return `${owner}-${ref.kind.toLowerCase()}-${shortHash(keyOf(ref), 20)}`;
+}
+
+interface StoreOptions {
+  /** With a lock, reading a record checks it and writing one takes it. */
+  locking?: { lock: Lock; clock: Clock } | undefined;
+  owner?: string | undefined;
 }
 
 /** All that config-watcher remembers: a Lease for each object, one for each workload in a restart, and one of its own. */
 export class StateStore {
   readonly #leases: LeaseStore;
-  readonly #locking: { lock: Lock; clock: Clock } | undefined;
+  readonly #owner: string;
+  readonly #locking: StoreOptions["locking"];
 
-  /** With a lock, reading a record checks it and writing one takes it. */
-  constructor(kubernetes: Kubernetes, namespace: string, locking?: { lock: Lock; clock: Clock }) {
-    this.#leases = new LeaseStore(kubernetes, namespace, CONTROLLER);
+  constructor(kubernetes: Kubernetes, namespace: string, { locking, owner = CONTROLLER }: StoreOptions = {}) {
+    this.#leases = new LeaseStore(kubernetes, namespace, owner);
+    this.#owner = owner;
     this.#locking = locking;
   }
 
+  /** For another object than the one that is being reconciled. */
+  async peekRecord(ref: ObjectRef): Promise<ObjectRecord | undefined> {
+    return parseRecord((await this.#leases.read(recordName(ref, this.#owner))).text).record;
+  }
+
   async readRecord(ref: ObjectRef): Promise<VersionedLease & { stored: StoredRecord }> {
-    const lease = await this.#leases.read(recordName(ref));
+    const lease = await this.#leases.read(recordName(ref, this.#owner));
     const stored = parseRecord(lease.text);
     this.#locking?.lock.check(stored.record?.restart?.claim, this.#locking.clock.now());
     return { ...lease, stored };
@@ -62,8 +74,8 @@ export class StateStore {
   }
 
   /** The Pods that have no workload share one Lease in each namespace. */
-  readWave({ namespace }: ObjectRef, { uid }: OwnerRef): Promise<VersionedLease> {
-    return this.#leases.read(`${CONTROLLER}-wave-${shortHash(uid || namespace, 20)}`);
+  readWave({ namespace }: Pick<ObjectRef, "namespace">, { uid }: OwnerRef): Promise<VersionedLease> {
+    return this.#leases.read(`${this.#owner}-wave-${shortHash(uid || namespace, 20)}`);
   }
 
   /** The Lease gets a label for each object that it holds a status for, so that one list finds an object's workloads. */
@@ -82,13 +94,21 @@ export class StateStore {
     return this.#leases.all("wave", objectLabel(keyOf(ref)));
   }
 
+  readSlots(): Promise<VersionedLease> {
+    return this.#leases.read(`${this.#owner}-slots`);
+  }
+
+  writeSlots(read: VersionedLease, slots: Semaphore): Promise<VersionedLease> {
+    return this.#leases.swap(read, "slots", JSON.stringify(slots));
+  }
+
   async readInstall(): Promise<Install> {
-    return parseInstall((await this.#leases.read(INSTALL_LEASE)).text);
+    return parseInstall((await this.#leases.read(`${this.#owner}-install`)).text);
   }
 
   async updateInstall(change: (install: Install) => Install): Promise<Install> {
     for (let attempt = 1; ; attempt++) {
-      const read = await this.#leases.read(INSTALL_LEASE);
+      const read = await this.#leases.read(`${this.#owner}-install`);
       const install = change(parseInstall(read.text));
       const text = JSON.stringify(install);
       try {

@@ -1,9 +1,12 @@
 import * as v from "valibot";
 import { parseJson } from "../../platform/json.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
-import type { ObjectRef } from "../model.ts";
+import { type ObjectRef, refOfKey } from "../model.ts";
 
 const backoff = v.looseObject({
+  /** What was refused, and under which strategy. */
+  verb: v.string(),
+  strategy: v.string(),
   reason: v.string(),
   message: v.string(),
   /** Of the first refusal in this run of them. */
@@ -25,6 +28,16 @@ const workloadStatus = v.looseObject({
   change: v.optional(v.string()),
   startedAt: v.optional(v.number()),
   finishedAt: v.optional(v.number()),
+  availableBefore: v.optional(v.number()),
+  /** It was unhealthy when it began, so its failures halt nothing. */
+  wasUnhealthy: v.optional(v.boolean()),
+  /** The change for which a replacement has become available, and the one for which replacements have failed. */
+  provenFor: v.optional(v.string()),
+  failedFor: v.optional(v.string()),
+  /** The object's halt covers it. Other objects check that against the object's record. */
+  halted: v.optional(v.boolean()),
+  /** The cause is `forbidden` or `noRoom`. */
+  noSurge: v.optional(v.looseObject({ cause: v.string(), message: v.string(), at: v.number() })),
   rolledFor: v.optional(v.string()),
   backoff: v.optional(backoff),
   blockers: v.optional(v.array(v.looseObject({ reason: v.string(), message: v.string() }))),
@@ -41,6 +54,8 @@ const wave = v.looseObject({
   resourceVersion: v.string(),
   /** When each Pod was claimed, by its short UID. */
   claims: v.record(v.string(), v.number()),
+  /** The same, for the Pods that are about to be detached. */
+  detaching: v.optional(v.record(v.string(), v.number())),
   /** For a controller of unknown kind. */
   desired: v.optional(v.number()),
   owner: v.optional(
@@ -75,4 +90,12 @@ export function statusIn(
 
 export function withStatus(wave: Wave, ref: ObjectRef, status: WorkloadStatus): Wave {
   return { ...wave, restarts: { ...wave.restarts, [keyOf(ref)]: status } };
+}
+
+/** The unfinished statuses of all objects but one. Some may be leftovers of restarts that have ended. */
+export function othersIn(wave: Wave | undefined, own: ObjectRef | undefined): [ObjectRef, WorkloadStatus][] {
+  return Object.entries(wave?.restarts ?? {}).flatMap(([key, status]) => {
+    const ref = refOfKey(key);
+    return ref && status.finishedAt === undefined && !(own && key === keyOf(own)) ? [[ref, status]] : [];
+  });
 }

@@ -1,6 +1,9 @@
 import type { V1DaemonSet } from "@kubernetes/client-node";
+import { SECOND } from "../../platform/duration.ts";
 import { scale } from "../analyze/amount.ts";
 import { amountOf, appsType, isObserved, templatePatch, type WorkloadKind } from "./workload-kind.ts";
+
+const KUBELET_ANSWERS = 5 * SECOND;
 
 export const daemonSet: WorkloadKind<V1DaemonSet> = {
   type: appsType("DaemonSet", "daemonsets"),
@@ -13,8 +16,18 @@ export const daemonSet: WorkloadKind<V1DaemonSet> = {
       // A DaemonSet rounds its own percentage up, where everything else rounds down.
       maxUnavailable: own && { value: scale(own, desired, Math.ceil), percent: false },
       onDelete: spec?.updateStrategy?.type === "OnDelete",
+      updateRevision: metadata.annotations?.["deprecated.daemonset.template.generation"],
       outdated: !isObserved(metadata, status?.observedGeneration) || hasOldPods,
     };
+  },
+  hasOldTemplate: ({ outdated, updateRevision }, pod) =>
+    outdated && pod.templateGeneration !== updateRevision,
+  // Its Pods cannot move, so one dead node would use up `maxUnavailable` for good. Nodes are not ours to read.
+  strandedAt({ nodeLost, deletion, unreadySince = Infinity, readySince, started, trouble, startsBy }) {
+    if (nodeLost) return 0;
+    if (deletion) return (unreadySince < deletion.at ? deletion.at : deletion.dueAt) + KUBELET_ANSWERS;
+    const isUnheardOf = !started && !trouble && readySince === undefined && unreadySince === Infinity;
+    return isUnheardOf ? startsBy : Infinity;
   },
   restartPatch: templatePatch,
 };

@@ -1,13 +1,22 @@
 import type { V1Deployment } from "@kubernetes/client-node";
-import { amountOf, appsType, isObserved, templatePatch, type WorkloadKind } from "./workload-kind.ts";
+import {
+  amountOf,
+  appsType,
+  isObserved,
+  replicaFailureOf,
+  templatePatch,
+  type WorkloadKind,
+} from "./workload-kind.ts";
 
 export const deployment: WorkloadKind<V1Deployment> = {
   type: appsType("Deployment", "deployments"),
-  hasReplicaSets: true,
   read({ metadata, spec, status = {} }) {
     const observed = isObserved(metadata, status.observedGeneration);
     return {
       maxUnavailable: amountOf(spec?.strategy?.rollingUpdate?.maxUnavailable),
+      maxSurge: amountOf(spec?.strategy?.rollingUpdate?.maxSurge),
+      recreate: spec?.strategy?.type === "Recreate",
+      replicaFailure: replicaFailureOf(status.conditions),
       paused: spec?.paused === true,
       pastDeadline:
         observed && (status.conditions ?? []).some(({ reason }) => reason === "ProgressDeadlineExceeded"),

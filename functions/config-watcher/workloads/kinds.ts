@@ -1,11 +1,12 @@
 import type { OwnerRef } from "../model.ts";
+import { argoRollout } from "./argo-rollout.ts";
 import { daemonSet } from "./daemon-set.ts";
 import { deployment } from "./deployment.ts";
 import { replicaSet } from "./replica-set.ts";
 import { statefulSet } from "./stateful-set.ts";
 import type { WorkloadKind } from "./workload-kind.ts";
 
-export const WORKLOAD_KINDS: WorkloadKind[] = [deployment, statefulSet, daemonSet, replicaSet];
+export const WORKLOAD_KINDS: WorkloadKind[] = [deployment, statefulSet, daemonSet, replicaSet, argoRollout];
 
 /** Those that can carry other tools' annotations, and be rolled out. */
 export const TEMPLATED_KINDS: WorkloadKind[] = WORKLOAD_KINDS.filter((kind) => "restartPatch" in kind);

@@ -1,8 +1,8 @@
 import type { V1ReplicaSet } from "@kubernetes/client-node";
-import { appsType, type WorkloadKind } from "./workload-kind.ts";
+import { appsType, replicaFailureOf, type WorkloadKind } from "./workload-kind.ts";
 
 /** One that nothing owns. It has no rollout, so a change to its template restarts nothing. */
 export const replicaSet: WorkloadKind<V1ReplicaSet> = {
   type: appsType("ReplicaSet", "replicasets"),
-  read: () => ({}),
+  read: ({ status }) => ({ replicaFailure: replicaFailureOf(status?.conditions) }),
 };

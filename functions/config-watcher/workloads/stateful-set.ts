@@ -18,6 +18,8 @@ export const statefulSet: WorkloadKind<V1StatefulSet> = {
   hasOutdatedPods: ({ updateRevision, firstOrdinal }, pods) =>
     updateRevision !== undefined &&
     pods.some((pod) => ordinalOf(pod) >= firstOrdinal && pod.revision !== updateRevision),
+  hasOldTemplate: ({ outdated, updateRevision }, { revision }) => outdated || revision !== updateRevision,
+  sticksOnBrokenPods: true,
   order: (a, b) => ordinalOf(b) - ordinalOf(a),
   isBelowPartition: ({ firstOrdinal }, pod) => ordinalOf(pod) < firstOrdinal,
   restartPatch: templatePatch,

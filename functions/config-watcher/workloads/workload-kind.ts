@@ -2,7 +2,9 @@ import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import { SECOND } from "../../platform/duration.ts";
 import type { Metadata, ResourceType, Stored } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
+import { truncate } from "../../platform/printable.ts";
 import { parseAmount } from "../analyze/amount.ts";
+import { readWorkloadPolicy } from "../analyze/workload-annotations.ts";
 import type { Amount, Pod, WorkloadSpec } from "../model.ts";
 
 /** What all kinds of workload have in common. */
@@ -20,16 +22,24 @@ export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
   type: ResourceType;
   /** Whatever differs from `commonSpec`. */
   read(object: Stored<T>): Partial<WorkloadSpec>;
-  /** Its Pods belong to ReplicaSets that are named after it. */
-  hasReplicaSets?: boolean;
+  /** Its CRD may not be installed, and an older Role may not let us read it. */
+  isCustomResource?: boolean;
   /** Whether live Pods show a rollout that its status does not show yet. */
   hasOutdatedPods?(spec: WorkloadSpec, pods: Pod[]): boolean;
   /** Which of two Pods is replaced first. The older, if unset. */
   order?(a: Pod, b: Pod): number;
   /** Whether its own controller would leave this Pod out of a rollout. */
   isBelowPartition?(spec: WorkloadSpec, pod: Pod): boolean;
+  /** Whether the Pod was made from an earlier template. Asked only under `OnDelete`. */
+  hasOldTemplate?(spec: WorkloadSpec, pod: Pod): boolean;
+  /** From when the Pod's place counts as lost, and holds up no other. */
+  strandedAt?(pod: Pod): number;
+  /** Its rollout waits for ever on a Pod that is not Ready, even once a later template has fixed that. */
+  sticksOnBrokenPods?: boolean;
+  /** Whether it has been asked to replace these Pods. If unset, the annotation in its template tells. */
+  isRestarting?(spec: WorkloadSpec, stale: Pod[]): boolean;
   /** The merge patch that makes its controller replace its Pods. Unset if there is none. */
-  restartPatch?(restart: { annotation: string; change: string; now: number }): object;
+  restartPatch?(restart: { annotation: string; change: string; stale: Pod[]; now: number }): object;
 }
 
 export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotation: string): WorkloadSpec {
@@ -46,7 +56,8 @@ export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotatio
     updateRevision: undefined,
     firstOrdinal: 0,
     restartedFor: spec?.template?.metadata?.annotations?.[annotation],
-    optedIn: false,
+    policy: readWorkloadPolicy(metadata.annotations ?? {}),
+    optedIn: undefined,
   };
 }
 
@@ -66,4 +77,11 @@ export function isObserved({ generation = 0 }: Metadata, observedGeneration = 0)
 
 export function templatePatch({ annotation, change }: { annotation: string; change: string }): object {
   return { spec: { template: { metadata: { annotations: { [annotation]: change } } } } };
+}
+
+export function replicaFailureOf(
+  conditions: { type: string; status: string; message?: string }[] = [],
+): string | undefined {
+  const failure = conditions.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
+  return failure && truncate(failure.message ?? "ReplicaFailure", 400);
 }

@@ -55,6 +55,8 @@ export interface Result {
   events: Event[];
   /** The object's. `kubectl describe` finds Events by it. */
   uid?: string | undefined;
+  /** Other objects that can now go on. */
+  wake?: ObjectRef[];
   /** Further fields for a caller that asks for the JSON summary. */
   summary?: object;
 }

@@ -3,9 +3,9 @@ import { withDeadline } from "../deadline.ts";
 import { MINUTE, SECOND } from "../duration.ts";
 import { messageOf } from "../error-message.ts";
 import type { Kubernetes } from "../kubernetes/client.ts";
-import { keyOf } from "../kubernetes/resources.ts";
+import { keyOf, type ObjectRef } from "../kubernetes/resources.ts";
 import type { Log } from "../log.ts";
-import type { Controller, Request, Result } from "./controller.ts";
+import type { Context, Controller, Request, Result } from "./controller.ts";
 import { selfCallFailed } from "./events.ts";
 import type { Metrics } from "./instruments.ts";
 import type { SweepSummary } from "./ledger.ts";
@@ -66,7 +66,7 @@ export class Runtime {
           session,
           lock,
         };
-        return runReconcile(controller, this.recorder, context, { ref, uid, cause: "continue" });
+        return this.#run(context, { ref, uid, cause: "continue" });
       },
       call: (item) => {
         const { ref, waiting, lock, eventId } = item;
@@ -95,7 +95,7 @@ export class Runtime {
     let result: Result | undefined;
     try {
       const context = { kubernetes, clock, log, metrics, session, lock };
-      return (result = await runReconcile(this.#controller, this.recorder, context, request));
+      return (result = await this.#run(context, request));
     } finally {
       // Having taken the lock, even a reconcile that failed has ended the chain before it.
       const requeueAt = result ? result.requeueAt : lock.isHeld ? clock.now() : undefined;
@@ -117,6 +117,18 @@ export class Runtime {
     return this.workers.shutdown();
   }
 
+  async #run(context: Context, request: Request): Promise<Result> {
+    const result = await runReconcile(this.#controller, this.recorder, context, request);
+    const { clock, log } = this.#parts;
+    // One that is not queued here may be locked by a chain elsewhere, which only a reconcile can take over.
+    const wake = (ref: ObjectRef): Promise<unknown> | void =>
+      this.#queue.has(ref)
+        ? this.workers.enqueue({ ref, requeueAt: clock.now() })
+        : this.reconcile({ ref, cause: "continue", storeOnly: true }, log, this.#workerLane).catch(messageOf);
+    await Promise.all((result.wake ?? []).map(async (ref) => wake(ref)));
+    return result;
+  }
+
   async #sweep(log: Log, signal: AbortSignal): Promise<SweepSummary> {
     const { clock, metrics } = this.#parts;
     const stopAt = clock.now() + SWEEP_LAST_PAGE;
@@ -132,7 +144,7 @@ export class Runtime {
         const result = await this.reconcile(request, log, this.#workerLane);
         // A first sweep can make Events faster than they are written.
         await this.recorder.catchUp();
-        return result;
+        return result.uid === undefined && result.outcome === "held" ? { outcome: "forbidden" } : result;
       },
     });
     if (summary.finished) metrics.record("sweep.finished", clock.now() / SECOND);

@@ -174,9 +174,14 @@ export class Kubernetes {
     return this.#call({ verb: "update", method: "PUT", address, body });
   }
 
-  /** A JSON merge patch. */
-  patch<T>(address: Address<T>, body: object, fieldManager?: string): Promise<Stored<T>> {
-    const contentType = "application/merge-patch+json";
+  /** A JSON merge patch. A strategic one merges lists by their keys, and works for built-in kinds only. */
+  patch<T>(
+    address: Address<T>,
+    body: object,
+    fieldManager?: string,
+    merge?: "strategic",
+  ): Promise<Stored<T>> {
+    const contentType = `application/${merge ? "strategic-merge" : "merge"}-patch+json`;
     return this.#call({
       verb: "patch",
       method: "PATCH",

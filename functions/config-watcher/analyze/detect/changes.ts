@@ -28,9 +28,13 @@ export function mergeChanges(earlier: Change, later: Change): Change {
   return { id: later.id, keys: storable(keysOf([earlier, later])), cutoff };
 }
 
-/** False if all that happened is that the object appeared. */
+/** False if all that happened is that the object appeared, or was deleted. */
 export function includesEdit(changes: Change[]): boolean {
-  return changes.some(({ missingSince }) => missingSince === undefined);
+  return changes.some(isEdit);
+}
+
+export function isEdit({ missingSince, deleted }: Change): boolean {
+  return missingSince === undefined && !deleted;
 }
 
 /** Undefined for all keys. */

@@ -1,15 +1,25 @@
 import type { Request } from "../../../platform/controller/controller.ts";
 import { MINUTE, SECOND } from "../../../platform/duration.ts";
 import { isOlderVersion } from "../../../platform/kubernetes/resource-version.ts";
+import type { Semaphore } from "../../../platform/scheduling/semaphore.ts";
 import type { Config, ObjectRef, Rules } from "../../model.ts";
 import type { Install } from "../../state/install-record.ts";
-import type { Change, ObjectRecord, StoredRecord } from "../../state/object-record.ts";
+import {
+  amend,
+  type Change,
+  type ObjectRecord,
+  type Restart,
+  type StoredRecord,
+} from "../../state/object-record.ts";
+import { isOurAnnotation } from "../annotation-values.ts";
 import { type Policy, readPolicy } from "../annotations.ts";
 import { changedKeys, type Event } from "../events.ts";
-import { isWatched } from "../scope.ts";
-import { addChange, keysOf, storable } from "./changes.ts";
+import { immutableEvent } from "../restart-events.ts";
+import { isInScope, isWatched } from "../scope.ts";
+import { addChange, isEdit, keysOf, storable } from "./changes.ts";
 import { compare, fingerprintOf } from "./fingerprint.ts";
 import { isKeyWatched, type KeyFilter } from "./globs.ts";
+import { baselineOf, contentBefore, firstBaseline } from "./revert.ts";
 
 /** What is known of one object before its Pods are looked at. */
 export interface Observed {
@@ -19,6 +29,8 @@ export interface Observed {
   install: Install;
   /** Undefined if the object is gone. */
   config: Config | undefined;
+  /** Undefined without a cap. */
+  slots?: Semaphore | undefined;
 }
 
 export interface Detection extends Observed {
@@ -27,8 +39,8 @@ export interface Detection extends Observed {
   record: ObjectRecord | undefined;
   events: Event[];
   outcome: "unwatched" | "adopted" | "unchanged" | "ignored" | "changed";
-  /** A sweep has led to this reconcile. */
-  swept?: boolean;
+  /** When the sweep that has led to this reconcile came, if one has. */
+  sweptAt?: number | undefined;
 }
 
 type Finding = Pick<Detection, "record" | "events" | "outcome">;
@@ -39,7 +51,7 @@ const DOUBT = 15 * MINUTE;
 /** Compares an object with its record, and notes in the record whether a restart is pending. */
 export function detectChange(observed: Observed, rules: Rules, now: number): Detection {
   const { request, stored, config } = observed;
-  const policy = readPolicy(config?.annotations ?? {});
+  const policy = readPolicy(config?.annotations ?? stored.record?.onDelete ?? {});
   const known = { ...observed, policy };
   if (stored.found === "newer") {
     const message = `Its record has version ${stored.version}, which this release cannot read, so nothing is restarted. Upgrade config-watcher, or delete the record's Lease to adopt the object afresh.`;
@@ -50,11 +62,24 @@ export function detectChange(observed: Observed, rules: Rules, now: number): Det
       outcome: "unwatched",
     };
   }
+  if (
+    !config &&
+    stored.record?.onDelete &&
+    stored.record.goneAt === undefined &&
+    isInScope(request.ref, rules)
+  ) {
+    const deletion = { id: `${stored.record.resourceVersion}-deleted`, keys: [], deleted: true };
+    const record = {
+      ...withChange({ install: observed.install, now }, stored.record, stored.record, deletion),
+      goneAt: now,
+    };
+    return { ...known, record, events: [], outcome: "changed" };
+  }
   if (!config || !isWatched(request.ref, config, rules)) {
     const adopts = config !== undefined && request.cause === "adopt" && !stored.record?.restart;
     // The fingerprint stays as it was, so that a change made meanwhile is found if the object comes back.
     const record = adopts
-      ? { ...stored.record, ...snapshot(request, config, {}), goneAt: now }
+      ? { ...stored.record, ...snapshot(request, config, {}), baseline: undefined, goneAt: now }
       : stored.record;
     const outcome = adopts ? "adopted" : "unwatched";
     return { ...known, record: record && { ...record, goneAt: record.goneAt ?? now }, events: [], outcome };
@@ -66,7 +91,7 @@ export function detectChange(observed: Observed, rules: Rules, now: number): Det
 /** What a second detection would find, once `record` is stored and if the object stays as it is. */
 export function asStored(detection: Detection, record: ObjectRecord | undefined): Detection {
   const stored = record ? ({ found: "record", record } as const) : detection.stored;
-  return { ...detection, stored, record, events: [], outcome: "unchanged", swept: false };
+  return { ...detection, stored, record, events: [], outcome: "unchanged" };
 }
 
 interface Seen extends Observed {
@@ -78,11 +103,14 @@ interface Seen extends Observed {
 }
 
 function snapshot({ ref }: Observed["request"], config: Config, filter: KeyFilter): ObjectRecord {
+  const ours = Object.fromEntries(Object.entries(config.annotations).filter(([key]) => isOurAnnotation(key)));
   return {
     version: 1,
     object: { kind: ref.kind, namespace: ref.namespace, name: ref.name, uid: config.uid },
     resourceVersion: config.resourceVersion,
     fingerprint: fingerprintOf(config.content, filter),
+    immutable: config.immutable || undefined,
+    onDelete: readPolicy(ours).restartOnDelete ? ours : undefined,
   };
 }
 
@@ -94,8 +122,9 @@ function seeFirst(seen: Seen): Finding {
       "Its record was damaged, so the object was adopted afresh. If a change was waiting, restart its Pods by hand.";
     return { record, events: [{ reason: "RecordDamaged", message }], outcome: "adopted" };
   }
-  if (request.cause === "update" && !config.annotatedLast) return owe(seen, record, {});
+  if (request.cause === "update" && !config.annotatedLast) return withEdit(seen, undefined, record, {});
 
+  record.baseline = firstBaseline(config, request, now);
   // If the event showed this very version, no update is still on its way.
   if (request.resourceVersion !== config.resourceVersion)
     record.adopted = { resourceVersion: config.resourceVersion, at: now };
@@ -105,7 +134,7 @@ function seeFirst(seen: Seen): Finding {
   // An object older than the install did not appear on our watch, and installing restarts nothing.
   const createdSinceInstall = config.createdAt + SECOND > (install.firstSweepAt ?? Infinity);
   const appeared = request.cause === "add" || (request.cause === "sweep" && createdSinceInstall);
-  return { record: appeared ? oweAppearance(seen, record, 0) : record, events, outcome: "adopted" };
+  return { record: appeared ? withAppearance(seen, record, 0) : record, events, outcome: "adopted" };
 }
 
 function seeAgain(seen: Seen, before: ObjectRecord): Finding {
@@ -117,24 +146,30 @@ function seeAgain(seen: Seen, before: ObjectRecord): Finding {
     object: { ...before.object, ...current.object },
     fingerprint: { ...before.fingerprint, keys: undefined, watched: undefined, ...current.fingerprint },
     goneAt: undefined,
+    restart: withoutDeletion(before.restart),
   };
   if (before.fingerprint.keyId !== config.content.keyId) {
     const message =
       "FINGERPRINT_KEY has changed, so the Secret was adopted afresh and an edit made meanwhile restarts nothing. Keep the key the same across upgrades.";
     return { record, events: [{ reason: "FingerprintKeyChanged", message }], outcome: "adopted" };
   }
-  if (isOvertakenUpdate(seen, before)) return owe(seen, record, {});
+  if (isOvertakenUpdate(seen, before)) return withEdit(seen, undefined, record, {});
 
   const difference = compare(before.fingerprint, config.content, filter);
   if (difference && !difference.ignored) {
-    return owe(seen, record, {
+    return withEdit(seen, before, record, {
       keys: storable(difference.keys?.filter((key) => isKeyWatched(key, filter))),
     });
   }
   const wasMissing = before.object.uid !== config.uid && before.goneAt !== undefined;
-  const kept = dropIgnored(wasMissing ? oweAppearance(seen, record, before.goneAt ?? 0) : record, filter);
+  const kept = dropIgnored(wasMissing ? withAppearance(seen, record, before.goneAt ?? 0) : record, filter);
   const ignored = difference ?? (record.restart && !kept.restart && { keys: keysOf(record.restart.changes) });
-  if (!ignored) return { record: withoutChurn(seen, before, kept), events: [], outcome: "unchanged" };
+  if (!ignored)
+    return {
+      record: withSighting(seen, before, withoutChurn(seen, before, kept)),
+      events: [],
+      outcome: "unchanged",
+    };
   const message = `${changedKeys(ignored.keys)} watchKeys and ignoreKeys leave nothing that calls for a restart.`;
   const lastChange = kept.restart
     ? kept.lastChange
@@ -150,6 +185,20 @@ function seeAgain(seen: Seen, before: ObjectRecord): Finding {
 function withoutChurn({ request, policy }: Seen, before: ObjectRecord, record: ObjectRecord): ObjectRecord {
   const isNoted = policy.annotated || request.cause === "sweep" || record.restart !== undefined;
   return isNoted ? record : { ...record, resourceVersion: before.resourceVersion };
+}
+
+/** Notes that the content was still there, if the record is to be written anyway. */
+function withSighting({ now }: Seen, before: ObjectRecord, record: ObjectRecord): ObjectRecord {
+  const baseline = baselineOf(record);
+  return baseline && record.resourceVersion !== before.resourceVersion
+    ? { ...record, baseline: { ...baseline, seenAt: now } }
+    : record;
+}
+
+/** The object is back. Pods that started without it meanwhile are a change of their own. */
+function withoutDeletion(restart: Restart | undefined): Restart | undefined {
+  const changes = restart?.changes.filter(({ deleted }) => !deleted) ?? [];
+  return restart && changes.length > 0 ? { ...restart, changes } : undefined;
 }
 
 function isOvertakenUpdate({ request, config, now }: Seen, { adopted }: ObjectRecord): boolean {
@@ -168,29 +217,54 @@ function dropIgnored(record: ObjectRecord, filter: KeyFilter): ObjectRecord {
 }
 
 /** Pods that started while an optional object was missing lack its content. */
-function oweAppearance(seen: Seen, record: ObjectRecord, missingSince: number): ObjectRecord {
-  if (!seen.policy.restartConsumers && !seen.rules.workloadAnnotations) return record;
-  return withChange(seen, record, { missingSince });
+function withAppearance(seen: Seen, record: ObjectRecord, missingSince: number): ObjectRecord {
+  if (!seen.policy.restartConsumers && !seen.policy.restartOnDelete && !seen.rules.workloadAnnotations)
+    return record;
+  return withChange(seen, undefined, record, { id: seen.config.resourceVersion, missingSince });
 }
 
-function owe(seen: Seen, record: ObjectRecord, change: Pick<Change, "keys">): Finding {
-  const lastChange = { at: seen.now, keys: change.keys };
+/** `before` is undefined if what the content was is unknown. */
+function withEdit(
+  seen: Seen,
+  before: ObjectRecord | undefined,
+  record: ObjectRecord,
+  { keys }: Pick<Change, "keys">,
+): Finding {
+  const { config, now } = seen;
+  const pending = record.restart;
+  const isRevert = pending?.before?.digest === record.fingerprint.digest && pending.changes.every(isEdit);
+  // A revert takes the place of every change that it undoes.
+  const change = isRevert
+    ? { keys: storable(keysOf([...pending.changes, { id: "", keys }])), spares: pending.before }
+    : { keys };
+  const changed = withChange(seen, before, record, { id: config.resourceVersion, ...change });
+  const recreated =
+    before !== undefined && before.object.uid !== config.uid && (before.immutable ?? config.immutable);
   return {
-    record: { ...withChange(seen, record, change), adopted: undefined, lastChange },
-    events: [],
+    record: {
+      ...amend(changed, (restart) => ({ recreated: recreated || restart.recreated })),
+      adopted: undefined,
+      baseline: undefined,
+      lastChange: { at: now, keys },
+    },
+    events: recreated ? [immutableEvent()] : [],
     outcome: "changed",
   };
 }
 
 function withChange(
-  { config, now }: Seen,
+  { install, now }: Pick<Seen, "install" | "now">,
+  before: ObjectRecord | undefined,
   record: ObjectRecord,
-  change: Pick<Change, "keys" | "missingSince">,
+  change: Change,
 ): ObjectRecord {
   const pending = record.restart;
   const restart = {
     ...pending,
-    changes: addChange(pending?.changes ?? [], { id: config.resourceVersion, ...change }),
+    changes: addChange(pending?.changes ?? [], change),
+    before: pending ? pending.before : before && contentBefore(before, install),
+    halted: undefined,
+    gaveUpAt: undefined,
     state: "delayed",
     firstEditAt: pending?.state === "delayed" ? pending.firstEditAt : now,
     lastEditAt: now,

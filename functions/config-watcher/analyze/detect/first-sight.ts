@@ -1,6 +1,6 @@
 import { isRecord } from "../../../platform/json.ts";
 import type { Metadata } from "../../../platform/kubernetes/resources.ts";
-import { isOurAnnotation } from "../annotations.ts";
+import { isOurAnnotation } from "../annotation-values.ts";
 
 /**
  * Whether `managedFields` shows that a writer which owns no data, such as `kubectl annotate`, set our

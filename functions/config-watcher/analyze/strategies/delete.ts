@@ -1,10 +1,14 @@
+import { isReady } from "../availability.ts";
 import type { Strategy } from "./strategy.ts";
 
 /** All at once and past any budget, as in the book. */
 export const deleteStrategy: Strategy = {
   needs: [],
-  plan: ({ workload, stale }) => ({
-    actions: stale.length > 0 ? [{ verb: "delete", pods: stale }] : [],
-    verdicts: stale.map((pod) => ({ action: "delete", pod, workload, wave: 1 })),
-  }),
+  plan({ workload, stale, superseded, fixOnly }) {
+    const pods = fixOnly ? superseded.filter((pod) => !isReady(pod)) : stale;
+    return {
+      actions: pods.length > 0 ? [{ verb: "delete", pods }] : [],
+      verdicts: stale.map((pod) => ({ action: "delete", pod, workload, wave: 1 })),
+    };
+  },
 };

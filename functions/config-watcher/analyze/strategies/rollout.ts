@@ -1,9 +1,10 @@
+import { soonestAfter } from "../../../platform/clock.ts";
 import { shortHash } from "../../../platform/hash.ts";
 import { describe } from "../../../platform/kubernetes/resources.ts";
 import type { ObjectRef, Workload } from "../../model.ts";
 import { kindOf } from "../../workloads/kinds.ts";
-import { PREFIXES } from "../annotations.ts";
-import { isReady, isRollingOut } from "../availability.ts";
+import { PREFIXES } from "../annotation-values.ts";
+import { isReady, isRollingOut, isStarting } from "../availability.ts";
 import { describeChange, type Event, type Reason } from "../events.ts";
 import { isWhole } from "../health.ts";
 import type { Group } from "../targets/groups.ts";
@@ -15,20 +16,22 @@ export const rolloutStrategy: Strategy = {
   plan(group, now) {
     const { ref, workload, pods, stale, changes, status } = group;
     if (!workload) return { actions: [], verdicts: [] };
-    const marked = workload.spec?.restartedFor;
+    const marked = markOf(group, workload);
     const rolledFor = changes.some(({ id }) => id === marked) ? marked : status?.rolledFor;
-    const { change, blocker } = decide(group, workload, rolledFor);
+    const { change, blocker } = decide(group, workload, { marked, rolledFor });
     const inFlight = isRollingOut(workload, pods);
     const done = stale.length === 0 && !inFlight && isWhole(group, now);
     const common = {
       rolledFor,
       inFlight,
+      held: blocker?.reason === "RolloutUnsupported",
       blockers: blocker ? [blocker] : [],
       events: rolledFor === undefined ? [] : rolloutEvents(workload, rolledFor, done),
     };
 
     const kind = kindOf(workload);
-    if (change === undefined || !kind?.restartPatch) {
+    const broken = group.superseded.filter((pod) => !isReady(pod));
+    if (change === undefined || !kind?.restartPatch || (group.fixOnly && broken.length === 0)) {
       const reason = blocker?.reason === "RolloutUnsupported" ? blocker.reason : "OwnRollout";
       const verdicts = stale.map((pod): Verdict => ({
         action: "wait",
@@ -37,12 +40,25 @@ export const rolloutStrategy: Strategy = {
         reason,
         wave: undefined,
       }));
-      return { ...common, actions: [], verdicts };
+      // Once its controller has seen the fix, a Pod that comes back is made from the new template.
+      const isFixed =
+        kind?.sticksOnBrokenPods && marked === group.missed?.id && workload.spec?.outdated === false;
+      const stuck = isFixed ? broken.filter((pod) => !isStarting(pod, now)) : [];
+      const requeueAt = soonestAfter(
+        now,
+        broken.map(({ startsBy }) => startsBy),
+      );
+      return {
+        ...common,
+        actions: stuck.length > 0 ? [{ verb: "evict", pods: stuck }] : [],
+        verdicts,
+        requeueAt,
+      };
     }
     // With the version as a precondition, two instances cannot both patch, nor an old change follow a new one.
     const patch = {
       metadata: { resourceVersion: workload.spec?.resourceVersion },
-      ...kind.restartPatch({ annotation: restartAnnotation(ref), change, now }),
+      ...kind.restartPatch({ annotation: restartAnnotation(ref), change, stale, now }),
     };
     return {
       ...common,
@@ -57,11 +73,19 @@ export function restartAnnotation({ kind, name }: ObjectRef): string {
   return `${PREFIXES[0]}restart-${shortHash(`${kind}/${name}`, 10)}`;
 }
 
+/** The change that the workload itself says it has been patched for. */
+function markOf({ stale, missed, status }: Group, workload: Workload): string | undefined {
+  const { spec } = workload;
+  const isRestarting = spec && kindOf(workload)?.isRestarting?.(spec, stale);
+  if (isRestarting === undefined) return spec?.restartedFor;
+  return isRestarting ? (missed?.id ?? status?.rolledFor) : undefined;
+}
+
 /** The change to patch the workload for now, or what is wrong. */
 function decide(
   { pods, stale, missed, changes }: Group,
   workload: Workload,
-  rolledFor: string | undefined,
+  { marked, rolledFor }: Record<"marked" | "rolledFor", string | undefined>,
 ): { change?: string; blocker?: Event } {
   const blocked = (reason: Reason, message: string): { blocker: Event } => ({
     blocker: { reason, message: `${describe(workload)} ${message}`, workloads: [workload] },
@@ -82,7 +106,7 @@ function decide(
       "did not finish its rollout within progressDeadlineSeconds. Fix the configuration, and it rolls out again.",
     );
   }
-  if (missed && workload.spec?.restartedFor !== rolledFor && !rollingOut) {
+  if (missed && marked !== rolledFor && !rollingOut) {
     return blocked(
       "RolloutFailed",
       "had the patch to its template undone, so its Pods are still stale. Set restartStrategy to evict.",
@@ -95,7 +119,7 @@ function obstacleTo(workload: Workload): string | undefined {
   const { spec } = workload;
   const effect = "so a patch to its template would restart nothing.";
   if (!spec || !kindOf(workload)?.restartPatch)
-    return `is not a Deployment, StatefulSet or DaemonSet, ${effect} Select its Pods and set restartStrategy to evict.`;
+    return `is not a Deployment, StatefulSet, DaemonSet or Argo Rollout, ${effect} Select its Pods and set restartStrategy to evict.`;
   if (spec.onDelete) return `updates OnDelete, ${effect} Set restartStrategy to evict.`;
   return spec.paused ? `is paused, ${effect} Resume it, or set restartStrategy to evict.` : undefined;
 }

@@ -1,34 +1,27 @@
 import { soonestAfter } from "../../../platform/clock.ts";
-import { MINUTE, SECOND } from "../../../platform/duration.ts";
 import { describe } from "../../../platform/kubernetes/resources.ts";
-import { type Pod, shortUid, type Workload } from "../../model.ts";
+import type { Pod, Workload } from "../../model.ts";
 import type { Wave } from "../../state/wave-record.ts";
 import { kindOf } from "../../workloads/kinds.ts";
-import type { Policy } from "../annotations.ts";
-import { availableAt, isLive, isReady, isRollingOut, isStarting, maxUnavailableOf } from "../availability.ts";
+import {
+  availableAt,
+  desiredOf,
+  isCounted,
+  isLive,
+  isReady,
+  isRollingOut,
+  isStarting,
+  isStranded,
+  maxUnavailableOf,
+} from "../availability.ts";
+import type { Group } from "../targets/groups.ts";
+import { readClaims } from "./claims.ts";
 
-/** A restart with no progress for this long is stalled. */
-export const STALL_AFTER = 10 * MINUTE;
-/** Outlasts any reconcile that could still be acting on the claim. */
-export const CLAIM_LAPSE = MINUTE;
-/** Whoever made a claim gets this long before others finish the job. */
-const CLAIM_GRACE = 3 * SECOND;
-/** Keeps the claims inside a Lease of 16 KiB. */
-const MAX_CLAIMS = 500;
-
-export interface WaveInput {
+export interface WaveInput extends Pick<
+  Group,
+  "pods" | "stale" | "superseded" | "fresh" | "wave" | "resourceVersion" | "policy" | "fixOnly"
+> {
   workload: Workload;
-  /** All of the workload's Pods, targeted or not. */
-  pods: Pod[];
-  /** Those to replace. None is terminating. */
-  stale: Pod[];
-  /** Those of the stale that were born on pending content. */
-  superseded: Pod[];
-  wave: Wave | undefined;
-  /** Of the list that `pods` came from. */
-  resourceVersion: string;
-  policy: Policy;
-  /** Our last evictions were refused, so the claims on stale Pods are known to be idle. */
   retrying: boolean;
   now: number;
 }
@@ -39,83 +32,81 @@ export interface WavePlan {
   queued: Pod[];
   /** To be stored before evicting. */
   claim: Wave;
-  maxUnavailable: number;
   /** When the answer could differ though no Pod has changed. */
   requeueAt: number;
 }
 
-/** Which Pods may be evicted now. */
-export function planWave(input: WaveInput): WavePlan {
-  const { workload, pods, wave, policy, now } = input;
-  const claimedAt = (pod: Pod): number => wave?.claims[shortUid(pod)] ?? -Infinity;
-  const claimed = pods.filter((pod) => isLive(pod) && now - claimedAt(pod) < CLAIM_LAPSE);
-  const stale = new Set(input.stale);
-  // An abandoned claim is weighed afresh, since other Pods may have failed after it was made.
-  const abandoned = new Set(
-    claimed.filter((pod) => stale.has(pod) && (input.retrying || now - claimedAt(pod) >= CLAIM_GRACE)),
-  );
-  const taken = new Set(claimed.filter((pod) => !abandoned.has(pod)));
+/** How many Ready Pods may go, given how many more than desired are available. That number is usually 0 or less. */
+export type Room = (surplus: number) => { detached: number; all: number };
 
+/** Which Pods may be evicted now. By default the room is the workload's `maxUnavailable`. */
+export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
+  const { workload, pods, wave, policy, now } = input;
+  const { taken, abandoned, lapsesAt, add } = readClaims(wave?.claims, input, isLive);
   const desired = desiredOf(input);
-  const maxUnavailable = maxUnavailableOf(workload, policy);
   const available = pods.filter((pod) => !taken.has(pod) && availableAt(pod, workload, policy) <= now).length;
-  // An unknown controller may add its replacement early, so go by what is leaving too.
-  const leaving = workload.spec ? 0 : taken.size + pods.filter((pod) => pod.terminating).length;
+  // A controller that does not say how many Pods it wants may add its replacement early, so go by what is leaving too.
+  const leaving = isCounted(workload) ? taken.size + pods.filter((pod) => pod.terminating).length : 0;
+  const isHeld = input.fixOnly === true || isRollingOut(workload, pods);
   // 8 desired, 7 available and a maxUnavailable of 2 leave room for 1.
-  const room = isRollingOut(workload, pods) ? 0 : maxUnavailable - Math.max(desired - available, leaving);
+  const usual = isHeld ? 0 : maxUnavailableOf(workload, policy) - Math.max(desired - available, leaving);
+  const room = roomFor?.(available - desired) ?? { detached: usual, all: usual };
 
   const queue = input.stale.toSorted(
     (a, b) =>
       Number(isReady(a)) - Number(isReady(b)) ||
+      Number(b.detached ?? false) - Number(a.detached ?? false) ||
       Number(abandoned.has(b)) - Number(abandoned.has(a)) ||
       (kindOf(workload)?.order?.(a, b) ?? a.createdAt - b.createdAt) ||
       (a.name < b.name ? -1 : 1),
   );
   const free = queue.filter((pod) => !taken.has(pod));
-  // Replacing a Pod that is still starting, for each of a run of edits, would keep the rest from their turn.
-  const starting = input.superseded.filter((pod) => isStarting(pod, now));
-  // A Pod that is not Ready serves nobody, so it costs nothing. That is how a fix gets in.
-  const chosen = [
-    ...free.filter((pod) => !isReady(pod) && !starting.includes(pod)),
-    ...free.filter(isReady).slice(0, Math.max(0, room)),
-  ];
-  let places = MAX_CLAIMS - claimed.length;
-  const evict = new Set(chosen.filter((pod) => abandoned.has(pod) || places-- > 0));
-
-  const claims = [...claimed, ...evict].map(
-    (pod) => [shortUid(pod), evict.has(pod) ? now : claimedAt(pod)] as const,
+  const ready = free
+    .filter(isReady)
+    .filter((pod, place) => place < (pod.detached ? room.detached : room.all));
+  const unready = unreadyToEvict(
+    free.filter((pod) => !isReady(pod)),
+    input,
+    { desired, underWay: taken.size > 0 },
   );
-  const lapses = [...taken].map((pod) => claimedAt(pod) + (stale.has(pod) ? CLAIM_GRACE : CLAIM_LAPSE));
+  const { pods: evict, stored } = add([...unready, ...ready]);
+
+  const starting = input.superseded.filter((pod) => isStarting(pod, now)).map(({ startsBy }) => startsBy);
   return {
-    evict: [...evict],
-    queued: queue.filter((pod) => !evict.has(pod)),
+    evict,
+    queued: queue.filter((pod) => !evict.includes(pod)),
     claim: {
       ...wave,
       version: 1,
       workload: describe(workload),
       at: now,
       resourceVersion: input.resourceVersion,
-      claims: Object.fromEntries(claims),
-      desired: workload.spec ? undefined : desired,
+      claims: stored,
+      desired: isCounted(workload) ? desired : undefined,
     },
-    maxUnavailable,
-    requeueAt: soonestAfter(now, [...lapses, ...starting.map(({ startsBy }) => startsBy)]),
+    requeueAt: soonestAfter(now, [lapsesAt, ...starting]),
   };
 }
 
 /**
- * A controller of unknown kind does not say how many Pods it wants, so the count from before the first
- * eviction stands in. It is taken again after a stall with every Pod Ready: the controller has scaled down.
+ * A Pod that pending content has broken goes at no cost: that is how a fix gets in. Any other may only be failing
+ * a probe for a moment, and its replacement may be worse. It goes while the replacements are sound, and alone
+ * until one has proved that.
  */
-export function desiredOf({
-  workload,
-  pods,
-  wave,
-  now,
-}: Pick<WaveInput, "workload" | "pods" | "wave" | "now">): number {
-  if (workload.spec) return workload.spec.desired;
-  const live = pods.filter(isLive);
-  if (wave?.desired === undefined || (now - wave.at >= STALL_AFTER && live.every(isReady)))
-    return live.length;
-  return Math.max(wave.desired, live.length);
+function unreadyToEvict(
+  unready: Pod[],
+  { workload, pods, stale, superseded, fresh, policy, fixOnly, now }: WaveInput,
+  { desired, underWay }: { desired: number; underWay: boolean },
+): Pod[] {
+  // Replacing a Pod that is still starting, for each of a run of edits, would keep the rest from their turn.
+  const broken = unready.filter((pod) => superseded.includes(pod) && !isStarting(pod, now));
+  const isAvailable = (pod: Pod): boolean => availableAt(pod, workload, policy) <= now;
+  const attached = pods.filter((pod) => isLive(pod) && !pod.detached);
+  const replacements = fresh.filter((pod) => isLive(pod) && !isStranded(workload, pod, now));
+  const isSound =
+    attached.length >= desired &&
+    replacements.every(isAvailable) &&
+    stale.every((pod) => !superseded.includes(pod) || isReady(pod));
+  if (fixOnly || underWay || !isSound) return broken;
+  return replacements.length > 0 ? unready : unready.slice(0, 1);
 }

@@ -1,8 +1,10 @@
-import { describe } from "../../../platform/kubernetes/resources.ts";
-import type { ObjectRef, Pod, StrategyName, Workload } from "../../model.ts";
+import { describe, keyOf } from "../../../platform/kubernetes/resources.ts";
+import type { ObjectRef, Pod, Rules, StrategyName, Workload, WorkloadPolicy } from "../../model.ts";
 import type { Change, Restart } from "../../state/object-record.ts";
-import { statusIn, type Wave, type WorkloadStatus } from "../../state/wave-record.ts";
+import { othersIn, statusIn, type Wave, type WorkloadStatus } from "../../state/wave-record.ts";
 import type { Policy } from "../annotations.ts";
+import { isSpared } from "../detect/revert.ts";
+import { type Choice, chooseStrategy } from "../strategies/choice.ts";
 import { type Skip, skipReason } from "./skips.ts";
 import { missedChange, predates, predatesRestart, reachOf } from "./staleness.ts";
 
@@ -20,15 +22,17 @@ export interface Targets {
   workloads: ReadonlyMap<string, Workload>;
   /** By the UID of the workload. */
   waves: ReadonlyMap<string, Wave | undefined>;
+  /** By the key of another object that a wave tells of, the id of its restart if that is halted. */
+  halted?: ReadonlyMap<string, string | undefined>;
 }
 
 /** Pods that are restarted together, with all that a strategy needs to know of them. */
-export interface Group {
+export interface Group extends Choice {
   ref: ObjectRef;
   /** Undefined for the Pods that have none. */
   workload: Workload | undefined;
-  strategy: StrategyName;
-  policy: Policy;
+  /** The object's, under the workload's own. */
+  policy: Policy & Pick<WorkloadPolicy, "restartOrder">;
   pods: Pod[];
   /** Of the list that `pods` came from. */
   resourceVersion: string;
@@ -39,63 +43,134 @@ export interface Group {
   /** The replacements: born after the change, and not terminating. */
   fresh: Pod[];
   changes: Change[];
-  /** When the restart last moved, with any workload. */
-  progressAt: number;
+  restart: Restart;
   /** The newest change that any stale Pod has missed. */
   missed: Change | undefined;
   wave: Wave | undefined;
   /** Undefined until the restart has come to this workload. */
   status: WorkloadStatus | undefined;
+  /** Another object whose halt covers this workload. */
+  haltedBy?: ObjectRef | undefined;
+  /** A gate is closed. Only broken Pods may go, and what is in flight be cleared up. */
+  fixOnly?: boolean;
+}
+
+export interface Grouping {
+  ref: ObjectRef;
+  restart: Restart;
+  changes: Change[];
+  policy: Policy;
+  rules: Rules;
+  /** When the sweep that has led to this reconcile came, if one has. */
+  sweptAt?: number | undefined;
 }
 
 /** Finds the stale Pods, and groups them with the rest of their workloads. Unfinished workloads are kept. */
 export function groupTargets(
-  ref: ObjectRef,
   targets: Targets,
-  restart: Restart,
-  policy: Policy,
-): { groups: Group[]; skips: Skip[] } {
+  grouping: Grouping,
+): { groups: Group[]; finished: WorkloadStatus[]; skips: Skip[] } {
+  const { ref, restart, changes, policy, rules } = grouping;
   const groups: Group[] = [];
   const skips: Skip[] = [];
-  const { changes, firstCutoff, progressAt } = restart;
   for (const [workload, pods] of podsByWorkload(targets)) {
-    const optedIn = workload?.spec?.optedIn ?? false;
-    const strategy = optedIn ? "rollout" : (policy.restartStrategy ?? "evict");
-    const hasExempt = pods.some((pod) => pod.exempt && !pod.terminating);
-    const [stale, fresh]: [Pod[], Pod[]] = [[], []];
-    let newest = -1;
-    for (const pod of pods.filter(({ terminating }) => !terminating)) {
-      const missed = missedChange(pod, reachOf(pod, policy, optedIn), changes);
-      const reason = missed && skipReason(pod, workload, strategy, hasExempt);
-      if (reason) skips.push({ pod, workload, reason });
-      else if (missed) {
-        stale.push(pod);
-        newest = Math.max(newest, changes.indexOf(missed));
-      } else if (!predatesRestart(pod, restart)) fresh.push(pod);
-    }
-
     const { uid } = workload ?? NO_WORKLOAD;
     const wave = targets.waves.get(uid);
-    const status = statusIn(wave, ref, restart.id) ?? listedStatus(restart, uid);
-    if (stale.length === 0 && (!status || status.finishedAt !== undefined)) continue;
-    const superseded = firstCutoff ? stale.filter((pod) => !predates(pod, firstCutoff)) : [];
-    const known = {
+    const stored = statusIn(wave, ref, restart.id) ?? listedStatus(restart, uid);
+    const unfinished =
+      stored?.finishedAt === undefined ? stored && withoutOldRoom(stored, workload, grouping) : undefined;
+    const choice = chooseStrategy(workload, policy, rules, unfinished);
+    const sorted = sortPods(pods, workload, choice.strategy, grouping);
+    skips.push(...sorted.skips);
+    const { stale, fresh, missed } = sorted;
+    if (stale.length === 0 && !unfinished) continue;
+
+    const others = othersIn(wave, ref);
+    // What another object's content has broken, this one's change may mend.
+    const hasFailedOthers = others.some(([, { failedFor }]) => failedFor !== undefined);
+    const isSuperseded = (pod: Pod): boolean =>
+      (restart.firstCutoff !== undefined && !predates(pod, restart.firstCutoff)) ||
+      (hasFailedOthers && pod.trouble !== undefined);
+    groups.push({
+      ...choice,
       ref,
       workload,
-      strategy,
-      policy,
+      policy: { ...policy, ...workload?.spec?.policy, problems: policy.problems },
+      pods,
+      resourceVersion: targets.resourceVersion,
+      stale,
+      superseded: stale.filter(isSuperseded),
+      fresh,
       changes,
-      progressAt,
+      restart,
+      missed,
       wave,
-      status,
-      missed: changes[newest],
-    } as const;
-    groups.push({ ...known, pods, resourceVersion: targets.resourceVersion, stale, superseded, fresh });
+      status: unfinished && withoutOldBackoff(unfinished, choice.strategy, restart),
+      haltedBy: others.find(([other, status]) => status.halted && isStillHalted(targets, other, status))?.[0],
+    });
   }
+  const open = new Set(groups.map(({ workload }) => workload?.uid));
+  const finished = [...targets.waves]
+    .flatMap(([uid, wave]) => (open.has(uid) ? [] : (statusIn(wave, ref, restart.id) ?? [])))
+    .filter(({ finishedAt }) => finishedAt !== undefined);
   return {
     groups: groups.sort((a, b) => ((a.workload?.name ?? "") < (b.workload?.name ?? "") ? -1 : 1)),
+    finished,
     skips,
   };
+}
+
+function sortPods(
+  pods: Pod[],
+  workload: Workload | undefined,
+  strategy: StrategyName,
+  { restart, changes, policy }: Grouping,
+): Pick<Group, "stale" | "fresh" | "missed"> & { skips: Skip[] } {
+  const [stale, fresh, skips]: [Pod[], Pod[], Skip[]] = [[], [], []];
+  const hasExempt = pods.some((pod) => pod.exempt && !pod.terminating);
+  let newest = -1;
+  for (const pod of pods.filter(({ terminating }) => !terminating)) {
+    // A rollout replaces them all anyway.
+    const unspared = changes.filter((change) => strategy === "rollout" || !isSpared(pod, change));
+    const missed = missedChange(pod, reachOf(pod, policy, workload?.spec?.optedIn), unspared);
+    const reason = missed && skipReason(pod, workload, strategy, hasExempt);
+    if (reason) skips.push({ pod, workload, reason });
+    else if (missed) {
+      stale.push(pod);
+      newest = Math.max(newest, changes.indexOf(missed));
+    } else if (!predatesRestart(pod, restart)) fresh.push(pod);
+  }
+  return { stale, fresh, skips, missed: changes[newest] };
+}
+
+/** One whose record has not been read yet counts as halted. */
+function isStillHalted({ halted }: Targets, other: ObjectRef, { restart }: WorkloadStatus): boolean {
+  return !halted?.has(keyOf(other)) || halted.get(keyOf(other)) === restart;
+}
+
+/** An edit, or another strategy, deserves a try of its own. */
+function withoutOldBackoff(
+  status: WorkloadStatus,
+  strategy: StrategyName,
+  { lastEditAt }: Restart,
+): WorkloadStatus {
+  const { backoff } = status;
+  return backoff && (backoff.triedAt < lastEditAt || backoff.strategy !== strategy)
+    ? { ...status, backoff: undefined }
+    : status;
+}
+
+/** An edit tries to surge again. So does each sweep, for a workload that has had to wait for room. */
+function withoutOldRoom(
+  status: WorkloadStatus,
+  workload: Workload | undefined,
+  { restart, policy, rules, sweptAt = 0 }: Grouping,
+): WorkloadStatus {
+  if (!status.noSurge) return status;
+  const isWaiting = chooseStrategy(workload, policy, rules, status).strategy === "surge";
+  return status.noSurge.at < Math.max(restart.lastEditAt, isWaiting ? sweptAt : 0)
+    ? { ...status, noSurge: undefined }
+    : status;
 }
 
 export function podsByWorkload({
@@ -120,6 +195,11 @@ function listedStatus({ id = "", workloads }: Restart, uid: string): WorkloadSta
 export function hasBegun({ status, changes, missed }: Group): boolean {
   if (status?.startedAt === undefined || status.finishedAt !== undefined) return false;
   return !missed || changes.findIndex(({ id }) => id === status.change) >= changes.indexOf(missed);
+}
+
+/** The id of the change that its replacements are, or were, for. */
+export function changeOf({ missed, status, changes }: Group): string {
+  return (missed ?? changes.find(({ id }) => id === status?.change) ?? changes.at(-1))?.id ?? "";
 }
 
 export function describeGroup({ workload }: Group): string {

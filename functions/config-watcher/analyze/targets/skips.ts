@@ -5,7 +5,7 @@ import { type Event, namesOf } from "../events.ts";
 
 const EXPLANATIONS = {
   OwnPod: "config-watcher does not restart its own Pods. Narrow the selector to leave them out.",
-  SkipRestart: "They carry skipRestart. Delete them yourself when it suits.",
+  SkipRestart: "They or their workload carry skipRestart. Delete them yourself when it suits.",
   WorkloadSkipped:
     "A Pod of their workload carries skipRestart, and a rollout would replace it too. Remove that annotation, or set restartStrategy to evict.",
   MirrorPod:
@@ -35,6 +35,7 @@ export function skipReason(
   hasExempt: boolean,
 ): SkipReason | undefined {
   if (pod.own) return "OwnPod";
+  if (workload?.spec?.policy.skipRestart) return "SkipRestart";
   if (strategy === "rollout" && workload && hasExempt) return "WorkloadSkipped";
   if (pod.exempt) return "SkipRestart";
   if (pod.mirror) return "MirrorPod";
@@ -43,7 +44,10 @@ export function skipReason(
   if (strategy === "delete" && pod.selected) return undefined;
   if (isJobPod(pod)) return "JobPod";
   if (!workload) return "NoController";
-  if (!workload.spec) return pod.selected || strategy === "rollout" ? undefined : "UnknownController";
+  if (!workload.spec)
+    return pod.selected || strategy === "rollout" || pod.controller?.kind === "ReplicaSet"
+      ? undefined
+      : "UnknownController";
   return kindOf(workload)?.isBelowPartition?.(workload.spec, pod) ? "BelowPartition" : undefined;
 }
 

@@ -2,7 +2,7 @@ import { SECOND } from "../../../platform/duration.ts";
 import { shortHash } from "../../../platform/hash.ts";
 import { isOlderVersion } from "../../../platform/kubernetes/resource-version.ts";
 import { formatSelector } from "../../../platform/kubernetes/selector.ts";
-import { type Config, type Pod, shortUid } from "../../model.ts";
+import { type Config, type OptIn, type Pod, shortUid } from "../../model.ts";
 import type { Change, Cutoff, Restart } from "../../state/object-record.ts";
 import type { Policy } from "../annotations.ts";
 
@@ -39,13 +39,14 @@ export function appearanceCutoff(pods: Pod[], { createdAt, resourceVersion }: Co
 export function withCutoffs(
   restart: Restart,
   policy: Policy,
-  config: Config,
+  config: Config | undefined,
   { pods, wholeNamespace }: { pods: Pod[]; wholeNamespace: boolean },
   now: number,
 ): Restart {
   const changes = restart.changes.map((change) => {
     if (!needsCutoff(change, policy)) return change;
-    const cutoff = change.missingSince === undefined ? takeCutoff(pods, now) : appearanceCutoff(pods, config);
+    const cutoff =
+      change.missingSince === undefined || !config ? takeCutoff(pods, now) : appearanceCutoff(pods, config);
     return { ...change, cutoff: { ...cutoff, targets: wholeNamespace ? undefined : targetsKey(policy) } };
   });
   return { ...restart, changes };
@@ -65,10 +66,23 @@ export function predates(pod: Pod, { at, uids }: Cutoff): boolean {
 export interface Reach {
   whole: boolean;
   consumer: boolean;
+  /** By the coming and going of an object that it can start without. */
+  optional: boolean;
 }
 
-export function reachOf({ selected }: Pod, { restartConsumers = false }: Policy, optedIn: boolean): Reach {
-  return { whole: selected || optedIn, consumer: optedIn || restartConsumers };
+export function reachOf({ selected }: Pod, policy: Policy, optIn: OptIn | undefined): Reach {
+  const { restartConsumers = false, restartOnDelete = false, podDeleteSelector } = policy;
+  const consumer = optIn !== undefined || restartConsumers;
+  return {
+    whole: selected || optIn?.whole === true,
+    consumer,
+    optional: consumer || (restartOnDelete && (selected || !podDeleteSelector)),
+  };
+}
+
+/** While the object is gone, only its deletion can be acted on. Other Pods could not start without it. */
+export function changesInForce(changes: Change[], config: Config | undefined): Change[] {
+  return config ? changes : changes.filter(({ deleted }) => deleted);
 }
 
 /** The newest change that the Pod has missed. It is stale if there is one. */
@@ -78,11 +92,16 @@ export function missedChange(pod: Pod, reach: Reach, changes: Change[]): Change 
   );
 }
 
-function concerns({ keys, missingSince }: Change, pod: Pod, { whole, consumer }: Reach): boolean {
+function concerns(
+  { keys, missingSince, deleted }: Change,
+  pod: Pod,
+  { whole, consumer, optional }: Reach,
+): boolean {
   const reads = consumer ? pod.reads : undefined;
+  const canDoWithout = optional && pod.reads?.optional === true;
+  if (deleted) return canDoWithout;
   // We learn of a deletion a little after it, and stamps are rounded down.
-  if (missingSince !== undefined)
-    return reads?.optional === true && pod.createdAt >= missingSince - 2 * SECOND;
+  if (missingSince !== undefined) return canDoWithout && pod.createdAt >= missingSince - 2 * SECOND;
   if (whole) return true;
   return reads !== undefined && (!keys || !reads.keys || reads.keys.some((key) => keys.includes(key)));
 }

@@ -1,0 +1,45 @@
+import { covers } from "../../platform/controller/scope.ts";
+import { pods } from "../../platform/kubernetes/resources.ts";
+import type { Context } from "../context.ts";
+import { DETACHED_LABEL, type Pod } from "../model.ts";
+import { isFollowed } from "../state/object-record.ts";
+import { othersIn, parseWave } from "../state/wave-record.ts";
+import { readOwner } from "./owners.ts";
+import { toPod } from "./pod.ts";
+
+export interface DetachedPod extends Pod {
+  namespace: string;
+}
+
+/** By their label alone, so that they are found even if every Lease is lost. */
+export async function listDetached(
+  { kubernetes, settings }: Context,
+  namespace: string | undefined,
+): Promise<DetachedPod[]> {
+  const found: DetachedPod[] = [];
+  for await (const { items } of kubernetes.pages(pods(namespace), { labelSelector: DETACHED_LABEL })) {
+    for (const item of items) {
+      const ref = { kind: "ConfigMap", namespace: item.metadata.namespace ?? "", name: "" } as const;
+      const pod = toPod(item, { ref, selector: undefined, self: settings });
+      if (pod.detached && !pod.terminating && covers(settings.scope, ref.namespace))
+        found.push({ ...pod, namespace: ref.namespace });
+    }
+  }
+  return found;
+}
+
+/** Whether a restart that is running counts on the Pod. Its status and its record are both written before it detaches one. */
+export async function isClaimed(
+  { kubernetes, state }: Context,
+  { namespace, controller }: DetachedPod,
+): Promise<boolean> {
+  const owner = controller && (await readOwner(kubernetes, namespace, controller));
+  const wave = owner && parseWave((await state.readWave({ namespace }, owner)).text);
+  const claims = await Promise.all(
+    othersIn(wave, undefined).map(async ([ref, status]) => {
+      const restart = (await state.peekRecord(ref))?.restart;
+      return restart?.id === status.restart && restart.surging === true && isFollowed(restart);
+    }),
+  );
+  return claims.includes(true);
+}

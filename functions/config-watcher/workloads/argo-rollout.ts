@@ -1,0 +1,30 @@
+import { formatTime, SECOND } from "../../platform/duration.ts";
+import { amountOf, type WorkloadKind, type WorkloadObject } from "./workload-kind.ts";
+
+interface Rollout {
+  spec?: WorkloadObject["spec"] & {
+    restartAt?: string;
+    strategy?: Partial<Record<"canary" | "blueGreen", { maxUnavailable?: string | number }>>;
+  };
+}
+
+/** Its Services select on its own hash label, so its Pods are never detached. */
+export const argoRollout: WorkloadKind<Rollout> = {
+  type: { apiVersion: "argoproj.io/v1alpha1", kind: "Rollout", plural: "rollouts", namespaced: true },
+  isCustomResource: true,
+  read({ spec }) {
+    const { canary, blueGreen } = spec?.strategy ?? {};
+    return {
+      maxUnavailable: amountOf((canary ?? blueGreen)?.maxUnavailable),
+      // A canary or a preview runs beside the stable Pods, on top of `replicas`.
+      mayExceedDesired: true,
+      restartAt: spec?.restartAt === undefined ? undefined : Date.parse(spec.restartAt),
+    };
+  },
+  // Its controller evicts the Pods that are older than `restartAt`, by stamps of whole seconds.
+  restartPatch({ stale, now }) {
+    const at = Math.max(now, ...stale.map(({ createdAt }) => createdAt + SECOND));
+    return { spec: { restartAt: formatTime(at) } };
+  },
+  isRestarting: ({ restartAt = -Infinity }, stale) => stale.every(({ createdAt }) => createdAt < restartAt),
+};
