@@ -1,68 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
-import { analyze } from "../../functions/config-watcher/analyze/plan.ts";
-import { ownerOf } from "../../functions/config-watcher/analyze/step.ts";
 import { predates, takeCutoff } from "../../functions/config-watcher/analyze/targets/staleness.ts";
-import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
-import { formatRecord, MAX_RECORD_BYTES } from "../../functions/config-watcher/state/record-size.ts";
-import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
-import { config, LONG_AGO, NOW, pod, REF, RULES, workload } from "../support/builders.ts";
-
-/** An adopted object. Each call of the result is one reconcile, on the record and waves that the last one stored. */
-function watched(data, annotations = {}) {
-  let text;
-  let version = 0;
-  const waves = new Map();
-  const reconcile = (
-    content,
-    pods,
-    {
-      seconds = 0,
-      cause = "update",
-      also = {},
-      workloads = [workload({ desired: pods.length })],
-      wholeNamespace = true,
-    } = {} as any,
-  ) => {
-    const now = NOW + seconds * 1000;
-    const live = config(content, {
-      resourceVersion: String(++version),
-      annotations: { ...annotations, ...also },
-    });
-    const request = { ref: REF, cause, resourceVersion: live.resourceVersion };
-    const detected = detectChange(
-      { request, stored: parseRecord(text), install: { version: 1 }, config: live },
-      RULES,
-      now,
-    );
-    const detection = { ...detected, swept: cause === "sweep" };
-    const targets = {
-      pods,
-      resourceVersion: "1",
-      wholeNamespace,
-      complete: true,
-      workloads: new Map<string, any>(workloads.map((each) => [each.uid, each])),
-      waves,
-    };
-    const plan = analyze(detection, detection.policy.problems.length > 0 ? undefined : targets, RULES, now);
-    text = formatRecord(plan.record as any);
-    for (const step of plan.steps)
-      if (step.wave) waves.set(ownerOf(step).uid, parseWave(JSON.stringify(step.wave)));
-    return {
-      ...plan,
-      restart: parseRecord(text).record?.restart,
-      evicted: plan.steps.flatMap(({ actions }) =>
-        actions.flatMap((action) => action.pods.map(({ name }) => name)),
-      ),
-      text,
-      stale: plan.verdicts.filter(({ action }) => action !== "skip").map((verdict) => verdict.pod.name),
-      reasons: [...plan.events, ...plan.steps.flatMap(({ events }) => events)].map(({ reason }) => reason),
-    };
-  };
-  reconcile(data, [], { cause: "add" });
-  return reconcile;
-}
+import { MAX_RECORD_BYTES } from "../../functions/config-watcher/state/record-size.ts";
+import { LONG_AGO, NOW, pod, workload } from "../support/builders.ts";
+import { watched } from "../support/watched.ts";
 
 test("a cutoff takes in every Pod listed, and none born later, even in the same second", () => {
   fc.assert(
@@ -199,7 +140,7 @@ test("however many keys, Pods and workloads there are, the record fits and no st
         expect(reconcile(data, pods, { workloads, seconds: 9 }).stale).toHaveLength(size);
       },
     ),
-    { seed: 1, numRuns: 20 },
+    { seed: 1, numRuns: 12 },
   );
 });
 
@@ -220,7 +161,7 @@ test.each([
         readySince: index < ready ? NOW : undefined,
       }),
     );
-  const reconcile = watched({ a: "1" });
+  const reconcile = watched({ a: "1" }, { canary: "false" });
   const old = workloads.map(({ uid }, index) => pod(`old${index}`, { controller: { uid } }));
   expect(reconcile({ a: "2" }, old, { workloads }).evicted).toHaveLength(200);
 

@@ -1,0 +1,84 @@
+import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
+import { analyze, needsTargets } from "../../functions/config-watcher/analyze/plan.ts";
+import { ownerOf } from "../../functions/config-watcher/analyze/step.ts";
+import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
+import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
+import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
+import { config, NOW, REF, RULES, workload } from "./builders.ts";
+
+/** What objects have in common. Give two of them the same one, and they share workloads and slots. */
+export function sharedState() {
+  return { waves: new Map(), halted: new Map(), slots: parseSemaphore(undefined) };
+}
+
+/**
+ * An object adopted `adoptedAt` seconds from NOW. Each call of the result is one reconcile, on what the last one
+ * stored. A `content` of undefined means that the object is gone.
+ */
+export function watched(
+  data,
+  annotations = {},
+  { rules: own = {}, name = REF.name, shared = sharedState(), adoptedAt = 0 } = {} as any,
+) {
+  const [ref, rules] = [
+    { ...REF, name },
+    { ...RULES, ...own },
+  ];
+  let text;
+  let version = 0;
+  const reconcile = (
+    content,
+    pods,
+    {
+      seconds = 0,
+      cause = "update",
+      also = {},
+      install = {},
+      workloads = [workload({ desired: pods.length })],
+      wholeNamespace = true,
+    } = {} as any,
+  ) => {
+    const now = NOW + seconds * 1000;
+    const resourceVersion = String(++version);
+    const live = content && config(content, { resourceVersion, annotations: { ...annotations, ...also } });
+    const observed = {
+      request: { ref, cause, resourceVersion },
+      stored: parseRecord(text),
+      install: { version: 1, ...install },
+      config: live,
+      slots: rules.maxConcurrentRestarts === undefined ? undefined : shared.slots,
+    };
+    const detection = { ...detectChange(observed, rules, now), sweptAt: cause === "sweep" ? now : undefined };
+    const targets = {
+      ...shared,
+      pods,
+      resourceVersion: "1",
+      wholeNamespace,
+      complete: true,
+      workloads: new Map<string, any>(workloads.map((each) => [each.uid, each])),
+    };
+    const plan = analyze(detection, needsTargets(detection) ? targets : undefined, rules, now);
+
+    text = formatRecord(plan.record as any);
+    const restart = parseRecord(text).record?.restart;
+    shared.slots = plan.slots ?? shared.slots;
+    shared.halted.set(`${ref.kind}/${ref.namespace}/${name}`, restart?.halted ? restart.id : undefined);
+    for (const step of plan.steps)
+      if (step.wave) shared.waves.set(ownerOf(step).uid, parseWave(JSON.stringify(step.wave)));
+    const told = [...plan.events, ...plan.steps.flatMap(({ events }) => events)];
+    return {
+      ...plan,
+      restart,
+      evicted: plan.steps.flatMap(({ actions }) =>
+        actions.flatMap(({ pods: all }) => all.map((pod) => pod.name)),
+      ),
+      text,
+      stale: plan.verdicts.filter(({ action }) => action !== "skip").map((verdict) => verdict.pod.name),
+      told,
+      reasons: told.map(({ reason }) => reason),
+    };
+  };
+  reconcile(data, [], { cause: "add", seconds: adoptedAt });
+  return reconcile;
+}
