@@ -4,9 +4,15 @@ import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
 import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
 import { REASONS } from "../../functions/config-watcher/analyze/events.ts";
+import {
+  readWorkloadPolicy,
+  WORKLOAD_PARSERS,
+} from "../../functions/config-watcher/analyze/workload-annotations.ts";
+import { STRATEGY_CHOICES } from "../../functions/config-watcher/model.ts";
 import { INSTRUMENTS, OUTCOME_TYPES } from "../../functions/config-watcher/report.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import { RUNTIME_INSTRUMENTS } from "../../functions/platform/controller/instruments.ts";
+import { parseWindow } from "../../functions/platform/scheduling/window.ts";
 
 const root = path.resolve(import.meta.dirname, "../..");
 const read = (file) => readFileSync(path.join(root, file), "utf8");
@@ -28,8 +34,27 @@ function rows(page, heading) {
 }
 const names = (page, heading) => new Set(rows(page, heading).map(([name]) => name));
 
-test("the reference lists every annotation", () => {
-  expect(names("docs/reference.md", "Annotations")).toEqual(new Set([...ANNOTATION_NAMES, "skipRestart"]));
+test("the reference lists every annotation, with where it goes", () => {
+  const places = {
+    object: ANNOTATION_NAMES,
+    workload: [...Object.keys(WORKLOAD_PARSERS), "skipRestart"],
+    Pod: ["skipRestart"],
+  };
+  const listed = rows("docs/reference.md", "Annotations").flatMap(([name, on]) =>
+    on.split(", ").map((place) => `${name} on ${place}`),
+  );
+  const known = Object.entries(places).flatMap(([place, all]) => all.map((name) => `${name} on ${place}`));
+  expect(new Set(listed)).toEqual(new Set(known));
+});
+
+test("the reference's sample windows are valid", () => {
+  const windows = [...names("docs/reference.md", "Windows")];
+  expect(windows.length).toBeGreaterThan(3);
+  expect(windows.filter((text) => !parseWindow(text).ok)).toEqual([]);
+});
+
+test("each strategy has a section", () => {
+  for (const name of STRATEGY_CHOICES) expect(read("docs/strategies.md")).toContain(`\n## ${name}\n`);
 });
 
 test("the reference lists every setting", () => {
@@ -61,9 +86,12 @@ test("every YAML example parses, and its annotations are valid", () => {
   const examples = pages.flatMap((page) =>
     [...read(page).matchAll(/^```yaml\n(.*?)^```/gms)].flatMap(([, text]) => loadAll(text)),
   );
-  const policies = annotationsIn(examples).map(readPolicy);
+  const workloads = examples.filter((example) => example.apiVersion === "apps/v1");
+  const policies = annotationsIn(examples.filter((example) => !workloads.includes(example))).map(readPolicy);
+  const workloadPolicies = annotationsIn(workloads).map(readWorkloadPolicy);
   expect(policies.filter(({ annotated }) => annotated).length).toBeGreaterThan(3);
-  expect(policies.flatMap(({ problems }) => problems)).toEqual([]);
+  expect(workloadPolicies.length).toBeGreaterThan(0);
+  expect([...policies, ...workloadPolicies].flatMap(({ problems }) => problems)).toEqual([]);
 });
 
 test("every link between pages leads somewhere", () => {
