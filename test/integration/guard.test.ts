@@ -123,3 +123,22 @@ test("under the guard, the function rolls out every kind of workload", async ({ 
     expect((await shop.admin.get(shop.app(kind, name)))?.metadata.generation).toBe(2);
   }
 });
+
+test("under the guard, the function surges, and reattaches on a pause", async ({ open, expect }) => {
+  const shop = await open({ components: ["surge", "rollout"] });
+  const tracker = await shop.webapp({}, { replicas: 1 });
+  await guard(shop);
+  await shop.change("two");
+  await expect.poll(() => shop.messages(), { timeout: 60_000 }).toEqual(["two"]);
+  await shop.settled();
+  expect(
+    shop.removals().filter(({ path }) => path.includes("/eviction") && !path.includes("dryRun")),
+  ).toHaveLength(1);
+
+  await shop.change("crash");
+  const detached = async () => (await shop.pods()).filter(({ metadata }) => metadata.labels![DETACHED]);
+  await expect.poll(detached, { timeout: 60_000 }).toHaveLength(1);
+  await shop.send("update", await shop.annotate({ paused: "true" }));
+  await expect.poll(detached, { timeout: 60_000 }).toEqual([]);
+  expect(tracker.fewestReady()).toBe(1);
+});

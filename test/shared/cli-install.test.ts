@@ -6,6 +6,7 @@ import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
 import { cliOf } from "../support/cli.ts";
+import { applyKnativeCrds } from "../support/crds.ts";
 
 const access = inject("cluster");
 const admin = adminClient(access);
@@ -30,13 +31,7 @@ async function markReady({ namespace }, kind, name = "config-watcher") {
   await admin.patch({ ...address, subresource: "status" }, { status });
 }
 
-beforeAll(async () => {
-  const folder = process.env.CONFIG_WATCHER_KNATIVE_CRDS;
-  if (!folder)
-    throw new Error("CONFIG_WATCHER_KNATIVE_CRDS is not set. Name a folder that holds Knative's CRDs.");
-  await kubectl("apply", "--server-side", `--filename=${folder}`);
-  await kubectl("wait", "--for=condition=Established", `--filename=${folder}`);
-}, 120_000);
+beforeAll(applyKnativeCrds, 120_000);
 
 test("an install for other namespaces is found from them, upgraded and removed", async () => {
   const [home, shop, billing] = [await tenant(), await tenant(), await tenant()];
@@ -152,7 +147,11 @@ test("the administrator of one namespace can install and uninstall there", async
   const token = await accountToken(access, home.namespace, "owner");
   const env = { KUBECONFIG: writeKubeconfig(access, { token, namespace: home.namespace }) };
 
-  expect(await cliOf(home).run("install", { env })).toMatchObject({ code: 0, stderr: "" });
+  expect((await cliOf(home).run("install --surge --guard", { env })).stderr).toContain(
+    "cluster administrator",
+  );
+  expect(await madeBy(home, rbac("Role")())).toEqual([]);
+  expect(await cliOf(home).run("install --surge", { env })).toMatchObject({ code: 0, stderr: "" });
   expect(await cliOf(home).run("uninstall", { env })).toMatchObject({ code: 0, stderr: "" });
   expect(await madeBy(home, rbac("Role")())).toEqual([]);
 });

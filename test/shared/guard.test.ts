@@ -1,7 +1,7 @@
 import path from "node:path";
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
-import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { podTemplate } from "../../tools/lab/workloads.ts";
+import { applyCrds } from "../support/crds.ts";
 import { DENIED, guard, outcome } from "../support/guard.ts";
 import { test } from "../support/shop.ts";
 
@@ -13,14 +13,7 @@ test("under the guard, the account may set an Argo Rollout's restartAt and nothi
   if (!folder)
     throw new Error("CONFIG_WATCHER_OTHER_CRDS is not set. Name a folder that holds argo-rollout.yaml.");
   const shop = await open({ components: ["rollout"], start: false });
-  const { kubectl, kubeconfig, directory } = shop.access;
-  const flags = [
-    `--kubeconfig=${kubeconfig}`,
-    `--cache-dir=${directory}/cache`,
-    `--filename=${path.join(folder, "argo-rollout.yaml")}`,
-  ];
-  await runKubectl(kubectl, ["apply", "--server-side", ...flags]);
-  await runKubectl(kubectl, ["wait", "--for=condition=Established", ...flags]);
+  await applyCrds(path.join(folder, "argo-rollout.yaml"));
   await shop.createApp({ replicas: 0 });
   const type = { apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" };
   const spec = {

@@ -1,8 +1,11 @@
+import { mkdtemp, writeFile } from "node:fs/promises";
+import path from "node:path";
 import { beforeAll, expect, inject, test } from "vitest";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { COMPONENTS, renderManifests } from "../../tools/cluster/manifests.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
+import { applyKnativeCrds } from "../support/crds.ts";
 
 const access = inject("cluster");
 const admin = adminClient(access);
@@ -18,13 +21,7 @@ const applyStrictly = (items: object[]) =>
     JSON.stringify({ apiVersion: "v1", kind: "List", items }),
   );
 
-beforeAll(async () => {
-  const folder = process.env.CONFIG_WATCHER_KNATIVE_CRDS;
-  if (!folder)
-    throw new Error("CONFIG_WATCHER_KNATIVE_CRDS is not set. Name a folder that holds Knative's CRDs.");
-  await kubectl(["apply", "--server-side", `--filename=${folder}`]);
-  await kubectl(["wait", "--for=condition=Established", `--filename=${folder}`]);
-}, 120_000);
+beforeAll(applyKnativeCrds, 120_000);
 
 test.for([[], ...COMPONENTS.map((name) => [name]), [...COMPONENTS]].map((components) => ({ components })))(
   "stock Knative takes the manifests with $components",
@@ -61,4 +58,37 @@ test("kubectl apply -k binds the accounts in whichever namespace -n names", asyn
     ]);
   await expect.poll(() => canEvict(namespace), { timeout: 30_000 }).toBe("yes\n");
   await expect(canEvict("default")).rejects.toMatchObject({ cause: { code: 1 } });
+});
+
+test("kubectl apply -k gives each install a guard of its own, for its own account", async () => {
+  const policies = [];
+  for (const namespace of [
+    await createScratchNamespace(admin, "manifests"),
+    await createScratchNamespace(admin, "manifests"),
+  ]) {
+    const overlay = await mkdtemp(path.join(access.directory, "overlay-"));
+    const base = path.relative(overlay, "knative");
+    const kustomization = {
+      namespace,
+      resources: [base],
+      components: [`${base}/components/guard`],
+      transformers: [`${base}/components/guard/this-install`],
+    };
+    await writeFile(path.join(overlay, "kustomization.yaml"), JSON.stringify(kustomization));
+    await kubectl(["apply", `--kustomize=${overlay}`]);
+    policies.push({ namespace, name: `config-watcher-guard.${namespace}` });
+  }
+  for (const { namespace, name } of policies) {
+    expect(
+      await kubectl(["get", "validatingadmissionpolicy", name, "--output=jsonpath={.spec.matchConditions}"]),
+    ).toContain(`^system:serviceaccount:${namespace}:config-watcher$`);
+    expect(
+      await kubectl([
+        "get",
+        "validatingadmissionpolicybinding",
+        name,
+        "--output=jsonpath={.spec.policyName}",
+      ]),
+    ).toBe(name);
+  }
 });

@@ -6,30 +6,33 @@ import {
   isWatched,
   otherToolProblems,
   readPolicy,
+  readWorkloadPolicy,
+  type Rules,
   TEMPLATED_KINDS,
   type WorkloadObject,
 } from "../../functions/config-watcher/api.ts";
 import { MINUTE } from "../../functions/platform/duration.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { addressOf, type Stored } from "../../functions/platform/kubernetes/resources.ts";
-import { count, listOf } from "../../functions/platform/phrases.ts";
-import { argoRollouts, withoutArgoRules } from "./install/argo.ts";
+import { count } from "../../functions/platform/phrases.ts";
 import { knative, type KnativeKind, type KnativeObject, OUR_LABEL, whyNotReady } from "./install/knative.ts";
-import { renderShape } from "./install/release.ts";
 import type { Installation } from "./installation.ts";
 import { objectsInScope, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
 import { ago } from "./output.ts";
-import { describePermission, isGranted, permissionsOf } from "./permissions.ts";
 
 export type Finding =
   { result: "ok"; message: string } | { result: "warning" | "failed"; message: string; fix: string };
+
+/** Each strategy that is asked for, with one of the places that ask for it. */
+export type StrategyUses = Map<NonNullable<Rules["restartStrategy"]>, string>;
 
 /** Three of the manifests' pings. */
 const SWEEP_OVERDUE = 15 * MINUTE;
 
 export const ok = (message: string): Finding => ({ result: "ok", message });
 export const failed = (message: string, fix: string): Finding => ({ result: "failed", message, fix });
-const warning = (message: string, fix: string): Finding => ({ result: "warning", message, fix });
+export const warning = (message: string, fix: string): Finding => ({ result: "warning", message, fix });
 
 export function checkService({ service, home }: Installation): Finding[] {
   if (service) return [readiness("Service", service)];
@@ -67,37 +70,6 @@ function readiness(kind: KnativeKind, object: Stored<KnativeObject>): Finding {
   if (why === undefined) return ok(`${kind} ${name} is Ready.`);
   const fix = `If it is new, wait a minute. Else see: kubectl describe ${kind === "Service" ? "ksvc" : kind.toLowerCase()} ${name} -n ${namespace}`;
   return failed(`${kind} ${name} is not Ready: ${why}.`, fix);
-}
-
-export async function checkPermissions(installation: Installation, usesRollout: boolean): Promise<Finding[]> {
-  const { kubernetes, home, settings, service, watchesSecrets } = installation;
-  const wanted = {
-    secrets: watchesSecrets,
-    rollout: usesRollout,
-    "workload-annotations": settings.workloadAnnotations,
-    "cluster-wide": settings.scope.everywhere,
-  };
-  const components = Object.entries(wanted).flatMap(([name, isWanted]) => (isWanted ? name : []));
-  const functionAccount = service?.spec?.template?.spec?.serviceAccountName ?? CONTROLLER;
-  const shape = await renderShape({ home, components, watch: settings.scope.named });
-  const hasArgo = (await argoRollouts(kubernetes, home)) === "served";
-  const needed = permissionsOf(hasArgo ? shape : withoutArgoRules(shape)).map(({ account, attributes }) => ({
-    account: account === CONTROLLER ? functionAccount : account,
-    attributes:
-      attributes.resource === "leases" ? { ...attributes, namespace: settings.stateNamespace } : attributes,
-  }));
-  const granted = await Promise.all(needed.map((permission) => isGranted(kubernetes, home, permission)));
-
-  const missing = new Map<string, string[]>();
-  for (const { account, attributes } of needed.filter((_permission, index) => !granted[index])) {
-    const who = `${attributes.namespace ? `In namespace ${attributes.namespace}` : "Across the cluster"}, the account ${account}`;
-    missing.set(who, [...(missing.get(who) ?? []), describePermission(attributes)]);
-  }
-  if (missing.size === 0)
-    return [ok(`All ${needed.length} that the function and its sources need are granted.`)];
-  const flags = components.length > 0 ? `, including ${components.map((name) => `--${name}`).join(" ")}` : "";
-  const fix = `Run config-watcher install with this install's flags${flags}, or add the rules to the account's Role.`;
-  return [...missing].map(([who, what]) => failed(`${who} may not ${listOf(what, 30)}.`, fix));
 }
 
 export function checkSweep({ lastSweep, cursor }: Install, home: string): Finding[] {
@@ -157,17 +129,19 @@ export function checkPause({ pausedAt }: Install): Finding[] {
 
 export async function checkAnnotations(
   installation: Installation,
-): Promise<{ findings: Finding[]; usesRollout: boolean }> {
+): Promise<{ findings: Finding[]; strategies: StrategyUses }> {
   const { settings } = installation;
   const findings: Finding[] = [];
-  let [watched, usesRollout] = [0, false];
+  const strategies: StrategyUses = new Map();
+  let watched = 0;
   for await (const { ref, metadata } of objectsInScope(installation, undefined)) {
     const { annotations = {} } = metadata;
     const object = `${formatName(ref)} in ${ref.namespace}`;
     if (isWatched(ref, metadata, settings)) {
       const { problems, restartStrategy } = readPolicy(annotations);
       watched++;
-      usesRollout ||= restartStrategy === "rollout";
+      if (restartStrategy)
+        strategies.set(restartStrategy, `restartStrategy: ${restartStrategy} on ${object}`);
       findings.push(
         ...problems.map((problem) =>
           failed(`${object} has an invalid annotation, and restarts nothing.`, problem),
@@ -177,30 +151,53 @@ export async function checkAnnotations(
       findings.push(warning(`${object} is annotated, but not watched.`, whyUnwatched(metadata, settings)));
     }
   }
-  if (settings.workloadAnnotations) findings.push(...(await checkWorkloads(installation)));
+  findings.push(...(await checkWorkloads(installation, strategies)));
   return {
     findings:
       findings.length > 0 ? findings : [ok(`None is invalid, on ${count(watched, "watched object")}.`)],
-    usesRollout,
+    strategies,
   };
 }
 
-async function checkWorkloads({ kubernetes, settings }: Installation): Promise<Finding[]> {
+/** Adds the strategies that workloads ask for to `strategies`. */
+async function checkWorkloads(installation: Installation, strategies: StrategyUses): Promise<Finding[]> {
   const findings: Finding[] = [];
+  for await (const { kind, metadata, spec } of workloadsInScope(installation)) {
+    const { namespace, name, annotations = {} } = metadata;
+    const workload = `${formatName({ kind, name })} in ${namespace}`;
+    const { restartStrategy, problems: invalid } = readWorkloadPolicy(annotations);
+    findings.push(...invalid.map((problem) => failed(`${workload} has an invalid annotation.`, problem)));
+    if (restartStrategy)
+      strategies.set(restartStrategy, `restartStrategy: ${restartStrategy} on ${workload}`);
+    if (!installation.settings.workloadAnnotations) continue;
+    const problems = otherToolProblems({ ...spec?.template?.metadata?.annotations, ...annotations });
+    findings.push(
+      ...problems.map((problem) => failed(`${workload} has an annotation that is not honoured.`, problem)),
+    );
+  }
+  return findings;
+}
+
+async function* workloadsInScope({
+  kubernetes,
+  settings,
+}: Installation): AsyncGenerator<Stored<WorkloadObject> & { kind: string }> {
+  const query = { limit: 100, metadataOnly: !settings.workloadAnnotations };
   for (const where of settings.scope.everywhere ? [undefined] : settings.scope.named) {
     for (const { type } of TEMPLATED_KINDS) {
-      for await (const { items } of kubernetes.pages(addressOf<WorkloadObject>(type, where), {
-        limit: 100,
-      })) {
-        for (const { metadata, spec } of items) {
-          const { namespace = "", name, annotations } = metadata;
-          if (!isInScope({ kind: "ConfigMap", namespace, name }, settings)) continue;
-          const message = `${formatName({ kind: type.kind, name })} in ${namespace} has an annotation that is not honoured.`;
-          const problems = otherToolProblems({ ...spec?.template?.metadata?.annotations, ...annotations });
-          findings.push(...problems.map((problem) => failed(message, problem)));
+      try {
+        for await (const { items } of kubernetes.pages(addressOf<WorkloadObject>(type, where), query)) {
+          for (const item of items) {
+            const { namespace = "", name } = item.metadata;
+            if (isInScope({ kind: "ConfigMap", namespace, name }, settings))
+              yield { ...item, kind: type.kind };
+          }
         }
+      } catch (error) {
+        // A cluster need not have Argo Rollouts, and only an install that lists workloads needs a user who may.
+        const isOptional = !settings.workloadAnnotations || type.apiVersion !== "apps/v1";
+        if (!isOptional || !failedWith(error, "notFound", "forbidden")) throw error;
       }
     }
   }
-  return findings;
 }

@@ -1,8 +1,9 @@
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { checkDetached } from "../check-detached.ts";
+import { checkPermissions } from "../check-permissions.ts";
 import {
   checkAnnotations,
   checkPause,
-  checkPermissions,
   checkSelfCall,
   checkService,
   checkSources,
@@ -10,6 +11,7 @@ import {
   failed,
   type Finding,
   ok,
+  type StrategyUses,
 } from "../checks.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { missingKnative } from "../install/knative.ts";
@@ -51,13 +53,14 @@ export async function doctor(options: Options): Promise<ExitCode> {
       return [ok("The fingerprint key is in place.")];
     });
   }
-  let usesRollout = false;
+  let strategies: StrategyUses = new Map();
   await run("annotations", async () => {
     const result = await checkAnnotations(installation);
-    usesRollout = result.usesRollout;
+    strategies = result.strategies;
     return result.findings;
   });
-  await run("permissions", () => checkPermissions(installation, usesRollout));
+  await run("permissions", () => checkPermissions(installation, strategies));
+  await run("detached", () => checkDetached(installation));
   const install = state.readInstall();
   await run("sweep", async () => checkSweep(await install, home));
   await run("selfCall", async () => checkSelfCall(await install));

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { dump } from "js-yaml";
 import { CONTROLLER } from "../../../functions/config-watcher/api.ts";
+import { covers } from "../../../functions/platform/controller/scope.ts";
 import { messageOf } from "../../../functions/platform/error-message.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
@@ -14,6 +15,7 @@ import { checkGuard } from "../install/guard.ts";
 import { knative, type KnativeObject, missingKnative, whyNotReady } from "../install/knative.ts";
 import type { Manifest } from "../install/manifests.ts";
 import { describeOwned, findOwned, type Owned } from "../install/owned.ts";
+import { pruneAndReattach } from "../install/prune.ts";
 import { INSTALL_LABEL, type Release, renderRelease } from "../install/release.ts";
 import { installationOf, keyCommand, scopeOf, settingsWithoutSecrets, withSecrets } from "../installation.ts";
 import { connectionOf, type Options } from "../options.ts";
@@ -81,14 +83,18 @@ export async function install(options: InstallOptions): Promise<ExitCode> {
     await kubernetes.apply(ofKind(apiVersion, kind)(metadata.namespace, metadata.name), manifest, CONTROLLER);
     say(`${describeOwned({ kind, ...metadata }, home)} applied`);
   }
-  for (const object of owned.filter((each) => !isNeeded(each, manifests, earlier))) {
-    await kubernetes.delete(object.address);
-    say(`${describeOwned(object, home)} pruned`);
-  }
-
   const service = await kubernetes.get(knative("Service")(home, CONTROLLER));
   if (!service)
     throw new Error("The Service was deleted during the install. Run config-watcher install again.");
+
+  const unneeded = owned.filter((each) => !isNeeded(each, manifests, earlier));
+  const scope = scopeOf(service, home);
+  await pruneAndReattach(kubernetes, home, unneeded, {
+    verb: "pruned",
+    scope: scopeOf(earlier, home),
+    stillSurges: (namespace) => release.components.includes("surge") && covers(scope, namespace),
+  });
+
   const { watched, adopted, failures, problem } = await firstSweep(
     await withSecrets(installationOf(kubernetes, service, home)),
   );

@@ -5,7 +5,8 @@ import { leases, secrets } from "../../../functions/platform/kubernetes/resource
 import { count } from "../../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode } from "../exit.ts";
 import { knative } from "../install/knative.ts";
-import { describeOwned, findOwned } from "../install/owned.ts";
+import { findOwned } from "../install/owned.ts";
+import { pruneAndReattach, reattachIn } from "../install/prune.ts";
 import { INSTALL_LABEL } from "../install/release.ts";
 import { scopeOf } from "../installation.ts";
 import { connectionOf, formatName, type Options } from "../options.ts";
@@ -20,24 +21,24 @@ export async function uninstall(options: Options): Promise<ExitCode> {
   const service = await kubernetes.get(knative("Service")(home, CONTROLLER));
   if (service && service.metadata.labels?.[INSTALL_LABEL] !== home) {
     throw new Error(
-      `The Service in namespace ${home} was not made by config-watcher install. Delete it the way it was applied, as with kubectl delete -k, then run this again to remove the Leases.`,
+      `The Service in namespace ${home} was not made by config-watcher install. Run config-watcher pause, delete it the way it was applied, as with kubectl delete -k, then run this again to remove the Leases.`,
     );
   }
-  const owned = await findOwned(kubernetes, home, scopeOf(service, home));
+  const scope = scopeOf(service, home);
+  const owned = await findOwned(kubernetes, home, scope);
   const key = await kubernetes.get(secrets(home, KEY_SECRET));
   if (key?.metadata.labels?.[INSTALL_LABEL] === home)
     owned.push({ kind: "Secret", namespace: home, name: KEY_SECRET, address: secrets(home, KEY_SECRET) });
-  for (const object of owned) {
-    await kubernetes.delete(object.address);
-    say(`${describeOwned(object, home)} deleted`);
-  }
+  await pruneAndReattach(kubernetes, home, owned, { verb: "deleted", scope, stillSurges: () => false });
 
   // The function has lost its rights by now, so an instance that is still draining cannot write them again.
   const names: string[] = [];
   const unfinished: string[][] = [];
+  const recorded = new Set<string>();
   for await (const { name, text } of new StateStore(kubernetes, home).all()) {
     names.push(name);
     const { object, restart } = parseRecord(text).record ?? {};
+    if (object) recorded.add(object.namespace);
     if (object && restart)
       unfinished.push([
         object.namespace,
@@ -50,6 +51,8 @@ export async function uninstall(options: Options): Promise<ExitCode> {
     say(`Namespace ${home} holds nothing of config-watcher's. If it runs in another, name that with -n.`);
     return EXIT.ok;
   }
+  // Another tool has removed the install, and only the records still say where it was at work.
+  if (!service) for (const namespace of recorded) await reattachIn(kubernetes, home, namespace);
   // Told before the Leases go, since they are the only place where it is written.
   if (unfinished.length > 0) {
     say();

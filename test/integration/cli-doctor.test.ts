@@ -1,0 +1,71 @@
+import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
+import { cliOf } from "../support/cli.ts";
+import { test } from "../support/shop.ts";
+
+const findings = async (shop, name, env = {}) =>
+  (await cliOf(shop).json("doctor", { env })).checks.filter(({ check }) => check === name);
+
+test("doctor asks for no rights to Argo Rollouts where there are none, and names a missing component", async ({
+  open,
+  expect,
+}) => {
+  const shop = await open({ start: false });
+  const address = ofKind<any>("rbac.authorization.k8s.io/v1", "Role")(shop.namespace, "config-watcher");
+  const { rules } = (await shop.admin.get(address))!;
+  await shop.admin.patch(address, { rules: rules.filter(({ apiGroups }) => apiGroups[0] !== "argoproj.io") });
+  expect(await findings(shop, "permissions")).toMatchObject([{ result: "ok" }]);
+
+  await shop.createConfig({ restartStrategy: "rollout" });
+  expect(await findings(shop, "permissions", { RESTART_STRATEGY: "surge" })).toMatchObject([
+    {
+      result: "failed",
+      message: expect.stringContaining("patch pods"),
+      fix: expect.stringMatching(
+        /rollout on configmap\/webapp-config.*the rollout component.*RESTART_STRATEGY=surge needs the surge.*--surge/,
+      ),
+    },
+  ]);
+
+  await shop.annotate({ restartStrategy: null });
+  await shop.createApp({ replicas: 0, annotations: { "k8spatterns.io/restartStrategy": "surge" } });
+  expect((await findings(shop, "permissions"))[0].fix).toMatch(
+    /surge on deployment\/webapp.*the surge component/,
+  );
+});
+
+test("doctor names a Pod that was left detached", async ({ open, expect }) => {
+  const shop = await open({ start: false });
+  await shop.createConfig();
+  await shop.createApp({ replicas: 1 });
+  expect(await findings(shop, "detached")).toEqual([]);
+  const [{ metadata }] = await shop.pods();
+  const hash = metadata.labels!["pod-template-hash"];
+  await shop.admin.patch(pods(shop.namespace, metadata.name), {
+    metadata: {
+      labels: { "pod-template-hash": null, "k8spatterns.io/detached": hash },
+      ownerReferences: [{ ...metadata.ownerReferences![0], controller: false }],
+    },
+  });
+  expect(await findings(shop, "detached")).toMatchObject([
+    {
+      result: "failed",
+      message: expect.stringContaining(metadata.name),
+      fix: expect.stringContaining(
+        `kubectl label pod ${metadata.name} -n ${shop.namespace} pod-template-hash=${hash} k8spatterns.io/detached-`,
+      ),
+    },
+  ]);
+});
+
+test("doctor reports the failures of a sweep that is unfinished", async ({ open, expect }) => {
+  const shop = await open({ start: false });
+  await shop.state.updateInstall((install) => ({
+    ...install,
+    lastSweep: { finishedAt: Date.now(), failures: 0 },
+    cursor: { source: "ConfigMap", after: "a", failures: 2, problem: "the record is too large" },
+  }));
+  expect((await findings(shop, "sweep"))[0]).toMatchObject({
+    result: "failed",
+    message: expect.stringMatching(/unfinished, with 2 failures.*the record is too large/),
+  });
+});

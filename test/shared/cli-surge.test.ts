@@ -1,0 +1,50 @@
+import { beforeAll } from "vitest";
+import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
+import { ADMISSION, POLICY, POLICY_BINDING } from "../../tools/cli/install/guard.ts";
+import { cliOf } from "../support/cli.ts";
+import { applyKnativeCrds } from "../support/crds.ts";
+import { test, times } from "../support/shop.ts";
+
+beforeAll(applyKnativeCrds, 120_000);
+
+const detached = (shop) =>
+  shop.admin.list(pods(shop.namespace), { labelSelector: "k8spatterns.io/detached" });
+const guards = async (shop) => {
+  const query = { labelSelector: `k8spatterns.io/install=${shop.namespace}` };
+  const lists = [POLICY, POLICY_BINDING].map((kind) => shop.admin.list(ofKind(ADMISSION, kind)(), query));
+  return (await Promise.all(lists)).flat().map(({ metadata }: any) => metadata.name);
+};
+
+test.for([
+  { command: "uninstall", verb: "deleted" },
+  { command: "install --env RESTART_STRATEGY=surge", verb: "pruned" },
+])(
+  "$command in the middle of a surge leaves no detached Pod",
+  async ({ command, verb }, { open, expect }) => {
+    const shop = await open({ settings: { RESTART_STRATEGY: "surge" } });
+    const cli = cliOf(shop);
+    expect(await cli.run("install --surge --guard")).toMatchObject({ code: 0, stderr: "" });
+    expect(await guards(shop)).toEqual(Array(2).fill(`config-watcher-guard.${shop.namespace}`));
+    const tracker = await shop.webapp({}, { replicas: 4 });
+    // No replacement becomes Ready, so the restart is still running when the command comes.
+    await shop.change("crash");
+    await expect.poll(() => detached(shop), { timeout: 30_000 }).not.toEqual([]);
+
+    const { code, stdout, stderr } = await cli.run(command);
+    expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+    expect(stdout).toMatch(
+      new RegExp(
+        `rolebinding/config-watcher-surge ${verb}[^]* reattached[^]*role/config-watcher-surge ${verb}`,
+      ),
+    );
+    expect(await detached(shop)).toEqual([]);
+    expect(await guards(shop)).toEqual([]);
+    // The function still runs, and still wants to surge.
+    await shop.sweep();
+    await shop.linger();
+    expect(await detached(shop)).toEqual([]);
+    await expect.poll(async () => (await shop.pods()).length, { timeout: 30_000 }).toBe(4);
+    expect(tracker.fewestReady()).toBe(4);
+    expect(await shop.messages()).toEqual(times(4, "one"));
+  },
+);

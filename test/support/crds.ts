@@ -1,0 +1,17 @@
+import { inject } from "vitest";
+import { runKubectl } from "../../tools/cluster/kubectl.ts";
+
+/** Applies the CRDs in a file or folder, and waits until they are served. */
+export async function applyCrds(file: string): Promise<void> {
+  const { kubectl, kubeconfig, directory } = inject("cluster");
+  const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${directory}/cache`, `--filename=${file}`];
+  await runKubectl(kubectl, ["apply", "--server-side", ...flags]);
+  await runKubectl(kubectl, ["wait", "--for=condition=Established", ...flags]);
+}
+
+export async function applyKnativeCrds(): Promise<void> {
+  const folder = process.env.CONFIG_WATCHER_KNATIVE_CRDS;
+  if (!folder)
+    throw new Error("CONFIG_WATCHER_KNATIVE_CRDS is not set. Name a folder that holds Knative's CRDs.");
+  await applyCrds(folder);
+}

@@ -1,0 +1,32 @@
+import { listDetached, parseRecord } from "../../functions/config-watcher/api.ts";
+import { count } from "../../functions/platform/phrases.ts";
+import { failed, type Finding, ok } from "./checks.ts";
+import type { Installation } from "./installation.ts";
+
+/** A detached Pod is left over if no restart in its namespace is surging, or the install is paused. */
+export async function checkDetached(installation: Installation): Promise<Finding[]> {
+  const {
+    settings: { scope },
+    state,
+  } = installation;
+  const places = scope.everywhere ? [undefined] : scope.named;
+  const detached = (await Promise.all(places.map((place) => listDetached(installation, place)))).flat();
+  if (detached.length === 0) return [];
+
+  const surging = new Set<string>();
+  if ((await state.readInstall()).pausedAt === undefined) {
+    for await (const { text } of state.all()) {
+      const { object, restart } = parseRecord(text).record ?? {};
+      if (object && restart?.surging && !["stalled", "held"].includes(restart.state))
+        surging.add(object.namespace);
+    }
+  }
+  const leftover = detached.filter(({ namespace }) => !surging.has(namespace));
+  if (leftover.length === 0) return [ok(`Running restarts have detached ${count(detached.length, "Pod")}.`)];
+  return leftover.map(({ namespace, name, templateHash: hash }) =>
+    failed(
+      `Pod ${name} in ${namespace} is detached from its ReplicaSet, and no running restart needs that.`,
+      `With the surge component, the next sweep reattaches it. Otherwise run: kubectl label pod ${name} -n ${namespace} pod-template-hash=${hash} k8spatterns.io/detached-`,
+    ),
+  );
+}
