@@ -1,3 +1,4 @@
+import pRetry from "p-retry";
 import { inject } from "vitest";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 
@@ -6,7 +7,8 @@ export async function applyCrds(file: string): Promise<void> {
   const { kubectl, kubeconfig, directory } = inject("cluster");
   const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${directory}/cache`, `--filename=${file}`];
   await runKubectl(kubectl, ["apply", "--server-side", ...flags]);
-  await runKubectl(kubectl, ["wait", "--for=condition=Established", ...flags]);
+  // kubectl fails, where it should wait, on a CRD that has no conditions yet.
+  await pRetry(() => runKubectl(kubectl, ["wait", "--for=condition=Established", ...flags]), { retries: 3 });
 }
 
 export async function applyKnativeCrds(): Promise<void> {
