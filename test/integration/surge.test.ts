@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { untilOnly } from "../support/detached.ts";
 import { test, times } from "../support/shop.ts";
 
 const components = ["surge"];
@@ -15,7 +16,9 @@ test("a single replica under a budget of one restarts with no moment of zero Rea
   expect((await shop.admin.get(shop.app()))?.metadata.generation).toBe(1);
 });
 
-test("a bad value costs no Ready Pod, and its revert removes only the two that it broke", async ({ open }) => {
+test("a bad value costs no Ready Pod, and its revert removes only the two that it broke", async ({
+  open,
+}) => {
   const shop = await open({ components });
   const pods = await shop.webapp({}, { replicas: 8 });
   // A sweep vouches for the content that the Pods have started with.
@@ -37,4 +40,36 @@ test("8 replicas at 25% keep 6 Ready, and each is replaced once", async ({ open 
   await shop.event("RestartCompleted");
   expect([await shop.messages(), pods.removed().length]).toEqual([times(8, "two"), 8]);
   expect(pods.fewestReady()).toBeGreaterThanOrEqual(6);
+});
+
+const neverFewer = { strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } };
+
+test("a Deployment that declares a maxUnavailable of 0 never drops below its replicas", async ({ open }) => {
+  const shop = await open({ components });
+  const pods = await shop.webapp({}, { replicas: 3, startDelay: "200ms", spec: neverFewer });
+
+  await shop.change("two");
+
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(3, "two"), 3, 3]);
+});
+
+test("two objects that surge one workload share its maxSurge", async ({ open }) => {
+  const shop = await open({ components });
+  const pods = await shop.webapp({}, { replicas: 2, startDelay: "500ms", spec: neverFewer });
+  await shop.send("add", await shop.createConfig({}, undefined, "other"));
+  let most = 0;
+  shop.proxy.decide = async ({ write }) => {
+    if (write) most = Math.max((await shop.pods()).length, most);
+    return undefined;
+  };
+
+  const edits = [await shop.edit("two"), await shop.edit("two", "other")];
+  await Promise.all(edits.map((edit) => shop.send("update", edit)));
+
+  await Promise.all([shop.settled(), shop.settled("other")]);
+  await untilOnly(shop, times(2, "two"));
+  expect([most, pods.fewestReady()]).toEqual([3, 2]);
+  // The first replacement may be older than the second object's cutoff.
+  expect(pods.removed().length).toBeLessThanOrEqual(3);
 });

@@ -44,7 +44,7 @@ export const surgeStrategy: Strategy = {
     const desired = desiredIn(group, now);
     const maxSurge = maxSurgeOf(workload);
     const maxUnavailable = allowedUnavailable(workload, group.policy);
-    const isHeld = group.fixOnly === true || isRollingOut(workload, pods);
+    const isHeld = group.fixOnly === true || isRollingOut(workload, pods) || hasGivenUp(group, now);
     const spare = isProven(group, now) && !isHeld ? maxUnavailable : undefined;
     const input = { ...group, workload, now, retrying: status?.backoff?.verb === "evict" };
     // 8 desired, 10 available and a maxUnavailable of 2 let the 2 detached Pods go, and 2 more.
@@ -63,7 +63,7 @@ export const surgeStrategy: Strategy = {
     const candidates = waves.queued
       .filter((pod) => isAttached(pod) && isReady(pod) && !claims.taken.has(pod) && !beingEvicted.has(pod))
       .sort((a, b) => Number(claims.abandoned.has(b)) - Number(claims.abandoned.has(a)));
-    const mayDetach = !isHeld && !hasGivenUp(group, now) && !isBeingFixed(group, now);
+    const mayDetach = !isHeld && !isBeingFixed(group, now);
     const detaching = claims.add(mayDetach ? candidates.slice(0, Math.max(0, maxSurge - extra)) : []);
 
     const first = new Set([...waves.evict, ...detaching.pods, ...stale.filter(({ detached }) => detached)]);
@@ -122,9 +122,10 @@ function isBeingFixed(group: Group, now: number): boolean {
   return !isProven(group, now) && group.superseded.some((pod) => !isReady(pod));
 }
 
-/** After a stall the Pods were put back. The same content is tried again at most hourly. */
+/** After a stall the Pods were put back. The same content is tried again at most hourly, where it had been tried. */
 function hasGivenUp(group: Group, now: number): boolean {
-  return hasBegun(group) && now - (group.restart.gaveUpAt ?? -Infinity) < HOUR;
+  const { gaveUpAt = -Infinity } = group.restart;
+  return hasBegun(group) && (group.status?.startedAt ?? 0) <= gaveUpAt && now - gaveUpAt < HOUR;
 }
 
 /** Why the extra Pods cannot be had, once nothing that is under way could still make room. */

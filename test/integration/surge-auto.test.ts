@@ -1,0 +1,90 @@
+import { expect } from "vitest";
+import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { until } from "../../tools/lab/until.ts";
+import { untilOnly } from "../support/detached.ts";
+import { type Shop, test, times } from "../support/shop.ts";
+
+const components = ["surge"];
+
+/** No quota controller runs here, so this writes the count that admission goes by. */
+async function setQuota(shop: Shop, { hard, used }: { hard: number; used: number }) {
+  const quotas = ofKind<any>("v1", "ResourceQuota");
+  const limit = { pods: String(hard) };
+  const manifest = {
+    apiVersion: "v1",
+    kind: "ResourceQuota",
+    metadata: { name: "pods" },
+    spec: { hard: limit },
+  };
+  await shop.admin.apply(quotas(shop.namespace, "pods"), manifest, "test");
+  const status = { hard: limit, used: { pods: String(used) } };
+  await shop.admin.patch({ ...quotas(shop.namespace, "pods"), subresource: "status" }, { status });
+}
+
+test("with no room for an extra Pod, auto evicts where a Pod may be unavailable", async ({ open }) => {
+  const shop = await open({ components });
+  const pods = await shop.webapp({ maxUnavailable: "1" }, { replicas: 2 });
+  await setQuota(shop, { hard: 2, used: 2 });
+
+  await shop.change("two");
+  for (const gone of [1, 2]) {
+    await until("an eviction", () => pods.removed().length === gone);
+    await setQuota(shop, { hard: 2, used: 1 });
+  }
+
+  await shop.settled();
+  await untilOnly(shop, times(2, "two"));
+  expect([pods.removed().length, pods.fewestReady()]).toEqual([2, 1]);
+});
+
+test("with no room, a single replica is put back, and surges once a sweep finds room", async ({ open }) => {
+  const shop = await open({ components });
+  const pods = await shop.webapp({}, { replicas: 1 });
+  await setQuota(shop, { hard: 1, used: 1 });
+
+  await shop.change("two");
+  expect((await shop.event("SurgeBlocked")).note).toMatch(/no room for an extra Pod.*quota/);
+  await untilOnly(shop, ["one"]);
+
+  await setQuota(shop, { hard: 2, used: 1 });
+  await shop.sweep();
+
+  await shop.settled();
+  await untilOnly(shop, ["two"]);
+  expect([pods.removed().length, pods.fewestReady()]).toEqual([1, 1]);
+});
+
+test("without the permission, auto evicts, and warns a single replica of its downtime", async ({ open }) => {
+  const shop = await open();
+  const pods = await shop.webapp({ restartStrategy: "auto" }, { replicas: 1 });
+
+  await shop.change("two");
+
+  await shop.event("RestartCompleted");
+  expect((await shop.event("DowntimeExpected")).note).toMatch(/no Ready Pod.*install the surge component/);
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([["two"], 1, 0]);
+  expect(await shop.reasons()).not.toContain("MissingPermission");
+});
+
+const recreate = { replicas: 2, spec: { strategy: { type: "Recreate" } } };
+
+test("auto rolls out a Recreate Deployment", async ({ open }) => {
+  const shop = await open({ components: ["surge", "rollout"] });
+  const pods = await shop.webapp({}, recreate);
+
+  await shop.change("two");
+
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(2, "two"), 2, 0]);
+  expect(shop.removals()).toEqual([]);
+});
+
+test("without the rollout component, a Recreate Deployment waits with a Warning", async ({ open }) => {
+  const shop = await open({ components });
+  await shop.webapp({}, recreate);
+
+  await shop.change("two");
+
+  expect((await shop.event("MissingPermission")).note).toContain("rollout component");
+  expect([await shop.messages(), shop.removals()]).toEqual([times(2, "one"), []]);
+});

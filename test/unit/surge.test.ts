@@ -1,0 +1,329 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { isLive, isReady } from "../../functions/config-watcher/analyze/availability.ts";
+import { chooseStrategy } from "../../functions/config-watcher/analyze/strategies/choice.ts";
+import { evictStrategy } from "../../functions/config-watcher/analyze/strategies/evict.ts";
+import { surgeStrategy } from "../../functions/config-watcher/analyze/strategies/surge.ts";
+import { shortUid } from "../../functions/config-watcher/model.ts";
+import { HOUR, MINUTE } from "../../functions/platform/duration.ts";
+import { NOW, pod, policy, REF, RULES, workload } from "../support/builders.ts";
+
+const count = (value) => ({ value, percent: false });
+const quarter = { value: 25, percent: true };
+const deployment = (spec = {}) =>
+  workload({ desired: 2, maxSurge: count(1), maxUnavailable: count(0), ...spec });
+
+// A Pod's name tells its part: "old" and "bad" are stale, "bad" on superseded content, and "new" is a replacement.
+const [old1, old2, old3, old4] = [1, 2, 3, 4].map((nth) => pod(`old${nth}`));
+const detached = (each) => ({ ...each, detached: true });
+const ready = pod("new1", { createdAt: NOW });
+const starting = { ...ready, readySince: undefined, startsBy: NOW + MINUTE };
+const crashing = { ...starting, trouble: "CrashLoopBackOff" };
+const begun = { restart: "c1", change: "c1", startedAt: NOW - 2 * HOUR };
+const proven = { ...begun, provenFor: "c1" };
+const quota = { replicaFailure: "exceeded quota" };
+
+function groupOf({ pods, spec = {}, restart = {}, ...fields }: any): any {
+  const named = (pattern) => pods.filter((each) => !each.terminating && pattern.test(each.name));
+  const changes = [{ id: "c1" }];
+  return {
+    ref: REF,
+    wanted: "auto",
+    strategy: "surge",
+    workload: deployment(spec),
+    policy: policy(),
+    pods,
+    resourceVersion: "1",
+    stale: named(/^(old|bad)/),
+    superseded: named(/^bad/),
+    fresh: named(/^new/),
+    changes,
+    missed: changes[0],
+    restart: { id: "c1", ...restart },
+    ...fields,
+  };
+}
+
+/** `does` lists the writes, and then the Warnings. */
+const PLANS: any[] = [
+  { name: "the first step only detaches", pods: [old1, old2], does: ["detach old1"] },
+  {
+    name: "25% of one replica rounds up to one extra",
+    spec: { desired: 1, maxSurge: quarter },
+    pods: [old1],
+    does: ["detach old1"],
+  },
+  {
+    name: "nothing Ready goes until a replacement is available, whatever maxUnavailable allows",
+    spec: { maxUnavailable: count(2) },
+    pods: [detached(old1), old2, starting],
+    does: [],
+  },
+  { name: "a crashing replacement costs nothing", pods: [detached(old1), old2, crashing], does: [] },
+  {
+    name: "a replacement that is Ready but not yet available frees nothing",
+    spec: { minReady: MINUTE },
+    pods: [detached(old1), old2, { ...ready, readySince: NOW }],
+    does: [],
+  },
+  {
+    name: "an available replacement frees the detached Pod",
+    pods: [detached(old1), old2, ready],
+    does: ["evict old1"],
+  },
+  {
+    name: "once proven, maxUnavailable is used too",
+    spec: { desired: 3, maxUnavailable: count(1) },
+    pods: [detached(old1), old2, old3, ready],
+    does: ["evict old1 old2"],
+  },
+  {
+    name: "a detached Pod that is terminating still counts as extra",
+    pods: [{ ...detached(old1), terminating: true }, old2, ready],
+    does: [],
+  },
+  {
+    name: "another instance's claim counts as extra",
+    wave: { claims: {}, detaching: { [shortUid(old2)]: NOW - 1000 } },
+    pods: [old1, old2],
+    does: [],
+  },
+  {
+    name: "an abandoned claim is taken up first",
+    wave: { claims: {}, detaching: { [shortUid(old2)]: NOW - 5000 } },
+    pods: [old1, old2],
+    does: ["detach old2"],
+  },
+  {
+    name: "a fix replaces the broken Pod, and detaches no other",
+    spec: { maxSurge: count(2) },
+    pods: [detached(old1), old2, { ...crashing, name: "bad1" }],
+    does: ["evict bad1"],
+  },
+  { name: "a closed gate detaches nothing", fixOnly: true, pods: [old1, old2], does: [] },
+  { name: "its own rollout goes first", spec: { outdated: true }, pods: [old1, old2], does: [] },
+  { name: "a ReplicaSet that is scaling down goes first", pods: [old1, old2, old3], does: [] },
+  {
+    name: "at zero replicas the Pod is put back, for its ReplicaSet to remove",
+    spec: { desired: 0 },
+    pods: [detached(old1)],
+    does: ["reattach old1"],
+  },
+  {
+    name: "a detached Pod that a revert spares is put back",
+    pods: [detached(pod("spared")), old2, starting],
+    does: ["reattach spared"],
+  },
+  {
+    name: "a Pod that another object's restart may count on is not put back",
+    wave: { claims: {}, restarts: { "ConfigMap/shop/other": begun } },
+    pods: [detached(pod("spared")), old2, starting],
+    does: [],
+  },
+  {
+    name: "within the hour after a stall nothing is detached",
+    status: begun,
+    restart: { gaveUpAt: NOW - HOUR + 1 },
+    pods: [old1, old2],
+    does: [],
+  },
+  {
+    name: "within the hour after a stall an earlier proof evicts nothing",
+    spec: { maxUnavailable: count(1) },
+    status: proven,
+    restart: { gaveUpAt: NOW - MINUTE },
+    pods: [old1, ready],
+    does: [],
+  },
+  {
+    name: "a workload that began after the stall goes on",
+    status: { ...proven, startedAt: NOW - 1000 },
+    restart: { gaveUpAt: NOW - MINUTE },
+    pods: [old1, ready],
+    does: ["detach old1"],
+  },
+  {
+    name: "an hour after a stall it tries again",
+    status: begun,
+    restart: { gaveUpAt: NOW - HOUR },
+    pods: [old1, old2],
+    does: ["detach old1"],
+  },
+  {
+    name: "a full quota puts the Pod back, with a Warning",
+    spec: quota,
+    pods: [detached(old1), old2],
+    does: ["reattach old1", "SurgeBlocked"],
+  },
+  {
+    name: "no Warning where auto will evict instead",
+    spec: { ...quota, maxUnavailable: count(1) },
+    pods: [detached(old1), old2],
+    does: ["reattach old1"],
+  },
+  {
+    name: "a terminating Pod may yet make room",
+    spec: quota,
+    pods: [detached(old1), old2, { ...old4, terminating: true }],
+    does: [],
+  },
+  {
+    name: "an autoscaler gets time to find a node",
+    pods: [detached(old1), old2, { ...starting, trouble: "Unschedulable" }],
+    does: [],
+  },
+  {
+    name: "a Pod that stays unschedulable means no room",
+    pods: [detached(old1), old2, { ...starting, trouble: "Unschedulable", createdAt: NOW - MINUTE }],
+    does: ["reattach old1", "SurgeBlocked"],
+  },
+  { name: "Recreate cannot surge", spec: { recreate: true }, pods: [old1, old2], does: ["SurgeBlocked"] },
+  {
+    name: "a maxSurge that is set to 0 meanwhile puts the Pod back",
+    spec: { maxSurge: count(0) },
+    pods: [detached(old1), old2, starting],
+    does: ["reattach old1", "SurgeBlocked"],
+  },
+];
+
+test.each(PLANS)("surge: $name", ({ name: _name, does, ...row }) => {
+  const { actions, blockers = [] } = surgeStrategy.plan(groupOf(row), NOW);
+  const writes = actions.map(({ verb, pods }) => [verb, ...pods.map(({ name }) => name)].join(" "));
+  expect([...writes, ...blockers.map(({ reason }) => reason)]).toEqual(does);
+});
+
+const noRoom = { noSurge: { cause: "noRoom" } };
+const CHOICES: any[] = [
+  { name: "a Deployment surges", gets: "surge" },
+  { name: "a maxSurge of 0 evicts", spec: { maxSurge: count(0), maxUnavailable: count(1) }, gets: "evict" },
+  { name: "another kind evicts", spec: { maxSurge: undefined }, gets: "evict" },
+  { name: "Recreate rolls out", spec: { recreate: true, maxSurge: undefined }, gets: "rollout" },
+  { name: "an install that may not surge evicts", rules: { maySurge: false }, gets: "evict" },
+  { name: "a refused patch evicts", status: { noSurge: { cause: "forbidden" } }, gets: "evict" },
+  { name: "no room evicts where allowed", spec: { maxUnavailable: count(1) }, status: noRoom, gets: "evict" },
+  { name: "no room waits where none may be unavailable", status: noRoom, gets: "surge" },
+  {
+    name: "no room never evicts a single replica",
+    spec: { desired: 1, maxUnavailable: count(1) },
+    status: noRoom,
+    gets: "surge",
+  },
+  {
+    name: "the object's maxUnavailable allows the eviction",
+    annotations: { maxUnavailable: "1" },
+    status: noRoom,
+    gets: "evict",
+  },
+  {
+    name: "surge by name never falls back",
+    annotations: { restartStrategy: "surge" },
+    spec: { maxUnavailable: count(1) },
+    status: noRoom,
+    gets: "surge",
+  },
+  { name: "the object outranks the setting", annotations: { restartStrategy: "delete" }, gets: "delete" },
+  {
+    name: "the workload outranks the object",
+    annotations: { restartStrategy: "delete" },
+    spec: { policy: { restartStrategy: "rollout" } },
+    gets: "rollout",
+  },
+  {
+    name: "an object's delete spares another tool's workload",
+    annotations: { restartStrategy: "delete" },
+    spec: { optedIn: { byOtherTool: true } },
+    gets: "surge",
+  },
+  { name: "with no setting it evicts", rules: { restartStrategy: undefined }, gets: "evict" },
+  {
+    name: "with no setting another tool's workload rolls out",
+    rules: { restartStrategy: undefined },
+    spec: { optedIn: { byOtherTool: true } },
+    gets: "rollout",
+  },
+];
+
+test.each(CHOICES)("choice: $name", ({ spec, annotations, rules, status, gets }) => {
+  const settings = { ...RULES, restartStrategy: "auto", ...rules };
+  expect(chooseStrategy(deployment(spec), policy(annotations), settings, status).strategy).toBe(gets);
+});
+
+test.each([
+  { name: "a single replica", spec: { desired: 1 }, pods: [old1], warns: ["no Ready Pod"] },
+  { name: "a maxUnavailable of 0", spec: {}, pods: [old1, old2], warns: ["leaving 1 of 2"] },
+  { name: "Recreate", spec: { recreate: true }, pods: [old1, old2], warns: ["side by side"] },
+  { name: "a Pod to spare", spec: { maxUnavailable: count(1) }, pods: [old1, old2], warns: [] },
+])("DowntimeExpected under evict: $name", ({ spec, pods, warns }) => {
+  expect(evictStrategy.plan(groupOf({ spec, pods }), NOW).events).toMatchObject(
+    warns.map((text) => ({ reason: "DowntimeExpected", message: expect.stringContaining(text) })),
+  );
+});
+
+const MOVES = ["reconcile", "die after the claim", "create", "start", "remove", "wait"] as const;
+
+/** One Deployment, whose ReplicaSet and kubelet move when they are told to. */
+function simulate(desired: number, spec: object, isGood: boolean) {
+  const world = { pods: Array.from({ length: desired }, (_, nth) => pod(`old${nth}`)), created: 0 };
+  let [now, wave]: [number, any] = [NOW, undefined];
+  const change = (found, fields) => found && Object.assign(found, fields);
+  const plan = () => {
+    const { actions, claim } = surgeStrategy.plan(
+      groupOf({ ...world, spec: { ...spec, desired }, wave }),
+      now,
+    );
+    if (actions.length > 0) wave = claim ?? wave;
+    return actions;
+  };
+  const moves: Record<(typeof MOVES)[number], () => unknown> = {
+    reconcile() {
+      for (const { verb, pods } of plan())
+        for (const each of pods)
+          change(each, verb === "evict" ? { terminating: true } : { detached: verb === "detach" });
+    },
+    "die after the claim": plan,
+    create() {
+      if (world.pods.filter((each) => isLive(each) && !each.detached).length < desired)
+        world.pods.push(pod(`new${world.created++}`, { readySince: undefined, startsBy: Infinity }));
+    },
+    start: () =>
+      change(
+        world.pods.find((each) => isLive(each) && !isReady(each) && !each.trouble),
+        isGood ? { readySince: now } : { trouble: "CrashLoopBackOff" },
+      ),
+    remove() {
+      const gone = world.pods.find(({ terminating }) => terminating);
+      world.pods = world.pods.filter((each) => each !== gone);
+    },
+    wait: () => (now += 4000),
+  };
+  return { world, moves };
+}
+
+test("in any order of events a surge stays within maxSurge and above its floor, and replaces each Pod once", () => {
+  const shape = fc.record({
+    desired: fc.integer({ min: 1, max: 8 }),
+    extra: fc.integer({ min: 1, max: 3 }),
+    unavailable: fc.nat(3),
+    isGood: fc.boolean(),
+    order: fc.array(fc.constantFrom(...MOVES), { maxLength: 80, size: "max" }),
+  });
+  fc.assert(
+    fc.property(shape, ({ desired, extra, unavailable, isGood, order }) => {
+      const spec = { maxSurge: count(extra), maxUnavailable: count(unavailable) };
+      const { world, moves } = simulate(desired, spec, isGood);
+      const round = ["wait", "reconcile", "create", "start", "remove"] as const;
+      const toTheEnd = Array.from({ length: 3 * desired }, () => round).flat();
+      for (const move of [...order, ...toTheEnd]) {
+        moves[move]();
+        expect(world.pods.filter((each) => each.detached).length).toBeLessThanOrEqual(extra);
+        expect(world.pods.filter(isLive).length).toBeLessThanOrEqual(desired + extra);
+        expect(world.pods.filter(isReady).length).toBeGreaterThanOrEqual(
+          desired - (isGood ? unavailable : 0),
+        );
+      }
+      const stale = world.pods.filter(({ name }) => name.startsWith("old")).length;
+      expect([stale, world.created]).toEqual(isGood ? [0, desired] : [desired, Math.min(desired, extra)]);
+    }),
+    { seed: 1, numRuns: 100 },
+  );
+});
