@@ -60,7 +60,8 @@ rules:
     resources: [rollouts]
     verbs: [get]
   # `get` and `patch` count a repeat on the Event that is already there.
-  - apiGroups: [events.k8s.io]
+  # The core group, because a namespace's `admin` can grant no right in events.k8s.io.
+  - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, get, patch]
 ---

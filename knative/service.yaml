@@ -14,6 +14,11 @@ spec:
       annotations:
         autoscaling.knative.dev/min-scale: "0"
         autoscaling.knative.dev/target: "20"
+        # Knative gives its queue-proxy no limits, and a ResourceQuota refuses a Pod without them.
+        queue.sidecar.serving.knative.dev/cpu-resource-request: 25m
+        queue.sidecar.serving.knative.dev/cpu-resource-limit: 500m
+        queue.sidecar.serving.knative.dev/memory-resource-request: 32Mi
+        queue.sidecar.serving.knative.dev/memory-resource-limit: 128Mi
     spec:
       serviceAccountName: config-watcher
       # A long restart calls this Service from inside a request. Under a hard limit it could wait for itself.
@@ -28,12 +33,17 @@ spec:
             # The young heap is three semi-spaces. That leaves 100 MiB of the limit for Node itself and for buffers.
             - name: NODE_OPTIONS
               value: --max-old-space-size=144 --max-semi-space-size=4
+          # Knative's webhook adds `successThreshold` and port 0, which means the container's own.
+          # Argo CD compares the list of containers whole, so it would report them as drift if they were left out.
           readinessProbe:
             httpGet:
               path: /readyz
+              port: 0
+            successThreshold: 1
           livenessProbe:
             httpGet:
               path: /healthz
+              port: 0
             timeoutSeconds: 5
           resources:
             requests:

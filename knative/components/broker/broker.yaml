@@ -4,6 +4,9 @@ metadata:
   name: config-watcher
   labels:
     app.kubernetes.io/name: config-watcher
+  annotations:
+    # The in-memory channel would otherwise hold back every event for as long as it retries one.
+    messaging.knative.dev/async-handler: "true"
 spec:
   delivery:
     # The pause doubles from 0.5 s, so 8 retries span at least 2 minutes.
