@@ -1,17 +1,28 @@
 import { expect, inject, test } from "vitest";
 import { runAcrossApiRestart } from "../../tools/chaos/api-restart.ts";
 import { runSchedule } from "../../tools/chaos/run.ts";
-import { type Schedule, scheduleOf } from "../../tools/chaos/schedule.ts";
+import { type App, type Schedule, scheduleOf } from "../../tools/chaos/schedule.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { startControlPlane } from "../../tools/cluster/control-plane.ts";
 import { startNode } from "../../tools/cluster/node.ts";
 
+const app: App = {
+  name: "app-1",
+  kind: "Deployment",
+  replicas: 2,
+  maxUnavailable: 1,
+  maxSurge: 0,
+  budget: false,
+};
+const surging: App = { ...app, maxUnavailable: 0, maxSurge: 1 };
+
 const calm: Schedule = {
   ...scheduleOf(1),
-  kind: "Deployment",
-  replicas: 4,
-  maxUnavailable: 2,
-  budget: false,
+  strategy: "evict",
+  apps: [app],
+  cap: undefined,
+  badValue: undefined,
+  probeFailures: false,
   edits: ["first"],
   instances: 1,
   unreliableSource: false,
@@ -24,11 +35,41 @@ function expectSound({ violations, output }) {
   expect(violations, violations.length > 0 ? output : "").toEqual([]);
 }
 
-test.concurrent.each([1, 2, 3, 4, 5, 6])("the guarantees hold under seeded schedule %i", async (seed) => {
-  expectSound(await runSchedule(inject("cluster"), scheduleOf(seed)));
+test.concurrent.each<[string, Partial<Schedule>]>([
+  [
+    "evict, with a bad value that is fixed",
+    { badValue: "fix", probeFailures: true, apps: [app, { ...app, name: "app-2" }] },
+  ],
+  [
+    "auto, with a bad value that is reverted",
+    {
+      strategy: "auto",
+      badValue: "revert",
+      probeFailures: true,
+      apps: [surging, { ...surging, name: "app-2" }],
+    },
+  ],
+  ["rollout, with two edits", { strategy: "rollout", apps: [surging], edits: ["first", "second"] }],
+  [
+    "a cap of 1 and three instances",
+    { cap: 1, instances: 3, apps: ["a", "b", "c"].map((name) => ({ ...app, name })) },
+  ],
+])("the guarantees hold among faults under %s", async (_, schedule) => {
+  expectSound(
+    await runSchedule(inject("cluster"), {
+      ...calm,
+      unreliableSource: true,
+      faultRate: 0.05,
+      faults: [429, 500, "lose-reply"],
+      ...schedule,
+    }),
+  );
 });
 
-test("the guarantees hold after kill -9 at each write of a restart", { timeout: 600_000 }, async () => {
+test.concurrent.each<[string, Partial<Schedule>]>([
+  ["evict", {}],
+  ["surge", { strategy: "auto", apps: [surging] }],
+])("the guarantees hold after kill -9 at each write of %s", { timeout: 600_000 }, async (_name, schedule) => {
   let kills = 0;
   // Goes on until it asks for a write that the restart no longer makes.
   for (let first = 1; kills === first - 1; first += 6) {
@@ -37,13 +78,13 @@ test("the guarantees hold after kill -9 at each write of a restart", { timeout: 
       (_, index) => ({ write: first + index, signal: "SIGKILL", writeLands: true }) as const,
     );
     const results = await Promise.all(
-      deaths.map((death) => runSchedule(inject("cluster"), { ...calm, death })),
+      deaths.map((death) => runSchedule(inject("cluster"), { ...calm, ...schedule, death })),
     );
     results.forEach(expectSound);
     kills += results.filter(({ struck }) => struck.has("SIGKILL")).length;
   }
-  // Two waves take at least two claims, four evictions and two records.
-  expect(kills).toBeGreaterThanOrEqual(8);
+  // Two waves take at least two claims, two evictions and two records.
+  expect(kills).toBeGreaterThanOrEqual(6);
 });
 
 test(
@@ -53,6 +94,11 @@ test(
     const controlPlane = await startControlPlane();
     const node = await startNode(adminClient(controlPlane.access));
     onTestFinished(() => node.stop().then(() => controlPlane.stop()));
-    (await runAcrossApiRestart(controlPlane, [{ ...calm, replicas: 8 }])).forEach(expectSound);
+    (
+      await runAcrossApiRestart(controlPlane, [
+        { ...calm, apps: [{ ...app, replicas: 4 }] },
+        { ...calm, strategy: "auto", apps: [surging] },
+      ])
+    ).forEach(expectSound);
   },
 );

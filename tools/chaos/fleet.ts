@@ -1,3 +1,4 @@
+import path from "node:path";
 import { freePorts } from "../cluster/daemon.ts";
 import { type ApiCall, type Fault, type FaultProxy, startFaultProxy } from "../lab/fault-proxy.ts";
 import { type FunctionProcess, startFunction } from "../lab/function-process.ts";
@@ -28,9 +29,20 @@ export class Fleet {
   }
 
   async start(tenant: Tenant): Promise<void> {
-    for (let count = 0; count < this.#schedule.instances; count++) {
+    const { instances, strategy, cap } = this.#schedule;
+    const shared = {
+      RESTART_STRATEGY: strategy,
+      ...(cap && { MAX_CONCURRENT_RESTARTS: String(cap) }),
+      // A run starts the same bundle a thousand times.
+      NODE_COMPILE_CACHE: path.join(tenant.access.directory, "compile-cache"),
+    };
+    for (let count = 0; count < instances; count++) {
       const proxy = await startFaultProxy(tenant.access);
-      const settings = { KUBECONFIG: await tenant.kubeconfig(proxy.url), ...(await this.#selfUrl()) };
+      const settings = {
+        ...shared,
+        KUBECONFIG: await tenant.kubeconfig(proxy.url),
+        ...(await this.#selfUrl()),
+      };
       const instance = { proxy, settings, process: await this.#launch(settings) };
       proxy.decide = (call) => (this.stormy ? this.#decide(instance, call) : undefined);
       this.#instances.push(instance);

@@ -1,4 +1,3 @@
-import Table from "cli-table3";
 import { InvalidArgumentError, program } from "commander";
 import pLimit from "p-limit";
 import { formatDuration } from "../../functions/platform/duration.ts";
@@ -8,6 +7,7 @@ import { startNode } from "../cluster/node.ts";
 import { runAcrossApiRestart } from "./api-restart.ts";
 import { type Result, runSchedule } from "./run.ts";
 import { scheduleOf } from "./schedule.ts";
+import { summarize } from "./summary.ts";
 
 /** The seeds that are a multiple of this also get an API server restart. */
 const API_RESTART_EVERY = 10;
@@ -23,8 +23,8 @@ const { first, count, parallel } = program
     "Restarts Pods on the local cluster under seeded faults, and checks the guarantees after each.",
   )
   .option("--first <seed>", "the first seed", positive, 1)
-  .option("--count <number>", "how many seeds", positive, 200)
-  .option("--parallel <number>", "how many at once", positive, 8)
+  .option("--count <number>", "how many seeds", positive, 500)
+  .option("--parallel <number>", "how many at once", positive, 12)
   .parse()
   .opts<{ first: number; count: number; parallel: number }>();
 
@@ -37,18 +37,6 @@ function show(result: Result): Result {
   return result;
 }
 
-function summarize(results: Result[]): string {
-  const table = new Table({
-    head: ["Fault", "Schedules", "Times"],
-    style: { head: [], border: [], compact: true },
-  });
-  for (const fault of [...new Set(results.flatMap(({ struck }) => [...struck.keys()]))].sort()) {
-    const times = results.flatMap(({ struck }) => struck.get(fault) ?? []);
-    table.push([fault, times.length, times.reduce((sum, each) => sum + each)]);
-  }
-  return table.toString();
-}
-
 const startedAt = Date.now();
 const controlPlane = await startControlPlane();
 const node = await startNode(adminClient(controlPlane.access));
@@ -56,15 +44,19 @@ try {
   const schedules = Array.from({ length: count }, (_, index) => scheduleOf(first + index));
   const steady = schedules.filter(({ seed }) => seed % API_RESTART_EVERY !== 0);
   const shaken = schedules.filter(({ seed }) => seed % API_RESTART_EVERY === 0);
-  const results = await pLimit(parallel).map(steady, (schedule) =>
-    runSchedule(controlPlane.access, schedule).then(show),
-  );
+  const results: Result[] = [];
+  // These go first, while a restarted API server has few objects to load.
   while (shaken.length > 0)
     results.push(...(await runAcrossApiRestart(controlPlane, shaken.splice(0, parallel))).map(show));
+  results.push(
+    ...(await pLimit(parallel).map(steady, (schedule) =>
+      runSchedule(controlPlane.access, schedule).then(show),
+    )),
+  );
 
   const failed = results.filter(({ violations }) => violations.length > 0).length;
   console.log(
-    `${summarize(results)}\nTook ${formatDuration(Date.now() - startedAt)}.\n${results.length - failed} passed, ${failed} failed`,
+    `\n${summarize(results)}\n\nTook ${formatDuration(Date.now() - startedAt)}.\n${results.length - failed} passed, ${failed} failed`,
   );
   process.exitCode = failed > 0 ? 1 : 0;
 } finally {

@@ -3,18 +3,19 @@ import { SECOND } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import type { ClusterAccess } from "../cluster/access.ts";
 import { heldConfig } from "../cluster/held-config.ts";
-import { namespaces } from "../cluster/namespace.ts";
-import { isReady } from "../cluster/pod-status.ts";
 import { type PodTracker, trackPods } from "../cluster/ready-tracker.ts";
-import { pingRequest, type SourceRequest, sourceRequest } from "../cluster/source-request.ts";
 import { Tenant } from "../lab/tenant.ts";
 import { until } from "../lab/until.ts";
+import { Editor } from "./editor.ts";
 import { Fleet } from "./fleet.ts";
-import { diceOf, type Schedule } from "./schedule.ts";
+import { failProbe } from "./probe-failure.ts";
+import { type Dice, diceOf, type Schedule } from "./schedule.ts";
+import { BAD_VALUE, CONFIGS, ORIGINAL, stock } from "./stock.ts";
+import { Witness } from "./witness.ts";
 
-const CONFIGS = ["first", "second"] as const;
 const STORM = 5 * SECOND;
 const RECOVERY = 120 * SECOND;
+const COMPONENTS = { evict: [], auto: ["surge"], rollout: ["rollout"] };
 
 export interface Result {
   schedule: Schedule;
@@ -30,121 +31,119 @@ export interface Interlude {
   afterEdits: () => Promise<void>;
 }
 
-/** Edits under the schedule's faults, stops them, sends one sweep, and checks the guarantees. */
+interface Run {
+  schedule: Schedule;
+  dice: Dice;
+  tenant: Tenant;
+  fleet: Fleet;
+  editor: Editor;
+  witness: Witness;
+  violations: string[];
+}
+
+/**
+ * Edits under the schedule's faults, stops them, sends one sweep, and checks the guarantees. The namespace goes
+ * with the control plane, because deleting it takes calls for every type of resource.
+ */
 export async function runSchedule(
   access: ClusterAccess,
   schedule: Schedule,
   interlude?: Interlude,
 ): Promise<Result> {
-  const tenant = await Tenant.create(access);
+  const tenant = await Tenant.create(access, COMPONENTS[schedule.strategy]);
   const fleet = new Fleet(schedule);
+  const editor = new Editor(tenant, fleet, schedule);
+  const witness = new Witness(schedule);
+  const run: Run = {
+    schedule,
+    dice: diceOf(`run ${schedule.seed}`),
+    tenant,
+    fleet,
+    editor,
+    witness,
+    violations: [],
+  };
   let tracker: PodTracker | undefined;
   try {
     await Promise.all([fleet.start(tenant), stock(tenant, schedule)]);
-    await post(fleet.url(), pingRequest());
-    tracker = await trackPods(tenant.admin, tenant.namespace);
+    await editor.sweep();
+    tracker = await trackPods(tenant.admin, tenant.namespace, undefined, (pods) => witness.see(pods));
     await interlude?.beforeEdits();
 
     fleet.stormy = true;
-    const { newest, deliveries } = await edit(tenant, fleet, schedule);
-    await Promise.all([interlude?.afterEdits(), sleep(STORM)]);
+    await (schedule.badValue ? breakAndMend(run) : edit(run));
+    await Promise.all([
+      interlude?.afterEdits(),
+      holdsWithin(STORM, () => witness.hasConverged(editor.newest)),
+    ]);
     await fleet.calm();
-    await Promise.all(deliveries);
-    await post(fleet.url(), pingRequest());
+    await editor.delivered();
+    await editor.sweep();
 
-    const violations = await judge(tenant, schedule, tracker, newest);
+    await awaitRecovery(run);
     if (fleet.output().includes("SelfCallFailed") && schedule.selfUrlUnreachable)
       fleet.note("SELF_URL unreachable");
+    const violations = [...run.violations, ...witness.violations()];
     return { schedule, violations, struck: fleet.struck, output: fleet.output() };
   } finally {
     await Promise.all([tracker?.stop(), fleet.stop()]);
-    await tenant.admin.delete(namespaces(undefined, tenant.namespace));
   }
 }
 
-async function stock(tenant: Tenant, { kind, replicas, maxUnavailable, budget }: Schedule): Promise<void> {
-  for (const name of CONFIGS)
-    await tenant.createConfig({ maxUnavailable: String(maxUnavailable) }, { message: "original" }, name);
-  const container = {
-    env: CONFIGS.map((name) => ({ name, valueFrom: { configMapKeyRef: { name, key: "message" } } })),
-  };
-  await tenant.createApp({ kind, replicas, container, startDelay: "400ms" }, RECOVERY);
-  if (!budget) return;
-  const spec = { minAvailable: replicas - 1, selector: { matchLabels: { app: "webapp" } } };
-  await tenant.create({
-    apiVersion: "policy/v1",
-    kind: "PodDisruptionBudget",
-    metadata: { name: "webapp" },
-    spec,
-  });
-}
-
-async function edit(
-  tenant: Tenant,
-  fleet: Fleet,
-  schedule: Schedule,
-): Promise<{ newest: Map<string, string>; deliveries: Promise<unknown>[] }> {
-  const dice = diceOf(`events ${schedule.seed}`);
-  const newest = new Map<string, string>(CONFIGS.map((name) => [name, "original"]));
-  const deliveries: Promise<unknown>[] = [];
+async function edit(run: Run): Promise<void> {
+  const { schedule, dice, editor } = run;
   for (const [index, name] of schedule.edits.entries()) {
     if (index > 0) await sleep(dice.between(0, 800));
-    newest.set(name, `edit ${index}`);
-    const request = sourceRequest(
-      "update",
-      { apiVersion: "v1", kind: "ConfigMap", ...(await tenant.edit(`edit ${index}`, name)) },
-      schedule.mode,
-    );
-    const copies = schedule.unreliableSource ? dice.pick([0, 1, 2, 3]) : 1;
-    if (copies !== 1) fleet.note(copies === 0 ? "event dropped" : "event duplicated");
-    for (let copy = 0; copy < copies; copy++) {
-      const lateBy = schedule.unreliableSource ? dice.pick([0, 0, 500, 1500]) : 0;
-      if (lateBy > 0) fleet.note("event late");
-      deliveries.push(sleep(lateBy).then(() => post(fleet.url(), request)));
-    }
+    await editor.edit(name, `edit ${index}`);
   }
-  return { newest, deliveries };
+  if (!schedule.probeFailures) return;
+  await sleep(dice.between(0, 1500));
+  await failProbes(run, 1);
 }
 
-/** Once only: an event that fails is one more that was dropped. */
-function post(url: string, { headers, body }: SourceRequest): Promise<unknown> {
-  return fetch(url, { method: "POST", headers, body }).then((response) => response.arrayBuffer(), messageOf);
+async function breakAndMend(run: Run): Promise<void> {
+  const { schedule, editor, witness, violations } = run;
+  witness.isContentBad = true;
+  await editor.edit("first", BAD_VALUE);
+  // The event may have been dropped, or have died with an instance.
+  const deadline = Date.now() + RECOVERY;
+  while (!(await holdsWithin(3 * SECOND, () => witness.hasSeenCrash())) && Date.now() < deadline)
+    void editor.sweep();
+  if (!witness.hasSeenCrash()) violations.push("The bad value was never tried on a Pod.");
+  if (schedule.probeFailures) await failProbes(run, Infinity);
+  // Time for the bad value to spread, if it is going to.
+  await sleep(1.5 * SECOND);
+  witness.isContentBad = false;
+  await editor.edit("first", schedule.badValue === "revert" ? ORIGINAL : "fixed");
 }
 
-async function judge(
-  tenant: Tenant,
-  schedule: Schedule,
-  tracker: PodTracker,
-  newest: Map<string, string>,
-): Promise<string[]> {
-  const { replicas, maxUnavailable, budget, edits } = schedule;
-  const violations: string[] = [];
-  const hasConverged = async (): Promise<boolean> => {
-    if (
-      (await Promise.all(CONFIGS.map((name) => tenant.record(name)))).some(
-        (record) => !record || record.restart,
-      )
-    )
-      return false;
-    const current = (await tenant.pods()).filter(
-      (pod) => isReady(pod) && CONFIGS.every((name) => heldConfig(pod)?.[`env/${name}`] === newest.get(name)),
-    );
-    return current.length === replicas;
-  };
-  await until("every Pod to hold the newest content, with nothing owed", hasConverged, RECOVERY).catch(
-    async (error: unknown) => {
-      violations.push(
-        `${messageOf(error)} Records: ${JSON.stringify(await Promise.all(CONFIGS.map((name) => tenant.record(name))))}`,
-      );
-    },
+async function failProbes({ dice, tenant, fleet, witness }: Run, most: number): Promise<void> {
+  const old = witness.oldPods((pod) =>
+    CONFIGS.every((name) => heldConfig(pod)?.[`env/${name}`] === ORIGINAL),
   );
-  // Long enough for the tracker to catch up, and for a needless eviction to show.
+  for (const pod of old.slice(0, most)) {
+    witness.excuse(pod);
+    fleet.note("probe failure");
+    await failProbe(tenant.admin, pod, dice.between(300, 900));
+  }
+}
+
+async function awaitRecovery({ tenant, editor, witness, violations }: Run): Promise<void> {
+  const records = (): ReturnType<Tenant["record"]>[] => CONFIGS.map((name) => tenant.record(name));
+  const isSettled = async (): Promise<boolean> =>
+    witness.hasConverged(editor.newest) &&
+    (await Promise.all(records())).every((record) => record && !record.restart);
+  try {
+    await until("every Pod to hold the newest content, with nothing owed", isSettled, RECOVERY);
+  } catch (error) {
+    const statuses = await Promise.all(CONFIGS.map((name) => tenant.statuses(name)));
+    const state = JSON.stringify({ records: await Promise.all(records()), statuses });
+    violations.push(`${messageOf(error)}\n${witness.describePods()}\n${state}`);
+  }
+  // Long enough for a needless eviction to show.
   await sleep(SECOND);
-  const removed = tracker.removed().length;
-  if (removed > replicas * edits.length)
-    violations.push(`${edits.length} edits replaced ${removed} Pods of ${replicas}.`);
-  const bound = replicas - (budget ? 1 : maxUnavailable);
-  if (tracker.fewestReady() < bound)
-    violations.push(`Only ${tracker.fewestReady()} Pods were Ready, and ${bound} had to be.`);
-  return violations;
+}
+
+function holdsWithin(timeout: number, holds: () => boolean): Promise<boolean> {
+  return until("it", holds, timeout).catch(() => false);
 }

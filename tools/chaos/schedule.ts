@@ -2,16 +2,31 @@ import { shortHash } from "../../functions/platform/hash.ts";
 import type { SourceMode } from "../cluster/source-request.ts";
 import type { Fault } from "../lab/fault-proxy.ts";
 
+export interface App {
+  name: string;
+  kind: "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet";
+  replicas: number;
+  /** Under `evict` the ConfigMaps ask for it. Otherwise a Deployment declares it, and the other kinds default to it. */
+  maxUnavailable: number;
+  /** 0 unless it is a Deployment under `auto` or `rollout`. */
+  maxSurge: number;
+  /** A disruption budget of one Pod. */
+  budget: boolean;
+}
+
 /** One restart, and what goes wrong during it. The seed fixes all of this; timing is up to the machine. */
 export interface Schedule {
   seed: number;
-  kind: "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet";
-  replicas: number;
-  maxUnavailable: number;
-  /** A disruption budget of one Pod. */
-  budget: boolean;
-  /** The ConfigMap of each edit, in order. Both select the one workload. */
+  strategy: "evict" | "auto" | "rollout";
+  apps: App[];
+  /** MAX_CONCURRENT_RESTARTS. */
+  cap: number | undefined;
+  /** The ConfigMap of each edit, in order. Both select every workload. */
   edits: ("first" | "second")[];
+  /** The edits follow a value of `first` that crashes the app, and what is done about that. */
+  badValue: "revert" | "fix" | undefined;
+  /** Old Pods fail their probes for a moment: each in turn after a bad value, otherwise one in mid-restart. */
+  probeFailures: boolean;
   instances: number;
   mode: SourceMode;
   /** Events are dropped, duplicated and reordered. */
@@ -42,18 +57,52 @@ export function diceOf(seed: string): Dice {
   };
 }
 
+function appsOf(
+  { chance, between, pick }: Dice,
+  strategy: Schedule["strategy"],
+  hasBadValue: boolean,
+): App[] {
+  const count = pick([1, 1, 2, 3]);
+  const annotated = between(1, 2);
+  return Array.from({ length: count }, (_, index) => {
+    const other = pick(["StatefulSet", "DaemonSet", "ReplicaSet"] as const);
+    // A ReplicaSet has no rollout, and a StatefulSet's never gets past a Pod that a bad value has broken.
+    const cannotRoll = other === "ReplicaSet" || (other === "StatefulSet" && hasBadValue);
+    const kind =
+      chance(strategy === "auto" ? 0.8 : 0.4) || (strategy === "rollout" && cannotRoll)
+        ? "Deployment"
+        : other;
+    const surges = kind === "Deployment" && strategy !== "evict";
+    const replicas = kind === "DaemonSet" ? 3 : between(count === 1 && !surges ? 3 : 1, count === 1 ? 5 : 3);
+    return {
+      name: `app-${index + 1}`,
+      kind,
+      replicas,
+      maxUnavailable: strategy === "evict" ? annotated : surges ? between(0, 1) : 1,
+      maxSurge: surges ? between(1, 2) : 0,
+      budget: strategy !== "rollout" && kind !== "DaemonSet" && replicas > 1 && chance(0.2),
+    };
+  });
+}
+
 export function scheduleOf(seed: number): Schedule {
-  const { chance, between, pick } = diceOf(`schedule ${seed}`);
-  const kind = pick(["Deployment", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"] as const);
+  const dice = diceOf(`schedule ${seed}`);
+  const { chance, between, pick } = dice;
+  const strategy = pick(["evict", "evict", "auto", "auto", "rollout"] as const);
+  const badValue = chance(0.3) ? pick(["revert", "fix"] as const) : undefined;
+  const apps = appsOf(dice, strategy, badValue !== undefined);
   const signal = pick(["SIGKILL", "SIGKILL", "SIGTERM"] as const);
   return {
     seed,
-    kind,
-    replicas: kind === "DaemonSet" ? 3 : between(3, 8),
-    maxUnavailable: between(1, 2),
-    budget: kind !== "DaemonSet" && chance(0.2),
-    edits: Array.from({ length: pick([1, 1, 1, 2, 3]) }, () => pick(["first", "second"] as const)),
-    instances: pick([1, 3]),
+    strategy,
+    apps,
+    cap: apps.length > 1 && chance(0.6) ? between(1, apps.length - 1) : undefined,
+    edits: badValue
+      ? ["first"]
+      : Array.from({ length: pick([1, 1, 1, 2, 3]) }, () => pick(["first", "second"] as const)),
+    badValue,
+    probeFailures: chance(badValue ? 0.6 : 0.2),
+    instances: pick([1, 1, 3]),
     mode: pick(["Resource", "Reference"] as const),
     unreliableSource: chance(0.6),
     faultRate: pick([0, 0.05, 0.15, 0.3]),

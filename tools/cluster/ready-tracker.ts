@@ -18,13 +18,16 @@ export interface PodTracker {
 /**
  * Sees every state that the Pods pass through, which polling would not. A restarted API server has no
  * history to resume from, so across that one break the tracker compares two lists instead.
+ * `onState` is given each of those states, terminating Pods included.
  */
 export async function trackPods(
   kubernetes: Kubernetes,
   namespace: string,
   labelSelector?: string,
+  onState?: (pods: Stored<V1Pod>[]) => void,
 ): Promise<PodTracker> {
   const samples: PodTracker["samples"] = [];
+  const existing = new Map<string, Stored<V1Pod>>();
   const seen = new Set<string>();
   const living = new Set<string>();
   const ready = new Set<string>();
@@ -43,6 +46,7 @@ export async function trackPods(
       living.add(uid);
     }
     seen.add(uid);
+    existing.set(uid, pod);
     if (deletionTimestamp) return remove(uid);
     living.add(uid);
     if (isReady(pod)) ready.add(uid);
@@ -51,6 +55,7 @@ export async function trackPods(
 
   function sample(): void {
     if (samples.at(-1)?.ready !== ready.size) samples.push({ at: Date.now(), ready: ready.size });
+    onState?.([...existing.values()]);
   }
 
   const follower = await follow(kubernetes, pods(namespace), {
@@ -58,12 +63,15 @@ export async function trackPods(
     onList(items) {
       const present = new Set(items.map((pod) => pod.metadata.uid));
       for (const uid of living) if (!present.has(uid)) remove(uid);
+      existing.clear();
       items.forEach(update);
       sample();
     },
     onEvent({ type, object }) {
-      if (type === "DELETED") remove(object.metadata.uid);
-      else update(object);
+      if (type === "DELETED") {
+        remove(object.metadata.uid);
+        existing.delete(object.metadata.uid);
+      } else update(object);
       sample();
     },
   });

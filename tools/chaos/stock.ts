@@ -1,0 +1,40 @@
+import { MINUTE } from "../../functions/platform/duration.ts";
+import type { Tenant } from "../lab/tenant.ts";
+import type { App, Schedule } from "./schedule.ts";
+
+export const CONFIGS = ["first", "second"] as const;
+export const ORIGINAL = "original";
+/** The stand-in node crashes a Pod that holds it. */
+export const BAD_VALUE = "crash";
+
+/** Creates the schedule's ConfigMaps and workloads, and resolves once every Pod is Ready. */
+export async function stock(tenant: Tenant, { strategy, apps }: Schedule): Promise<void> {
+  const annotations = {
+    podDeleteSelector: "chaos=yes",
+    maxUnavailable: strategy === "evict" ? String(apps[0]?.maxUnavailable) : null,
+  };
+  await Promise.all(CONFIGS.map((name) => tenant.createConfig(annotations, { message: ORIGINAL }, name)));
+  await Promise.all(apps.map((app) => createApp(tenant, app)));
+}
+
+async function createApp(
+  tenant: Tenant,
+  { name, kind, replicas, maxSurge, maxUnavailable, budget }: App,
+): Promise<void> {
+  const env = CONFIGS.map((config) => ({
+    name: config,
+    valueFrom: { configMapKeyRef: { name: config, key: "message" } },
+  }));
+  const spec = maxSurge > 0 ? { strategy: { rollingUpdate: { maxSurge, maxUnavailable } } } : {};
+  await tenant.createApp(
+    { name, kind, replicas, spec, container: { env }, podLabels: { chaos: "yes" }, startDelay: "400ms" },
+    2 * MINUTE,
+  );
+  if (!budget) return;
+  await tenant.create({
+    apiVersion: "policy/v1",
+    kind: "PodDisruptionBudget",
+    metadata: { name },
+    spec: { minAvailable: replicas - 1, selector: { matchLabels: { app: name } } },
+  });
+}
