@@ -29,6 +29,7 @@ export async function startFunction(
       SELF_URL: url,
       WATCH_NAMESPACE: stage.namespace,
       STATE_NAMESPACE: stage.namespace,
+      RESTART_STRATEGY: "auto",
       K_SINK: undefined,
     },
   });

@@ -33,7 +33,7 @@ export interface Stage {
 
 const PREFIX = "config-watcher-demo";
 
-/** The function runs as the shipped account, under the shipped Role. */
+/** The function runs as the shipped account, under the shipped Role and the `surge` component's. */
 export async function localStage(env: NodeJS.ProcessEnv, defer: Defer): Promise<Stage> {
   const controlPlane = await startControlPlane(env);
   defer(() => controlPlane.stop());
@@ -43,7 +43,7 @@ export async function localStage(env: NodeJS.ProcessEnv, defer: Defer): Promise<
   defer(() => node.stop());
 
   const namespace = await createScratchNamespace(kubernetes, PREFIX);
-  await applyAccounts(access, { namespace });
+  await applyAccounts(access, { namespace, components: ["surge"] });
   const token = await accountToken(access, namespace, "config-watcher");
   const kubeconfig = writeKubeconfig(access, { token: access.adminToken, namespace });
   return {

@@ -2,6 +2,7 @@ import { text as readText } from "node:stream/consumers";
 import { readFile } from "node:fs/promises";
 import type { V1Pod } from "@kubernetes/client-node";
 import { loadAll } from "js-yaml";
+import { DETACHED_LABEL } from "../../functions/config-watcher/model.ts";
 import { withDeadline } from "../../functions/platform/deadline.ts";
 import { SECOND } from "../../functions/platform/duration.ts";
 import {
@@ -58,7 +59,7 @@ export async function viewPods(stage: Stage): Promise<PodView[]> {
 
 export function statusOf(pod: Stored<V1Pod>): string {
   if (pod.metadata.deletionTimestamp) return "Terminating";
-  if (isReady(pod)) return "Ready";
+  if (isReady(pod)) return pod.metadata.labels?.[DETACHED_LABEL] ? "Detached" : "Ready";
   return (pod.status?.containerStatuses?.[0]?.restartCount ?? 0) > 0 ? "Crashing" : "Starting";
 }
 
