@@ -3,15 +3,28 @@ import { expect, test } from "vitest";
 import { isExempt } from "../../functions/config-watcher/analyze/annotation-values.ts";
 import { ANNOTATION_NAMES } from "../../functions/config-watcher/analyze/annotations.ts";
 import { matchesGlob } from "../../functions/config-watcher/analyze/detect/globs.ts";
+import {
+  mayAskForRestarts,
+  readWorkloadPolicy,
+  WORKLOAD_PARSERS,
+} from "../../functions/config-watcher/analyze/workload-annotations.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import { formatDuration } from "../../functions/platform/duration.ts";
 import { printable, truncate } from "../../functions/platform/printable.ts";
+import { prefixed } from "../../tools/lab/tenant.ts";
 import { policy } from "../support/builders.ts";
+
+const workloadPolicy = (annotations) => readWorkloadPolicy(prefixed(annotations) as any);
 
 test.each([
   ["paused", "True", true],
   ["dryRun", " no\n", false],
   ["restartStrategy", "Rollout\r\n", "rollout"],
+  ["restartStrategy", " Auto", "auto"],
+  ["canary", "False\n", false],
+  ["maxFailures", "10 %", { value: 10, percent: true }],
+  ["restartOnDelete", "yes", true],
+  ["restartInterval", "1h 30m", 5_400_000],
   ["maxUnavailable", "50 %", { value: 50, percent: true }],
   ["minReady", "1m 30s", 90_000],
   ["restartDelay", "1.5s", 1500],
@@ -40,11 +53,55 @@ test.each([
   ["podDeleteSelector", `app in (${"a,".repeat(600)}a)`, "longer than 1024"],
   ["poddeleteselector", "app=web", "Did you mean k8spatterns.io/podDeleteSelector?"],
   ["skipRestart", "true", "belongs on a Pod"],
+  ["restartOrder", "1", "belongs on a workload"],
+  ["restartStrategy", "RollingUpdate", "Use one of auto, surge"],
+  ["maxFailures", "-1", "whole number"],
+  ["maxFailure", "1", "Did you mean k8spatterns.io/maxFailures?"],
 ])("%s: %j is refused, with the remedy", (name, typed, remedy) => {
   expect(policy({ [name]: typed })).toMatchObject({
     annotated: true,
     problems: [expect.stringContaining(remedy)],
   });
+});
+
+test.each([
+  ["restartStrategy", "Surge\r\n", { restartStrategy: "surge" }],
+  ["restartOrder", " -1\n", { restartOrder: -1 }],
+  ["restartOrder", "+010", { restartOrder: 10 }],
+  ["k8spatterns.com/restartOnChange", "True", { restartOnChange: true }],
+  ["skipRestart", "yes", { skipRestart: true }],
+  ["deployment.reloader.stakater.com/pause-period", "5m", { restartInterval: 300_000 }],
+  ["pattern", "Controller", { skipRestart: false }],
+])("on a workload, %s: %j is understood", (name, typed, values) => {
+  expect(workloadPolicy({ [name]: typed })).toMatchObject({ ...values, problems: [] });
+});
+
+test.each([
+  ["restartOrder", "1.5", "whole number"],
+  ["restartOrder", "first", "whole number"],
+  ["restartInterval", "10", 'Write "10s"'],
+  ["restartOnChange", "", 'Write "true" or "false"'],
+  ["skip-restart", "true", "Did you mean k8spatterns.io/skipRestart?"],
+  ["restart_on_change", "true", "Did you mean k8spatterns.io/restartOnChange?"],
+  ["maxunavailable", "1", "Did you mean k8spatterns.io/maxUnavailable?"],
+])("on a workload, %s: %j is refused, with the remedy", (name, typed, remedy) => {
+  expect(workloadPolicy({ [name]: typed }).problems).toEqual([expect.stringContaining(remedy)]);
+});
+
+test("restartInterval outranks Reloader's pause-period", () => {
+  const both = { restartInterval: "1m", "deployment.reloader.stakater.com/pause-period": "5m" };
+  expect(workloadPolicy(both).restartInterval).toBe(60_000);
+});
+
+test.each([
+  [{ restartOnChange: "true" }, true],
+  [{ restartOnChange: "ture" }, true],
+  [{ restartOnChnage: "true" }, true],
+  [{ restartOnChange: "false" }, false],
+  [{ restartOnChange: "false", restartOrder: "first" }, false],
+  [{ "example.com/restartOnChange": "true" }, false],
+])("%j may be asking for restarts: %s", (annotations, asks) => {
+  expect(mayAskForRestarts(prefixed(annotations) as any)).toBe(asks);
 });
 
 test("the two prefixes may agree, but not differ", () => {
@@ -54,10 +111,13 @@ test("the two prefixes may agree, but not differ", () => {
   ]);
 });
 
-test("any text in any annotation is understood or refused in printable words", () => {
+test.each([
+  { on: "an object", names: ANNOTATION_NAMES, read: policy },
+  { on: "a workload", names: Object.keys(WORKLOAD_PARSERS), read: workloadPolicy },
+])("any text in any annotation on $on is understood or refused in printable words", ({ names, read }) => {
   fc.assert(
     fc.property(
-      fc.constantFrom(...ANNOTATION_NAMES),
+      fc.constantFrom(...names),
       fc.string({
         unit: fc.oneof(
           fc.string({ unit: "binary", maxLength: 1 }),
@@ -65,7 +125,7 @@ test("any text in any annotation is understood or refused in printable words", (
         ),
       }),
       (name, typed) => {
-        const { problems, ...values } = policy({ [name]: typed });
+        const { problems, ...values } = read({ [name]: typed });
         expect(name in values).toBe(problems.length === 0);
         expect(problems.map(printable)).toEqual(problems);
       },
@@ -116,6 +176,10 @@ test.each([
   ["WATCH_LABELS", "team: shop"],
   ["WATCH_SECRETS", "true"],
   ["LOG_LEVEL", "loud"],
+  ["RESTART_STRATEGY", "rolling"],
+  ["RESTART_WINDOW", "nights"],
+  ["MAX_CONCURRENT_RESTARTS", "0"],
+  ["MAX_CONCURRENT_RESTARTS", "10%"],
   ["K_CE_OVERRIDES", '{"extensions":{"Team":1}}'],
 ])("%s=%s is refused in one line that names it", (name, value) => {
   expect(() => readSettings({ [name]: value }, "shop")).toThrow(new RegExp(`^.*${name}.*$`));

@@ -22,9 +22,8 @@ const PAUSE_PERIOD = "deployment.reloader.stakater.com/pause-period";
 
 /** Other names under our prefix are left alone, unless they look like a slip of one that would hold a restart back. */
 export function readWorkloadPolicy(annotations: Labels): WorkloadPolicy {
-  const names = [...Object.keys(WORKLOAD_PARSERS), "skipRestart"];
   const { values, problems } = readValues(annotations, WORKLOAD_PARSERS, (key, typed) => {
-    const near = names.find((name) => distance(name.toLowerCase(), typed.toLowerCase()) <= 2);
+    const near = meantName(typed);
     return near && near !== typed
       ? `${quote(key)} is not an annotation of config-watcher. Did you mean ${PREFIXES[0]}${near}?`
       : undefined;
@@ -36,6 +35,20 @@ export function readWorkloadPolicy(annotations: Labels): WorkloadPolicy {
     skipRestart: isExempt(annotations),
     problems,
   };
+}
+
+/** A `restartOnChange` that cannot be read counts too. Its problem then holds the workload, and is reported. */
+export function mayAskForRestarts(annotations: Labels): boolean {
+  const { values, problems } = readValues(annotations, { restartOnChange: parseBoolean }, (key, typed) =>
+    meantName(typed) === "restartOnChange" ? key : undefined,
+  );
+  return values.restartOnChange === true || problems.length > 0;
+}
+
+function meantName(typed: string): string | undefined {
+  return [...Object.keys(WORKLOAD_PARSERS), "skipRestart"].find(
+    (name) => distance(name.toLowerCase(), typed.toLowerCase()) <= 2,
+  );
 }
 
 function parseOrder(text: string): Parsed<number> {

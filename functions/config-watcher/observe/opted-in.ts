@@ -3,7 +3,7 @@ import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { readsOf } from "../analyze/targets/references.ts";
-import { readWorkloadPolicy } from "../analyze/workload-annotations.ts";
+import { mayAskForRestarts } from "../analyze/workload-annotations.ts";
 import type { ObjectRef, OptIn, OwnerRef } from "../model.ts";
 import { TEMPLATED_KINDS } from "../workloads/kinds.ts";
 import type { WorkloadKind, WorkloadObject } from "../workloads/workload-kind.ts";
@@ -36,8 +36,7 @@ export async function findOptedIn(
           templateAnnotations: spec?.template?.metadata?.annotations ?? {},
           references: readsOf(spec?.template?.spec, ref) !== undefined,
         };
-        const asksUs =
-          workload.references && readWorkloadPolicy(workload.annotations).restartOnChange === true;
+        const asksUs = workload.references && mayAskForRestarts(workload.annotations);
         const byOtherTool = optsIn(workload, ref, objectAnnotations);
         const owner = {
           apiVersion: type.apiVersion,
