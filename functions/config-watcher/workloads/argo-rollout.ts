@@ -1,4 +1,4 @@
-import { formatTime, SECOND } from "../../platform/duration.ts";
+import { formatTime, MINUTE, SECOND } from "../../platform/duration.ts";
 import { amountOf, type WorkloadKind, type WorkloadObject } from "./workload-kind.ts";
 
 interface Rollout {
@@ -26,5 +26,7 @@ export const argoRollout: WorkloadKind<Rollout> = {
     const at = Math.max(now, ...stale.map(({ createdAt }) => createdAt + SECOND));
     return { spec: { restartAt: formatTime(at) } };
   },
-  isRestarting: ({ restartAt = -Infinity }, stale) => stale.every(({ createdAt }) => createdAt < restartAt),
+  // A time in the future is someone's scheduled restart, and nothing happens until then. The minute allows for clocks.
+  isRestarting: ({ restartAt = -Infinity }, stale, now) =>
+    restartAt <= now + MINUTE && stale.every(({ createdAt }) => createdAt < restartAt),
 };

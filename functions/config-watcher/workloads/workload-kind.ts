@@ -37,7 +37,7 @@ export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
   /** Its rollout waits for ever on a Pod that is not Ready, even once a later template has fixed that. */
   sticksOnBrokenPods?: boolean;
   /** Whether it has been asked to replace these Pods. If unset, the annotation in its template tells. */
-  isRestarting?(spec: WorkloadSpec, stale: Pod[]): boolean;
+  isRestarting?(spec: WorkloadSpec, stale: Pod[], now: number): boolean;
   /** The merge patch that makes its controller replace its Pods. Unset if there is none. */
   restartPatch?(restart: { annotation: string; change: string; stale: Pod[]; now: number }): object;
 }

@@ -16,7 +16,7 @@ export const rolloutStrategy: Strategy = {
   plan(group, now) {
     const { ref, workload, pods, stale, changes, status } = group;
     if (!workload) return { actions: [], verdicts: [] };
-    const marked = markOf(group, workload);
+    const marked = markOf(group, workload, now);
     const rolledFor = changes.some(({ id }) => id === marked) ? marked : status?.rolledFor;
     const { change, blocker } = decide(group, workload, { marked, rolledFor });
     const inFlight = isRollingOut(workload, pods);
@@ -74,9 +74,9 @@ export function restartAnnotation({ kind, name }: ObjectRef): string {
 }
 
 /** The change that the workload itself says it has been patched for. */
-function markOf({ stale, missed, status }: Group, workload: Workload): string | undefined {
+function markOf({ stale, missed, status }: Group, workload: Workload, now: number): string | undefined {
   const { spec } = workload;
-  const isRestarting = spec && kindOf(workload)?.isRestarting?.(spec, stale);
+  const isRestarting = spec && kindOf(workload)?.isRestarting?.(spec, stale, now);
   if (isRestarting === undefined) return spec?.restartedFor;
   return isRestarting ? (missed?.id ?? status?.rolledFor) : undefined;
 }

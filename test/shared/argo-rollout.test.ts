@@ -1,0 +1,66 @@
+import path from "node:path";
+import { beforeAll, expect } from "vitest";
+import { ofKind, pods as podAddress } from "../../functions/platform/kubernetes/resources.ts";
+import { until } from "../../tools/lab/until.ts";
+import { podTemplate } from "../../tools/lab/workloads.ts";
+import { applyCrds } from "../support/crds.ts";
+import { createTracks } from "../support/owners.ts";
+import { test } from "../support/shop.ts";
+
+// Only the CRD is installed. The tests do what Argo's controller would.
+
+const type = { apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" };
+
+beforeAll(async () => {
+  const folder = process.env.CONFIG_WATCHER_OTHER_CRDS;
+  if (!folder)
+    throw new Error("CONFIG_WATCHER_OTHER_CRDS is not set. Name a folder that holds argo-rollout.yaml.");
+  await applyCrds(path.join(folder, "argo-rollout.yaml"));
+});
+
+async function createRollout(shop, annotations = {}, fields = {}) {
+  const spec = {
+    replicas: 1,
+    selector: { matchLabels: { app: "webapp" } },
+    template: podTemplate({}),
+    ...fields,
+  };
+  return createTracks(shop, await shop.create({ ...type, metadata: { name: "webapp", annotations }, spec }));
+}
+
+test("evict takes a Rollout's stable and canary Pods one at a time", async ({ open }) => {
+  const shop = await open();
+  await shop.send("add", await shop.createConfig());
+  const pods = await createRollout(shop);
+  await shop.change("two");
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([["two", "two"], 2, 1]);
+});
+
+for (const { name, fields } of [
+  { name: "once", fields: {} },
+  { name: "though a restart is scheduled for later", fields: { restartAt: "2999-01-01T00:00:00Z" } },
+]) {
+  test(`Reloader's annotation on a Rollout sets restartAt ${name}`, async ({ open }) => {
+    const shop = await open({ components: ["workload-annotations", "rollout"] });
+    await shop.send("add", await shop.createConfig({ podDeleteSelector: null }));
+    await createRollout(shop, { "reloader.stakater.com/auto": "true" }, fields);
+    const read = (): any => shop.admin.get(ofKind(type.apiVersion, type.kind)(shop.namespace, "webapp"));
+
+    await shop.change("two");
+    await shop.event("RolloutStarted", { timeout: 15_000 });
+    await shop.sweep();
+    const restartAt = Date.parse((await read()).spec.restartAt);
+    for (const [index, { metadata }] of (await shop.pods()).entries()) {
+      expect(Date.parse(metadata.creationTimestamp)).toBeLessThan(restartAt);
+      await shop.admin.delete(podAddress(shop.namespace, metadata.name));
+      await until(
+        "its replacement",
+        async () => (await shop.messages()).filter((message) => message === "two").length > index,
+      );
+    }
+
+    await shop.event("RestartCompleted");
+    expect([(await read()).metadata.generation, shop.removals()]).toEqual([2, []]);
+  });
+}
