@@ -103,8 +103,8 @@ export interface Pod {
   /** When the last of its containers started. Undefined unless they all have. */
   startedAt: number | undefined;
   terminating: boolean;
-  /** When it was asked to stop, and when its grace period ends. */
-  deletion: { at: number; dueAt: number } | undefined;
+  /** When its grace period ends, once it has been asked to stop. */
+  deletion: { dueAt: number } | undefined;
   finished: boolean;
   mirror: boolean;
   /** One of config-watcher's own. */

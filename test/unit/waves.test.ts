@@ -13,7 +13,15 @@ import { LONG_AGO, NOW, pod, policy, workload } from "../support/builders.ts";
 const stale = (name, fields = {}) => pod(name, { isStale: true, ...fields });
 const fresh = (name, fields = {}) => pod(name, { createdAt: NOW - 5000, ...fields });
 const unready = { readySince: undefined };
+const broken = { ...unready, isSuperseded: true, createdAt: NOW - 9000, trouble: "CrashLoopBackOff" };
+const starting = { ...broken, trouble: undefined, startsBy: NOW + 1 };
 const two = { maxUnavailable: { value: 2, percent: false } };
+const stopping = (dueAt) => ({
+  ...unready,
+  unreadySince: LONG_AGO,
+  terminating: true,
+  deletion: { dueAt },
+});
 const claims = (ages, fields = {}) => ({
   at: NOW,
   claims: Object.fromEntries(
@@ -56,9 +64,61 @@ test.each([
     evicts: ["a"],
   },
   {
-    name: "unready stale Pods all go, and take the room",
+    name: "unready stale Pods go alone until a replacement is proven, and take the room",
     pods: [stale("a"), stale("b", unready), stale("c", unready)],
+    evicts: ["b"],
+  },
+  {
+    name: "then they all go",
+    pods: [fresh("a"), stale("b", unready), stale("c", unready)],
     evicts: ["b", "c"],
+  },
+  {
+    name: "but none while a replacement is unavailable",
+    pods: [fresh("a"), fresh("b", unready), stale("c", unready)],
+    evicts: [],
+  },
+  { name: "or missing", pods: [fresh("a"), stale("b", unready)], spec: { desired: 3 }, evicts: [] },
+  {
+    name: "or claimed by another instance",
+    pods: [stale("a", unready), stale("b", unready)],
+    wave: claims({ a: 100 }),
+    evicts: [],
+  },
+  {
+    name: "Pods that superseded content broke all go, and no other unready Pod with them",
+    pods: [stale("a", unready), stale("b", broken), stale("c", broken)],
+    evicts: ["b", "c"],
+  },
+  { name: "one that is still starting may finish", pods: [stale("a"), stale("b", starting)], evicts: [] },
+  {
+    name: "until its probes have had their time",
+    pods: [stale("a"), stale("b", { ...starting, startsBy: NOW })],
+    evicts: ["b"],
+  },
+  {
+    name: "a DaemonSet's Pod on a lost node uses up nothing",
+    kind: "DaemonSet",
+    pods: [stale("a"), stale("b"), stale("c", { ...unready, terminating: true, nodeLost: true })],
+    evicts: ["a"],
+  },
+  {
+    name: "one that is unready and slow to stop does",
+    kind: "DaemonSet",
+    pods: [stale("a"), stale("b", stopping(NOW + 20_000))],
+    evicts: [],
+  },
+  {
+    name: "until its grace period is well over",
+    kind: "DaemonSet",
+    pods: [stale("a"), stale("b", stopping(NOW - 5000))],
+    evicts: ["a"],
+  },
+  {
+    name: "a canary counts on top of the replicas",
+    pods: [stale("a"), fresh("b", unready)],
+    spec: { desired: 1, mayExceedDesired: true },
+    evicts: [],
   },
   { name: "an unready replacement halts the rest", pods: [stale("a"), fresh("b", unready)], evicts: [] },
   {
@@ -101,7 +161,7 @@ test.each([
   },
   {
     name: "but a fix gets in during it",
-    pods: [stale("a"), stale("b", unready)],
+    pods: [stale("a"), stale("b", broken)],
     spec: { outdated: true },
     evicts: ["b"],
   },
@@ -211,7 +271,7 @@ test.each([
   ["Deployment", 11, undefined, 2],
   ["Deployment", 11, "0", 1],
   ["Deployment", 10, "50 %", 5],
-])("a %s of %i at 25%%, with maxUnavailable %s, has waves of %i", (kind, desired, typed, size) => {
+])("a %s of %i at a quarter, with maxUnavailable %s, has waves of %i", (kind, desired, typed, size) => {
   const own = workload({ desired, maxUnavailable: { value: 25, percent: true } }, kind);
   expect(maxUnavailableOf(own, policy(typed ? { maxUnavailable: typed } : {}))).toBe(size);
 });

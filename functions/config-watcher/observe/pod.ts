@@ -61,7 +61,7 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodLens): Pod
     revision: labels["controller-revision-hash"],
     started: status?.phase === "Running",
     startedAt: lastStart(pod),
-    deletion: deletionOf(metadata),
+    deletion: metadata.deletionTimestamp ? { dueAt: Date.parse(metadata.deletionTimestamp) } : undefined,
     terminating: metadata.deletionTimestamp !== undefined,
     finished: status?.phase === "Succeeded" || status?.phase === "Failed",
     mirror: "kubernetes.io/config.mirror" in annotations,
@@ -121,11 +121,4 @@ function lastStart({ status }: Stored<V1Pod>): number | undefined {
     ({ state }) => Date.parse((state?.running ?? state?.terminated)?.startedAt ?? ""),
   );
   return times.length > 0 && !times.some(Number.isNaN) ? Math.max(...times) : undefined;
-}
-
-/** The stamp is the end of the grace period. */
-function deletionOf({ deletionTimestamp, deletionGracePeriodSeconds = 0 }: Metadata): Pod["deletion"] {
-  if (deletionTimestamp === undefined) return undefined;
-  const dueAt = Date.parse(deletionTimestamp);
-  return { at: dueAt - deletionGracePeriodSeconds * SECOND, dueAt };
 }

@@ -25,7 +25,8 @@ export const daemonSet: WorkloadKind<V1DaemonSet> = {
   // Its Pods cannot move, so one dead node would use up `maxUnavailable` for good. Nodes are not ours to read.
   strandedAt({ nodeLost, deletion, unreadySince = Infinity, readySince, started, trouble, startsBy }) {
     if (nodeLost) return 0;
-    if (deletion) return (unreadySince < deletion.at ? deletion.at : deletion.dueAt) + KUBELET_ANSWERS;
+    // Until its grace period ends, it may only be slow to stop.
+    if (deletion) return deletion.dueAt + KUBELET_ANSWERS;
     const isUnheardOf = !started && !trouble && readySince === undefined && unreadySince === Infinity;
     return isUnheardOf ? startsBy : Infinity;
   },
