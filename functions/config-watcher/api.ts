@@ -35,3 +35,7 @@ export { STRATEGIES } from "./analyze/strategies/strategies.ts";
 export { readWorkloadPolicy } from "./analyze/workload-annotations.ts";
 export { type DetachedPod, listDetached } from "./observe/detached.ts";
 export { reattachUnclaimed } from "./reattach.ts";
+export { gateEvents } from "./analyze/gate-events.ts";
+export type { WorkloadPlan } from "./analyze/workload-plan.ts";
+export { cancelRestart } from "./cancel.ts";
+export { parseWave, statusIn } from "./state/wave-record.ts";

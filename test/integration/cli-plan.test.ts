@@ -152,3 +152,31 @@ test("plan warns of two budgets on one Pod", async ({ open }) => {
     items: [{ blocked: true, notices: [{ reason: "MultipleBudgets" }] }],
   });
 });
+
+test("plan shows strategies, the canary, gates and downtime, and lets surge past a tight budget", async ({
+  open,
+}) => {
+  const shop = await open({ start: false });
+  await shop.createConfig({ podDeleteSelector: null, restartConsumers: "true", restartStrategy: "auto" });
+  await Promise.all([
+    shop.createApp({ replicas: 1 }),
+    shop.createApp({ name: "db", kind: "StatefulSet", replicas: 1 }),
+  ]);
+  await shop.budget("keep-one", { minAvailable: 1 });
+  const cli = cliOf(shop);
+
+  const { code, items } = await cli.json("plan webapp-config");
+
+  expect(items[0].workloads.toSorted((a, b) => a.name.localeCompare(b.name))).toMatchObject([
+    { name: "deployment/webapp", strategy: "surge", canary: true, gates: [{ name: "delay" }] },
+    { strategy: "evict", why: "only a Deployment can surge", gates: [{ name: "delay" }, { name: "canary" }] },
+  ]);
+  expect(items[0].notices.map(({ reason }) => reason)).toEqual(["RestartDelayed", "DowntimeExpected"]);
+  expect([code, items[0].budgets]).toMatchObject([0, [{ name: "keep-one", blocks: false }]]);
+
+  await shop.budget("keep-one", { minAvailable: 2 });
+  expect(await cli.run("plan webapp-config")).toMatchObject({
+    code: 3,
+    stdout: expect.stringMatching(/deployment\/webapp +surge +yes +delay +auto: [^]*BudgetBlocked/),
+  });
+});

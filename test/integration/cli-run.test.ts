@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { dump, loadAll } from "js-yaml";
 import { expect } from "vitest";
-import { configMaps } from "../../functions/platform/kubernetes/resources.ts";
+import { configMaps, leases } from "../../functions/platform/kubernetes/resources.ts";
 import { startFunction } from "../../tools/lab/function-process.ts";
 import { until } from "../../tools/lab/until.ts";
 import { CLI, cliOf, startCli } from "../support/cli.ts";
@@ -103,4 +103,28 @@ test("install --print holds no key, says how to make one, and needs kubectl", as
   expect((await startCli(line, { PATH: "" }).ended).stderr).toContain(
     "kubectl, which renders the manifests, is not on the PATH",
   );
+});
+
+test("a dry run beside an install leaves the install's records alone, and none of its own", async ({
+  open,
+}) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 1 });
+  const versions = async () =>
+    (await shop.admin.list(leases(shop.namespace))).map(
+      ({ metadata }) => `${metadata.name} ${metadata.resourceVersion}`,
+    );
+  const before = await versions();
+  const dev = cliOf(shop).start("dev", { env: { DRY_RUN: "true", RESTART_DELAY: "0s" } });
+  await until("dev to be ready", () => dev.seen.stderr.includes("Ready."));
+
+  const edited = await shop.edit("two");
+  await shop.event("DryRun");
+  dev.kill("SIGINT");
+  await dev.ended;
+
+  expect(await versions()).toEqual(before);
+  await shop.send("update", edited);
+  await shop.event("RestartCompleted");
+  expect(await shop.messages()).toEqual(["two"]);
 });

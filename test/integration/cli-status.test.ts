@@ -71,7 +71,7 @@ test("after adopt, a release that adds the annotation restarts nothing", async (
   expect(await shop.messages()).toEqual(["two"]);
 });
 
-test("pause keeps a change owed, and the sweep after resume carries it out", async ({ open }) => {
+test("pause keeps a change pending, and the sweep after resume carries it out", async ({ open }) => {
   const shop = await open();
   await shop.webapp({}, { replicas: 1 });
   const cli = cliOf(shop);
@@ -138,4 +138,41 @@ test("doctor names another tool's annotation that is not honoured", async ({ ope
     message: expect.stringContaining("deployment/webapp"),
     fix: expect.stringContaining("pause-period is not supported"),
   });
+});
+
+test("pause does not claim to have stopped a function that keeps its records elsewhere", async ({ open }) => {
+  const [shop, ops] = [await open({ start: false }), await open({ start: false })];
+  await shop.createConfig();
+  const cli = cliOf(shop);
+  await cli.run("adopt webapp-config");
+  const dev = cli.start(`dev -n ${shop.namespace} --state-namespace ${ops.namespace}`);
+  await until("dev to be ready", () => dev.seen.stderr.includes("Ready."));
+
+  expect(await cli.run("pause")).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining(ops.namespace),
+  });
+});
+
+test("status lists every blocked workload, the one that is down first", async ({ open }) => {
+  const shop = await open();
+  const annotations = { podDeleteSelector: null, restartConsumers: "true", canary: "false" };
+  await shop.send("add", await shop.createConfig(annotations));
+  const podLabels = { tier: "guarded" };
+  await Promise.all([
+    shop.createApp({ replicas: 1 }),
+    ...times(11, 0).map((_, index) => shop.createApp({ name: `app-${index}`, replicas: 1, podLabels })),
+  ]);
+  await shop.budget("strict", { minAvailable: 11, selector: { matchLabels: podLabels } });
+  await shop.change("crash");
+  await until("all to be blocked", async () => (await shop.record())?.restart?.blocked === 12);
+  const cli = cliOf(shop);
+
+  const [item] = (await cli.json("status")).items;
+
+  expect(item).toMatchObject({ blockedWorkloads: 12, progress: { replaced: 0, total: 12 } });
+  expect(item.blockers[0]).toMatchObject({ reason: "ReplacementFailing", workload: "deployment/webapp" });
+  expect(item.blockers.filter(({ reason }) => reason === "BudgetBlocked")).toHaveLength(11);
+  expect((await cli.run("status")).stdout).toMatch(/12 workloads blocked[^]*And 2 more/);
 });

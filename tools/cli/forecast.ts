@@ -7,6 +7,7 @@ import {
   type Detection,
   differingKeys,
   type Event,
+  gateEvents,
   isKeyWatched,
   isWatched,
   keysOf,
@@ -21,14 +22,17 @@ import {
   TargetReader,
   toConfig,
   type Verdict,
+  type WorkloadPlan,
 } from "../../functions/config-watcher/api.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
 import { applied } from "./applied.ts";
 import { type BudgetReport, checkBudgets } from "./budgets.ts";
 import type { FileObject } from "./config-file.ts";
 import { explain } from "./exit.ts";
 import { notFound, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
+import { timestamp } from "./output.ts";
 
 /** What the function would do about one object. docs/cli.md describes each field. */
 export interface Forecast extends ObjectRef {
@@ -37,6 +41,14 @@ export interface Forecast extends ObjectRef {
   blocked: boolean;
   keys: { name: string; change: "added" | "changed" | "removed"; ignored: boolean }[];
   pods: { name: string; workload?: string; action: Verdict["action"]; wave?: number; reason?: string }[];
+  workloads: {
+    /** Undefined for the Pods that have none. */
+    name: string | undefined;
+    strategy: string;
+    why: string | undefined;
+    canary: boolean;
+    gates: { name: string; reason: Reason; message: string; until: string | undefined }[];
+  }[];
   budgets: BudgetReport[];
   notices: { reason: Reason; type: string; message: string }[];
   notes: string[];
@@ -63,9 +75,13 @@ const BLOCKERS: Reason[] = [
   "MultipleBudgets",
   "EvictionDenied",
   "MissingPermission",
+  "RestartHalted",
+  "SurgeBlocked",
+  "PendingUpgrade",
+  "PodStuck",
 ];
 
-/** What is owed for the live object or, if nothing is, what a change of every key would bring. */
+/** What is pending for the live object or, if nothing is, what a change of every key would bring. */
 export async function forecastLive(context: Context, ref: ObjectRef): Promise<Forecast> {
   const { observed } = await observeObject(context, { ref, cause: "continue" });
   const current = detectChange(observed, context.settings, Date.now());
@@ -85,19 +101,21 @@ export async function forecastLive(context: Context, ref: ObjectRef): Promise<Fo
   return forecast(context, edited, "everyKey", names.map(changed));
 }
 
-/** What applying the file would bring, on top of whatever is owed already. */
+/** What applying the file would bring, on top of whatever is pending already. */
 export async function forecastFile(context: Context, ref: ObjectRef, file: FileObject): Promise<Forecast> {
   const { kubernetes, state, settings } = context;
   // Not `observeObject`: merging the file into the object takes its values, and that keeps only hashes.
   const [lease, install] = await Promise.all([state.readRecord(ref), state.readInstall()]);
   const live = await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name));
   const { stored } = lease;
+  const slots =
+    settings.maxConcurrentRestarts === undefined ? undefined : parseSemaphore((await state.readSlots()).text);
   const { labels, annotations, data, binaryData } = applied(file, live);
   const identity = live?.metadata ?? { name: ref.name, uid: "", creationTimestamp: new Date().toISOString() };
   const metadata = { ...identity, labels, annotations, resourceVersion: NEXT_VERSION };
   const proposed = toConfig(ref, { metadata, data, binaryData }, settings);
   if (!live) {
-    const observed: Observed = { request: { ref, cause: "add" }, stored, install, config: proposed };
+    const observed: Observed = { request: { ref, cause: "add" }, stored, install, slots, config: proposed };
     return forecast(
       context,
       detectChange(observed, settings, Date.now()),
@@ -111,6 +129,7 @@ export async function forecastFile(context: Context, ref: ObjectRef, file: FileO
     request: { ref, cause: stored.record ? "continue" : "adopt" },
     stored,
     install,
+    slots,
     config,
   };
   const before = detectChange(observed, settings, Date.now()).record;
@@ -120,7 +139,7 @@ export async function forecastFile(context: Context, ref: ObjectRef, file: FileO
     "file",
     difference(config, proposed),
   );
-  if (before?.restart) result.notes.push("A restart is owed already, and its Pods are included.");
+  if (before?.restart) result.notes.push("A restart is pending already, and its Pods are included.");
   if (result.watched && stored.found === "nothing") {
     result.notes.push(
       `It has no record yet, so any edit may restart all of its Pods once. To prevent that, first run: config-watcher adopt ${formatName(ref)} -n ${ref.namespace}`,
@@ -137,6 +156,7 @@ export function emptyForecast(ref: ObjectRef, basis: Forecast["basis"], notes: s
     blocked: false,
     keys: [],
     pods: [],
+    workloads: [],
     budgets: [],
     notices: [],
     notes,
@@ -174,7 +194,7 @@ async function forecast(
     : undefined;
   const plan = analyze(untold, targets, settings, Date.now());
 
-  const checked = await checkBudgets(kubernetes, request.ref.namespace, plan.verdicts).catch(
+  const checked = await checkBudgets(kubernetes, request.ref.namespace, plan.workloads).catch(
     (error: unknown) => {
       if (!failedWith(error, "forbidden")) throw error;
       notes.push(`Disruption budgets were not checked. ${explain(error)}`);
@@ -182,12 +202,22 @@ async function forecast(
     },
   );
   const isSuperseded = ({ reason }: Event): boolean => checked.notices.some((each) => each.reason === reason);
+  // Behind a delay or a pause the function says nothing of its workloads yet, so their news is taken from each.
+  const open = plan.workloads.filter(({ done }) => !done);
+  const expected = [
+    ...plan.events,
+    ...gateEvents(open),
+    ...open.flatMap(({ blockers, events }) => [...blockers, ...events]),
+    ...(settings.maySurge === false ? surgeRefusals(open) : []),
+  ].filter((each) => !DEEDS.includes(each.reason) && !isSuperseded(each));
   const notices = [
-    ...[...plan.events, ...plan.workloadBlockers].filter(
-      (each) => !DEEDS.includes(each.reason) && !isSuperseded(each),
-    ),
+    ...new Map(expected.map((each) => [`${each.reason} ${each.message}`, each])).values(),
     ...checked.notices,
   ];
+  const surging = open.filter(({ group }) => group.strategy === "surge");
+  if (settings.maySurge === undefined && surging.length > 0)
+    notes.push("This assumes that the function may patch Pods, which could not be checked.");
+  const surged = new Set(surging.flatMap(({ verdicts }) => verdicts.map(({ pod }) => pod.uid)));
   return {
     ...request.ref,
     basis,
@@ -195,21 +225,43 @@ async function forecast(
     blocked: notices.some(({ reason }) => BLOCKERS.includes(reason)),
     keys: keys.map((key) => ({ ...key, ignored: !isKeyWatched(key.name, policy) })),
     pods: plan.verdicts
-      .map(toRow)
+      .map((verdict) => toRow(verdict, surged.has(verdict.pod.uid)))
       .sort((a, b) => (a.wave ?? Number.MAX_VALUE) - (b.wave ?? Number.MAX_VALUE)),
+    workloads: open.map(toWorkloadRow),
     budgets: checked.budgets,
     notices: notices.map(({ reason, message }) => ({ reason, type: REASONS[reason], message })),
     notes,
   };
 }
 
-function toRow(verdict: Verdict): Forecast["pods"][number] {
+/** `auto` does without surge, but a workload that asks for it by name would be refused. */
+function surgeRefusals(plans: WorkloadPlan[]): Event[] {
+  const message =
+    "The function may not patch Pods, which surge needs. Install with --surge, or set restartStrategy to auto.";
+  return plans.some(({ group }) => group.strategy === "surge")
+    ? [{ reason: "MissingPermission", message }]
+    : [];
+}
+
+function toWorkloadRow({ group, canary = false, stop, gate }: WorkloadPlan): Forecast["workloads"][number] {
+  return {
+    name: group.workload && formatName(group.workload),
+    strategy: group.strategy,
+    why: group.why,
+    canary,
+    gates: [stop, gate]
+      .filter((each) => each !== undefined)
+      .map(({ name, wait, message, until }) => ({ name, reason: wait, message, until: timestamp(until) })),
+  };
+}
+
+function toRow(verdict: Verdict, surges: boolean): Forecast["pods"][number] {
   const reason = "reason" in verdict ? verdict.reason : undefined;
   return {
     name: verdict.pod.name,
     workload: verdict.workload && formatName(verdict.workload),
-    // To the function a later wave is a wait. To the reader it is an eviction with a higher number.
-    ...(reason === "NextWave" ? { action: "evict" } : { action: verdict.action, reason }),
+    // To the function a later wave is a wait. To the reader it is the same action with a higher number.
+    ...(reason === "NextWave" ? { action: surges ? "surge" : "evict" } : { action: verdict.action, reason }),
     wave: "wave" in verdict ? verdict.wave : undefined,
   };
 }

@@ -1,8 +1,10 @@
+import pLimit from "p-limit";
 import {
   type Context,
   contextOf,
   CONTROLLER,
   type ObjectRef,
+  parseRecord,
   readSettings,
   type Settings,
   StateStore,
@@ -11,12 +13,13 @@ import { covers, type Scope } from "../../functions/platform/controller/scope.ts
 import type { Environment } from "../../functions/platform/controller/settings.ts";
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { secrets, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { leases, secrets, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { parseBoolean } from "../../functions/platform/parsing.ts";
 import { listOf } from "../../functions/platform/phrases.ts";
 import { containerOf, knative, type KnativeObject, OUR_LABEL, plainEnv } from "./install/knative.ts";
 import { connectionOf, type Options } from "./options.ts";
 import { warn } from "./output.ts";
+import { isGranted } from "./permissions.ts";
 
 type Service = Stored<KnativeObject>;
 
@@ -46,8 +49,12 @@ export async function findInstallation(options: Options): Promise<Installation> 
     hidden = true;
     return undefined;
   });
+  // `dev` and `adopt` leave Leases behind, so a Service that watches the namespace outranks whatever is in it.
+  const mayLookFurther = options.stateNamespace === undefined && !(service && watches(service, namespace));
+  const all = mayLookFurther ? await listServices(kubernetes) : [];
+  service = watcherOf(all, namespace) ?? service;
   const isNear = service !== undefined || (await hasLeases(kubernetes, nearest));
-  if (!isNear && options.stateNamespace === undefined) service = await searchCluster(kubernetes, namespace);
+  if (!isNear && all.length === 1) [service] = all;
   if (service) return installationOf(kubernetes, service, namespace);
 
   if (hidden) {
@@ -63,11 +70,68 @@ export async function findInstallation(options: Options): Promise<Installation> 
   return { ...configured(kubernetes, environment, nearest), namespace, found: isNear, service: undefined };
 }
 
+/** For commands that stop restarts. A stop that is written where no function reads it would look like success. */
+export async function findForCertain(options: Options): Promise<Installation> {
+  const installation = await findInstallation(options);
+  const { found, home, namespace, service } = installation;
+  if (service || options.stateNamespace !== undefined) return installation;
+  const others = await otherKeepers(installation).catch((error: unknown) => {
+    if (!failedWith(error, "forbidden")) throw error;
+    if (found)
+      warn(
+        `You may not look for installs in other namespaces. If one of them watches ${namespace}, this does not reach it: name it with --state-namespace.`,
+      );
+    return [];
+  });
+  if (others.length > 0)
+    throw new Error(
+      `Records of namespace ${namespace} are kept in namespace ${listOf([...others, ...(found ? [home] : [])])}, and no Service shows which are in use. Choose with --state-namespace.`,
+    );
+  if (!found)
+    throw new Error(
+      `No install was found from namespace ${home}. Name its namespace with --state-namespace.`,
+    );
+  return installation;
+}
+
+/** The other namespaces in which a function has kept records of this one's objects. */
+async function otherKeepers({ kubernetes, home, namespace }: Installation): Promise<string[]> {
+  const query = { metadataOnly: true, fieldSelector: `metadata.name=${CONTROLLER}-install` };
+  const homes = (await kubernetes.list(leases(), query)).flatMap(({ metadata }) => metadata.namespace ?? []);
+  const keeps = async (other: string): Promise<string[]> => {
+    for await (const { text } of new StateStore(kubernetes, other).all("record"))
+      if (parseRecord(text).record?.object.namespace === namespace) return [other];
+    return [];
+  };
+  return (
+    await pLimit(8).map(
+      homes.filter((each) => each !== home),
+      keeps,
+    )
+  ).flat();
+}
+
+/** The same install, knowing whether its account may surge. That stays unknown with no Service, or no right to ask. */
+export async function withGrants(installation: Installation): Promise<Installation> {
+  const { kubernetes, service, home, namespace, settings } = installation;
+  if (!service) return installation;
+  const maySurge = await isGranted(kubernetes, home, {
+    account: service.spec?.template?.spec?.serviceAccountName ?? CONTROLLER,
+    attributes: { namespace, verb: "patch", group: "", resource: "pods" },
+  }).catch((error: unknown) => {
+    if (!failedWith(error, "forbidden")) throw error;
+    return undefined;
+  });
+  return { ...installation, settings: { ...settings, maySurge } };
+}
+
 export function installationOf(kubernetes: Kubernetes, service: Service, namespace: string): Installation {
   const { env = [], envFrom = [] } = containerOf(service) ?? {};
   if (
     envFrom.length > 0 ||
-    env.some(({ name, valueFrom }) => valueFrom && /^(WATCH|STATE|WORKLOAD|RESTART|DRY)_/.test(name))
+    env.some(
+      ({ name, valueFrom }) => valueFrom && /^(WATCH|STATE|WORKLOAD|RESTART|DRY|MAX_CONCURRENT)_/.test(name),
+    )
   )
     warn("The Service takes settings from other objects, and those are not read. Put the values in its env.");
   return { ...configured(kubernetes, plainEnv(service), homeOf(service)), namespace, found: true, service };
@@ -89,7 +153,8 @@ export async function withSecrets(installation: Installation): Promise<Installat
     }
     key = Buffer.from(encoded, "base64").toString();
   }
-  return { ...installation, settings: readSettings({ ...environment, FINGERPRINT_KEY: key }, home) };
+  const settings = readSettings({ ...environment, FINGERPRINT_KEY: key }, home);
+  return { ...installation, settings: { ...installation.settings, ...settings } };
 }
 
 export function keyCommand(namespace: string, name: string, entry: string): string {
@@ -146,18 +211,24 @@ async function hasLeases(kubernetes: Kubernetes, namespace: string): Promise<boo
   }
 }
 
-/** The install that watches this namespace, else the only one there is. */
-async function searchCluster(kubernetes: Kubernetes, namespace: string): Promise<Service | undefined> {
+function watches(service: Service, namespace: string): boolean {
+  return covers(scopeOf(service, homeOf(service)), namespace);
+}
+
+function listServices(kubernetes: Kubernetes): Promise<Service[]> {
   const query = { labelSelector: OUR_LABEL, fieldSelector: `metadata.name=${CONTROLLER}` };
-  const all = await kubernetes.list(knative("Service")(), query).catch((error: unknown) => {
+  return kubernetes.list(knative("Service")(), query).catch((error: unknown) => {
     if (failedWith(error, "forbidden", "notFound")) return [];
     throw error;
   });
-  const watching = all.filter((each) => covers(scopeOf(each, homeOf(each)), namespace));
+}
+
+function watcherOf(all: Service[], namespace: string): Service | undefined {
+  const watching = all.filter((each) => watches(each, namespace));
   if (watching.length > 1) {
     throw new Error(
       `Several installs watch namespace ${namespace}: those in ${listOf(watching.map(homeOf))}. Choose one with --state-namespace.`,
     );
   }
-  return watching[0] ?? (all.length === 1 ? all[0] : undefined);
+  return watching[0];
 }

@@ -13,6 +13,7 @@ import {
   recordName,
 } from "../../functions/config-watcher/api.ts";
 import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
+import { type Blocker, readBlockers } from "./blockers.ts";
 import { notFound, objectsInScope, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
 import { timestamp } from "./output.ts";
@@ -21,14 +22,21 @@ import { timestamp } from "./output.ts";
 export interface ObjectStatus extends ObjectRef {
   /** `current`, `pending`, `unrecorded`, or the state of its restart. */
   state: string;
-  lastChange?: { at: string | undefined; keys: string[] | undefined; outcome?: string | undefined };
+  lastChange?: {
+    at: string | undefined;
+    keys: string[] | undefined;
+    outcome?: string | undefined;
+    cancelledBy?: string | undefined;
+  };
   progress?: { replaced: number; total: number };
-  blockers: { reason: string; message: string }[];
+  /** The worst first. */
+  blockers: Blocker[];
+  blockedWorkloads?: number | undefined;
 }
 
 const AT_ONCE = 8;
 
-/** Every object that is watched or owed a restart, in one namespace or in all. */
+/** Every object that is watched or has a restart pending, in one namespace or in all. */
 export async function readStatuses(context: Context, namespace: string | undefined): Promise<ObjectStatus[]> {
   const { state, settings } = context;
   // Records come first, so that one which matches its object's version cannot be hiding a later edit.
@@ -44,8 +52,8 @@ export async function readStatuses(context: Context, namespace: string | undefin
     if (!isWatched(ref, metadata, settings)) continue;
     const record = records.get(recordName(ref));
     records.delete(recordName(ref));
-    if (record?.resourceVersion !== metadata.resourceVersion) doubtful.push(ref);
-    else statuses.push(recorded(ref, record, readPolicy(metadata.annotations ?? {}).problems));
+    if (record?.resourceVersion !== metadata.resourceVersion || record.restart?.blocked) doubtful.push(ref);
+    else statuses.push(await recorded(context, ref, record, readPolicy(metadata.annotations ?? {}).problems));
   }
   for (const { object, restart } of records.values()) {
     const ref = { kind: object.kind, namespace: object.namespace, name: object.name };
@@ -58,7 +66,7 @@ export async function readStatuses(context: Context, namespace: string | undefin
   );
 }
 
-/** Throws if the object is neither watched nor owed a restart. */
+/** Throws if the object is neither watched nor has a restart pending. */
 export async function readStatus(context: Context, ref: ObjectRef): Promise<ObjectStatus> {
   const standing = await look(context, ref);
   if (standing instanceof Error) throw standing;
@@ -87,11 +95,18 @@ async function look(context: Context, ref: ObjectRef): Promise<ObjectStatus | Er
       lastChange: { at: undefined, keys: keysOf(record.restart.changes) },
       blockers: [],
     };
-  return recorded(ref, stored.record, policy.problems);
+  return recorded(context, ref, stored.record, policy.problems);
 }
 
-function recorded(ref: ObjectRef, { restart, lastChange }: ObjectRecord, problems: string[]): ObjectStatus {
-  const invalid = problems.map((message) => ({ reason: "InvalidAnnotation", message }));
+async function recorded(
+  context: Context,
+  ref: ObjectRef,
+  { restart, lastChange }: ObjectRecord,
+  problems: string[],
+): Promise<ObjectStatus> {
+  const blockers: Blocker[] = restart
+    ? await readBlockers(context, ref, restart)
+    : problems.map((message) => ({ reason: "InvalidAnnotation", message }));
   return {
     ...ref,
     state: restart?.state ?? "current",
@@ -99,8 +114,14 @@ function recorded(ref: ObjectRef, { restart, lastChange }: ObjectRecord, problem
       at: timestamp(lastChange.at),
       keys: lastChange.keys,
       outcome: lastChange.outcome,
+      cancelledBy: typeof lastChange.cancelledBy === "string" ? lastChange.cancelledBy : undefined,
     },
-    progress: restart && { replaced: Math.max(0, restart.total - restart.remaining), total: restart.total },
-    blockers: restart?.blockers.map(({ reason, message }) => ({ reason, message })) ?? invalid,
+    progress: restart && {
+      // A Pod is replaced once its replacement is available, and a crashing one is not.
+      replaced: Math.max(0, restart.total - restart.remaining - (restart.unavailable ?? 0)),
+      total: restart.total,
+    },
+    blockers,
+    blockedWorkloads: new Set(blockers.flatMap(({ workload }) => workload ?? [])).size || undefined,
   };
 }

@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { MINUTE } from "../../functions/platform/duration.ts";
 import { printable } from "../../functions/platform/printable.ts";
 import { adopt } from "./commands/adopt.ts";
+import { cancel } from "./commands/cancel.ts";
 import { dev } from "./commands/dev.ts";
 import { doctor } from "./commands/doctor.ts";
 import { install, type InstallOptions } from "./commands/install.ts";
@@ -100,7 +101,7 @@ export function createProgram(): Command {
     "kubectl apply -f config.yaml && config-watcher status webapp-config --wait --timeout 5m",
   )
     .addOption(flags.allNamespacesFlag("every namespace that the install watches"))
-    .option("-w, --wait", "wait until nothing is owed; fail on a stall or timeout")
+    .option("-w, --wait", "wait until nothing is pending; fail on a stall, a cancel or a timeout")
     .addOption(
       new Option("--timeout <duration>", "how long --wait waits")
         .argParser(flags.duration)
@@ -129,8 +130,16 @@ export function createProgram(): Command {
     .addOption(flags.outputFlag());
 
   command(
+    "cancel <name>",
+    "Drop an object's pending restart, and reattach its Pods",
+    (self) => cancel(self.args[0] ?? "", self.optsWithGlobals()),
+    "config-watcher cancel webapp-config -n shop",
+    "config-watcher cancel secret/database -o json",
+  ).addOption(flags.outputFlag());
+
+  command(
     "pause",
-    "Stop all restarts of the install; changes stay owed",
+    "Stop all restarts of the install and reattach its Pods; changes stay pending",
     (self) => setPaused(true, self.optsWithGlobals()),
     "config-watcher pause -n shop",
   ).addOption(flags.outputFlag());

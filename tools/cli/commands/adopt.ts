@@ -42,6 +42,10 @@ export async function adopt(names: string[], options: AdoptOptions): Promise<Exi
     warn(
       `No install was found, so the records go to namespace ${home}. If it runs in another, name that with --state-namespace.`,
     );
+  else if (!installation.service && options.stateNamespace === undefined)
+    warn(
+      `No Service was found, so the records go to namespace ${home}, which holds some already. If the install runs in another, name that with --state-namespace.`,
+    );
 
   const context = many || kind === "Secret" ? await withSecrets(installation) : installation;
   const refs = named.map((each): ObjectRef => ({ ...each, namespace }));
@@ -90,7 +94,7 @@ function print(items: Adoption[]): void {
       "The record of an object that is not watched yet lasts a day. Annotate it by then, or adopt it again.",
     );
   if (items.some(({ result }) => result === "restartOwed"))
-    say("A change that is owed stays owed. See it with config-watcher plan NAME.");
+    say("A change that is pending stays pending. See it with config-watcher plan NAME.");
   if (items.some(({ result }) => result === "recordTooNew"))
     say("A record that a later release wrote is left alone. Upgrade this command.");
 }

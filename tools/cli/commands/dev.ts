@@ -2,7 +2,7 @@ import { isIPv4 } from "node:net";
 import { watchedKinds } from "../../../functions/config-watcher/api.ts";
 import { MINUTE } from "../../../functions/platform/duration.ts";
 import { messageOf } from "../../../functions/platform/error-message.ts";
-import { closeOnSignal, listen } from "../../../functions/platform/http/server.ts";
+import { closeOnSignal } from "../../../functions/platform/http/server.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { quote } from "../../../functions/platform/printable.ts";
 import { sendPing, type Source, startSource } from "../../../functions/platform/source/source.ts";
@@ -10,7 +10,7 @@ import { EXIT, type ExitCode, UsageError } from "../exit.ts";
 import { FEEDS } from "../feeds.ts";
 import { connectionOf } from "../options.ts";
 import { remark, warn } from "../output.ts";
-import { createFunction, type ServeOptions } from "./serve.ts";
+import { createFunction, run, type ServeOptions } from "./serve.ts";
 
 /** Sooner than the manifests' 5 minutes, since someone is watching. */
 const SWEEP_INTERVAL = MINUTE;
@@ -37,13 +37,14 @@ export async function dev(options: ServeOptions): Promise<ExitCode> {
     SELF_URL: undefined,
     K_SERVICE: undefined,
   });
-  const { scope, stateNamespace } = watcher.settings;
+  const { scope, stateNamespace, dryRun } = watcher.settings;
   const where = scope.everywhere ? "every namespace" : `namespace ${scope.named.join(", ")}`;
   remark(
     `Acting on context ${quote(context, 300)} at ${server.host}, in ${where}. Records go to namespace ${stateNamespace}.`,
   );
+  if (dryRun) remark("This is a dry run. It keeps records of its own, and removes them when it stops.");
 
-  const { port, close } = await listen(watcher);
+  const { port, close } = await run(watcher, options);
   const sink = `http://127.0.0.1:${port}`;
   const sweep = async (): Promise<void> => {
     const status = await sendPing(sink).then((answer) => answer.status, messageOf);
@@ -73,6 +74,7 @@ export async function dev(options: ServeOptions): Promise<ExitCode> {
     throw error;
   }
   await sweep();
-  remark("Ready. Edit an annotated ConfigMap to see its Pods replaced. Ctrl-C stops.");
+  const effect = dryRun ? "which Pods would be replaced" : "its Pods replaced";
+  remark(`Ready. Edit an annotated ConfigMap to see ${effect}. Ctrl-C stops.`);
   return EXIT.ok;
 }

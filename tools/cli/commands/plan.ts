@@ -6,7 +6,13 @@ import { quote } from "../../../functions/platform/printable.ts";
 import { type FileObject, parseConfigFile } from "../config-file.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
 import { emptyForecast, type Forecast, forecastFile, forecastLive } from "../forecast.ts";
-import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
+import {
+  findInstallation,
+  type Installation,
+  whyOutOfScope,
+  withGrants,
+  withSecrets,
+} from "../installation.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { printData, printTable, remark, say, warn } from "../output.ts";
 
@@ -15,8 +21,8 @@ export interface PlanOptions extends Options {
 }
 
 const HEADINGS: Record<Forecast["basis"], string> = {
-  owed: "a restart is owed, and this is what is left of it",
-  everyKey: "nothing is owed, so this is what a change of every key would do",
+  owed: "a restart is pending, and this is what is left of it",
+  everyKey: "nothing is pending, so this is what a change of every key would do",
   file: "what applying the file would do",
   newObject: "it does not exist yet, and this is what creating it would do",
 };
@@ -65,7 +71,7 @@ async function locate(options: Options): Promise<Installation> {
   const installation = await findInstallation(options);
   if (!installation.found)
     warn(`No install was found for namespace ${installation.namespace}, so this is what a new one would do.`);
-  return installation;
+  return withGrants(installation);
 }
 
 async function readObjects({ filename = [], namespace }: PlanOptions): Promise<FileObject[]> {
@@ -94,7 +100,7 @@ async function readObjects({ filename = [], namespace }: PlanOptions): Promise<F
 }
 
 function print(forecast: Forecast, index: number): void {
-  const { namespace, basis, watched, blocked, keys, pods, budgets, notices, notes } = forecast;
+  const { namespace, basis, watched, blocked, keys, pods, workloads, budgets, notices, notes } = forecast;
   if (index > 0) say();
   const heading = watched || basis === "owed" ? HEADINGS[basis] : "not watched";
   say({ text: `${formatName(forecast)} in ${namespace}`, colour: "bold" }, `: ${heading}.`);
@@ -104,6 +110,19 @@ function print(forecast: Forecast, index: number): void {
   if (keys.length > 0) say(`Keys: ${listOf(described, 20)}`);
   else if (basis === "file" && watched) say("No key differs from the live object.");
 
+  if (workloads.length > 0) {
+    say();
+    printTable(
+      ["WORKLOAD", "STRATEGY", "CANARY", "WAITS FOR", "WHY"],
+      workloads.map(({ name, strategy, canary, gates, why }) => [
+        name ?? "-",
+        strategy,
+        canary ? "yes" : "-",
+        gates.map((gate) => gate.name).join(", ") || "-",
+        why ? `auto: ${why}` : "",
+      ]),
+    );
+  }
   if (pods.length > 0) {
     say();
     printTable(
@@ -118,9 +137,11 @@ function print(forecast: Forecast, index: number): void {
     );
     say();
   }
-  for (const { name, disruptionsAllowed } of budgets.filter(({ blocks }) => !blocks))
+  for (const { name, disruptionsAllowed, surges } of budgets.filter(({ blocks }) => !blocks))
     say(
-      `PodDisruptionBudget ${name} allows ${count(disruptionsAllowed, "eviction")} at a time, and narrows any larger wave.`,
+      surges
+        ? `PodDisruptionBudget ${name} lets each old Pod go once an extra Pod is Ready.`
+        : `PodDisruptionBudget ${name} allows ${count(disruptionsAllowed, "eviction")} at a time, and narrows any larger wave.`,
     );
   for (const { reason, type, message } of notices)
     say({ text: reason, colour: type === "Warning" ? "yellow" : undefined }, `: ${message}`);

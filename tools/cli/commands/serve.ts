@@ -1,9 +1,19 @@
-import { CONFIG_WATCHER, type Settings } from "../../../functions/config-watcher/api.ts";
+import { randomBytes } from "node:crypto";
+import pLimit from "p-limit";
+import {
+  CONFIG_WATCHER,
+  CONTROLLER,
+  contextOf,
+  type Settings,
+} from "../../../functions/config-watcher/api.ts";
 import { type ControllerApp, createApp } from "../../../functions/platform/controller/app.ts";
 import type { Environment } from "../../../functions/platform/controller/settings.ts";
-import { closeOnSignal, listen } from "../../../functions/platform/http/server.ts";
-import { EXIT, type ExitCode } from "../exit.ts";
-import type { Options } from "../options.ts";
+import { closeOnSignal, listen, type Serving } from "../../../functions/platform/http/server.ts";
+import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import type { StoredLease } from "../../../functions/platform/kubernetes/leases.ts";
+import { EXIT, type ExitCode, explain } from "../exit.ts";
+import { connectionOf, type Options } from "../options.ts";
+import { warn } from "../output.ts";
 
 export interface ServeOptions extends Options {
   port?: string | undefined;
@@ -12,7 +22,7 @@ export interface ServeOptions extends Options {
 
 /** Resolves once it listens. The server then keeps the process alive. */
 export async function serve(options: ServeOptions): Promise<ExitCode> {
-  const { close } = await listen(await createFunction(options, process.env));
+  const { close } = await run(await createFunction(options, process.env), options);
   closeOnSignal(close);
   return EXIT.ok;
 }
@@ -30,5 +40,33 @@ export async function createFunction(
     WATCH_NAMESPACE: allNamespaces ? "*" : (namespace ?? environment.WATCH_NAMESPACE),
     STATE_NAMESPACE: stateNamespace ?? (environment.STATE_NAMESPACE || namespace),
   };
-  return createApp(CONFIG_WATCHER, settings, { kubeconfig, context });
+  return createApp({ ...CONFIG_WATCHER, readSettings }, settings, { kubeconfig, context });
+}
+
+/** A dry run marks each change as handled, so it keeps records of its own, or an install beside it would restart nothing. */
+function readSettings(environment: Environment, namespace: string): Settings {
+  const settings = CONFIG_WATCHER.readSettings(environment, namespace);
+  const stateOwner = `${CONTROLLER}-trial-${randomBytes(4).toString("hex")}`;
+  return settings.dryRun ? { ...settings, stateOwner } : settings;
+}
+
+/** Listens. Closing also removes a trial's records. */
+export async function run(watcher: ControllerApp<Settings>, options: Options): Promise<Serving> {
+  const { port, close } = await listen(watcher);
+  return { port, close: () => close().finally(() => removeTrial(watcher.settings, options)) };
+}
+
+async function removeTrial(settings: Settings, options: Options): Promise<void> {
+  const { stateOwner, stateNamespace } = settings;
+  if (stateOwner === undefined) return;
+  try {
+    const { state } = contextOf(Kubernetes.connect(connectionOf(options)), settings);
+    const all: StoredLease[] = [];
+    for await (const lease of state.all()) all.push(lease);
+    await pLimit(8).map(all, ({ name, lease }) => state.remove(name, lease.metadata.resourceVersion));
+  } catch (error) {
+    warn(
+      `The dry run's Leases were not removed. ${explain(error)} Remove them with: kubectl delete leases -n ${stateNamespace} -l app.kubernetes.io/managed-by=${stateOwner}`,
+    );
+  }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration, SECOND } from "../../../functions/platform/duration.ts";
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
-import { listOf } from "../../../functions/platform/phrases.ts";
+import { count, listOf } from "../../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
 import { type ObjectStatus, readStatus, readStatuses } from "../object-status.ts";
@@ -18,6 +18,8 @@ export interface StatusOptions extends Options {
 type Reader = () => Promise<ObjectStatus[]>;
 
 const COLOURS: Record<string, Colour> = { current: "green", blocked: "red", stalled: "red", held: "red" };
+
+const MAX_WORKLOADS_SHOWN = 10;
 
 export async function status(name: string | undefined, options: StatusOptions): Promise<ExitCode> {
   if (name !== undefined && options.allNamespaces)
@@ -38,7 +40,7 @@ export async function status(name: string | undefined, options: StatusOptions): 
     ? async () => [await readStatus(cluster, { ...named, namespace })]
     : () => readStatuses(cluster, options.allNamespaces ? undefined : namespace);
   const { items, code } = options.wait
-    ? await waitFor(read, options.timeout)
+    ? await waitFor(read, options.timeout, named !== undefined)
     : { items: await read(), code: EXIT.ok };
 
   const { pausedAt, lastSweep } = await state.readInstall();
@@ -51,7 +53,8 @@ export async function status(name: string | undefined, options: StatusOptions): 
     printData(options.output, { install, items });
   } else print(items, options.allNamespaces ? undefined : namespace);
   if (pausedAt !== undefined) warn("The install is paused, and restarts nothing. Run config-watcher resume.");
-  if (code === EXIT.attention)
+  if (options.wait) items.forEach(warnOfOutcome);
+  if (code === EXIT.attention && items.some((item) => item.state === "stalled"))
     remark("A restart has stalled. Mend what blocks it, and it resumes by the next sweep.");
   if (code === EXIT.timeout)
     remark(
@@ -60,7 +63,25 @@ export async function status(name: string | undefined, options: StatusOptions): 
   return code;
 }
 
-/** A listing may go on without Secrets. A gate may not, or it would pass while one is owed a restart. */
+function isCancelled({ state, lastChange }: ObjectStatus): boolean {
+  return state === "current" && lastChange?.outcome === "RestartCancelled";
+}
+
+/** Nothing is pending after these two, and yet Pods may hold old content. */
+function warnOfOutcome(item: ObjectStatus): void {
+  const { state, lastChange, namespace } = item;
+  const object = `${formatName(item)} in ${namespace}`;
+  if (isCancelled(item))
+    warn(
+      `The restart for ${object} was cancelled by ${lastChange?.cancelledBy ?? "an unknown user"}, so Pods may hold old content. Its next change restarts them.`,
+    );
+  if (state === "current" && lastChange?.outcome === "ImmutableRecreated")
+    warn(
+      `${object} is immutable and was recreated, so even its new Pods may hold the old content. Create the content under a new name.`,
+    );
+}
+
+/** A listing may go on without Secrets. A gate may not, or it would pass while one has a restart pending. */
 function includeSecrets(installation: Installation, optional: boolean): Promise<Installation> {
   return withSecrets(installation).catch((error: unknown) => {
     if (!optional) throw error;
@@ -69,7 +90,11 @@ function includeSecrets(installation: Installation, optional: boolean): Promise<
   });
 }
 
-async function waitFor(read: Reader, timeout: number): Promise<{ items: ObjectStatus[]; code: ExitCode }> {
+async function waitFor(
+  read: Reader,
+  timeout: number,
+  isNamed: boolean,
+): Promise<{ items: ObjectStatus[]; code: ExitCode }> {
   const deadline = Date.now() + timeout;
   const bar = new ProgressBar();
   // A finished restart leaves its record, but its Pods must stay in the count.
@@ -85,7 +110,9 @@ async function waitFor(read: Reader, timeout: number): Promise<{ items: ObjectSt
       );
       if (totals.size > 0) bar.show(total - left, total, listOf(open.map(caption), 2) || "done");
 
-      if (open.length === 0) return { items, code: EXIT.ok };
+      // Someone else's cancel of last week must not fail every pipeline in the namespace.
+      const awaited = items.filter((item) => isNamed || totals.has(`${item.namespace} ${formatName(item)}`));
+      if (open.length === 0) return { items, code: awaited.some(isCancelled) ? EXIT.attention : EXIT.ok };
       if (open.some(({ state }) => state === "stalled")) return { items, code: EXIT.attention };
       if (Date.now() >= deadline) return { items, code: EXIT.timeout };
       await sleep(Math.min(SECOND, deadline - Date.now()));
@@ -130,8 +157,22 @@ function print(items: ObjectStatus[], namespace: string | undefined): void {
   );
   for (const item of items.filter(({ blockers }) => blockers.length > 0)) {
     say();
-    say({ text: `${formatName(item)} in ${item.namespace}`, colour: "bold" });
-    for (const { reason, message } of item.blockers)
-      say("  ", { text: reason, colour: "yellow" }, `: ${message}`);
+    printBlockers(item);
   }
+}
+
+function printBlockers(item: ObjectStatus): void {
+  const { namespace, blockers, blockedWorkloads = 0 } = item;
+  const total =
+    blockedWorkloads > 0 ? `: ${count(blockedWorkloads, "workload")} blocked, the worst first` : "";
+  say({ text: `${formatName(item)} in ${namespace}`, colour: "bold" }, total);
+  const shown = [...new Set(blockers.flatMap(({ workload }) => workload ?? []))].slice(
+    0,
+    MAX_WORKLOADS_SHOWN,
+  );
+  for (const { reason, message, workload } of blockers)
+    if (workload === undefined || shown.includes(workload))
+      say("  ", { text: reason, colour: "yellow" }, `${workload ? ` (${workload})` : ""}: ${message}`);
+  if (blockedWorkloads > shown.length)
+    say(`  And ${blockedWorkloads - shown.length} more. -o json lists them all.`);
 }
