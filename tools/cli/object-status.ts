@@ -66,7 +66,7 @@ export async function readStatuses(context: Context, namespace: string | undefin
   );
 }
 
-/** Throws if the object is neither watched nor has a restart pending. */
+/** Throws if the object is not watched and has no restart pending. */
 export async function readStatus(context: Context, ref: ObjectRef): Promise<ObjectStatus> {
   const standing = await look(context, ref);
   if (standing instanceof Error) throw standing;
