@@ -164,8 +164,9 @@ test("plan shows strategies, the canary, gates and downtime, and lets surge past
   ]);
   await shop.budget("keep-one", { minAvailable: 1 });
   const cli = cliOf(shop);
+  const env = { RESTART_DELAY: "5s" };
 
-  const { code, items } = await cli.json("plan webapp-config");
+  const { code, items } = await cli.json("plan webapp-config", { env });
 
   expect(items[0].workloads.toSorted((a, b) => a.name.localeCompare(b.name))).toMatchObject([
     { name: "deployment/webapp", strategy: "surge", canary: true, gates: [{ name: "delay" }] },
@@ -175,7 +176,7 @@ test("plan shows strategies, the canary, gates and downtime, and lets surge past
   expect([code, items[0].budgets]).toMatchObject([0, [{ name: "keep-one", blocks: false }]]);
 
   await shop.budget("keep-one", { minAvailable: 2 });
-  expect(await cli.run("plan webapp-config")).toMatchObject({
+  expect(await cli.run("plan webapp-config", { env })).toMatchObject({
     code: 3,
     stdout: expect.stringMatching(/deployment\/webapp +surge +yes +delay +auto: [^]*BudgetBlocked/),
   });
