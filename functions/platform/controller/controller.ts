@@ -68,6 +68,8 @@ export interface Event {
   message: string;
   /** The reconciled object if unset, and then it is logged too. */
   regarding?: Regarding;
+  /** Facts for programs, on the Kubernetes Event. Events that differ in them are not repeats of each other. */
+  annotations?: Record<string, string> | undefined;
   /** Sent to `K_SINK` as a CloudEvent. */
   announce?: { type: string; data: object } | undefined;
 }
