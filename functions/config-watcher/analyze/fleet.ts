@@ -44,6 +44,13 @@ export function surveyFleet(groups: Group[], finished: WorkloadStatus[], policy:
   };
 }
 
+/** One that went first while unhealthy may fail for reasons of its own, so it holds up no healthy one of its order. */
+export function fleetFor(group: Group, fleet: Fleet, now: number): Fleet {
+  if (!isHealthy(group, now)) return fleet;
+  const counts = (other: Group): boolean => !other.status?.standIn || orderOf(other) !== orderOf(group);
+  return { ...fleet, failing: fleet.failing.filter(counts), unproven: fleet.unproven.filter(counts) };
+}
+
 export function isHalted({ failing, maxFailures }: Fleet): boolean {
   return failing.length > maxFailures;
 }

@@ -35,9 +35,10 @@ export function stepOf(group: Group, plan: GroupPlan, findings: Findings, now: n
   const isStart = begins(group, plan, findings);
   const starts = isStart ? [...(base.starts ?? []), now].slice(-LOOP_RESTARTS) : base.starts;
   const { apiVersion, kind, name, uid } = group.workload ?? NO_WORKLOAD;
+  const { restartInterval } = group.policy;
   const wave: Wave = {
     ...base,
-    ...(isStart && { at: now }),
+    ...(isStart && { at: now, keepUntil: restartInterval ? now + restartInterval : undefined }),
     // Or a Pod that has been put back would look as if it were about to be detached.
     ...(actions.some(({ verb }) => verb === "reattach") && { detaching: undefined }),
     owner: { apiVersion, kind, name, uid },

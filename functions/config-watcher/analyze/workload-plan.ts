@@ -5,7 +5,7 @@ import { isLive, isRollingOut } from "./availability.ts";
 import { afterBackoff, backoffEvent, retryAt } from "./backoff.ts";
 import { failureEvent, nextDiagnosisAt, strandedEvents, stuckEvents } from "./diagnosis.ts";
 import type { Event } from "./events.ts";
-import { bestFirst, type Fleet, isBystander, isHalted } from "./fleet.ts";
+import { bestFirst, type Fleet, fleetFor, isBystander, isHalted, provenFor } from "./fleet.ts";
 import { slotOf } from "./gates/cap.ts";
 import { type Facts, isAtNewContent } from "./gates/gate.ts";
 import { type ClosedGate, closedGates, stopsEverything } from "./gates/gates.ts";
@@ -46,12 +46,12 @@ export interface WorkloadPlan {
 export function planWorkloads(groups: Group[], facts: Facts, now: number): WorkloadPlan[] {
   let { fleet } = facts;
   const plans = bestFirst(groups, now).map((group) => {
-    const plan = planWorkload(group, { ...facts, fleet }, now);
+    const plan = planWorkload(group, { ...facts, fleet: fleetFor(group, fleet, now) }, now);
     const goes = !plan.gate && plan.step !== undefined && startsPods(plan.step.actions);
     if (goes && facts.slots && !isTaken(facts.slots, slotOf(group)))
       fleet = { ...fleet, admitted: fleet.admitted + 1 };
     if (triesContent(plan, goes, fleet, now)) fleet = { ...fleet, unproven: [...fleet.unproven, group] };
-    const isFirst = fleet.proofs.length === 0 && (fleet.unproven[0] ?? fleet.failing[0]) === group;
+    const isFirst = provenFor(group, fleet) === 0 && (fleet.unproven[0] ?? fleet.failing[0]) === group;
     return { ...plan, canary: isFirst && groups.length > 1 && facts.policy.canary !== false };
   });
   const places = new Map(groups.map((group, place) => [group, place]));

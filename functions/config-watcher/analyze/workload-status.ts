@@ -1,6 +1,6 @@
 import type { WorkloadStatus } from "../state/wave-record.ts";
 import { type Event, identify, storedBlocker } from "./events.ts";
-import { availableIn, isProven } from "./health.ts";
+import { availableIn, isBroken, isHealthy, isProven } from "./health.ts";
 import { type GroupPlan, startsPods } from "./strategies/strategy.ts";
 import { changeOf, type Group, hasBegun } from "./targets/groups.ts";
 
@@ -49,8 +49,13 @@ export function nextStatus(group: Group, plan: GroupPlan, findings: Findings, no
   if (plan.noSurge && !proven) return { ...status, startedAt: undefined };
   if (!begins(group, plan, findings)) return status;
   const availableBefore = Math.max(before?.availableBefore ?? 0, availableIn(group, now));
+  const standIn =
+    before?.startedAt === undefined
+      ? !findings.bystander && !isHealthy(group, now) && !isBroken(group)
+      : before.standIn;
   return {
     ...status,
+    standIn: standIn || undefined,
     change,
     startedAt: now,
     availableBefore,

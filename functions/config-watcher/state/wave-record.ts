@@ -31,6 +31,8 @@ const workloadStatus = v.looseObject({
   availableBefore: v.optional(v.number()),
   /** It was unhealthy when it began, so its failures halt nothing. */
   wasUnhealthy: v.optional(v.boolean()),
+  /** It was unhealthy, and went first because no healthy one could. */
+  standIn: v.optional(v.boolean()),
   /** The change for which a replacement has become available, and the one for which replacements have failed. */
   provenFor: v.optional(v.string()),
   failedFor: v.optional(v.string()),
@@ -65,6 +67,8 @@ const wave = v.looseObject({
   restarts: v.optional(v.record(v.string(), workloadStatus)),
   /** When its latest restarts began, oldest first. */
   starts: v.optional(v.array(v.number())),
+  /** The end of its `restartInterval`, which the Lease has to outlast. */
+  keepUntil: v.optional(v.number()),
 });
 
 /** All that is kept about one workload: the Pods that are about to go, and how far each object's restart has got. */

@@ -124,7 +124,13 @@ export class Runtime {
     const wake = (ref: ObjectRef): Promise<unknown> | void =>
       this.#queue.has(ref)
         ? this.workers.enqueue({ ref, requeueAt: clock.now() })
-        : this.reconcile({ ref, cause: "continue", storeOnly: true }, log, this.#workerLane).catch(messageOf);
+        : this.reconcile({ ref, cause: "continue", storeOnly: true }, log, this.#workerLane).catch(
+            (error: unknown) =>
+              log.warn(
+                { object: keyOf(ref) },
+                `It could not be woken, and goes on later: ${messageOf(error)}`,
+              ),
+          );
     await Promise.all((result.wake ?? []).map(async (ref) => wake(ref)));
     return result;
   }

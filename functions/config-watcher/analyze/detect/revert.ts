@@ -3,7 +3,8 @@ import { SECOND } from "../../../platform/duration.ts";
 import type { Config, Pod } from "../../model.ts";
 import type { Install } from "../../state/install-record.ts";
 import type { Baseline, Change, ObjectRecord, Restart } from "../../state/object-record.ts";
-import { predates } from "../targets/staleness.ts";
+import type { Policy } from "../annotations.ts";
+import { holdsFor, predates } from "../targets/staleness.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 
 // A revert spares the Pods that are certain to hold the content that has come back. When in doubt, replace.
@@ -56,7 +57,7 @@ export function baselineAfter(
 }
 
 /** Stamps are rounded down, so a container that started at 12:00:00 is only sure to have read before 12:00:01. */
-export function isSpared(pod: Pod, { spares }: Change): boolean {
-  if (!spares || predates(pod, spares.cutoff)) return false;
+export function isSpared(pod: Pod, { spares }: Change, policy: Policy): boolean {
+  if (!spares || !holdsFor(spares.cutoff, policy) || predates(pod, spares.cutoff)) return false;
   return pod.startedAt !== undefined && pod.startedAt + SECOND <= spares.seenAt;
 }

@@ -131,7 +131,7 @@ function sortPods(
   let newest = -1;
   for (const pod of pods.filter(({ terminating }) => !terminating)) {
     // A rollout replaces them all anyway.
-    const unspared = changes.filter((change) => strategy === "rollout" || !isSpared(pod, change));
+    const unspared = changes.filter((change) => strategy === "rollout" || !isSpared(pod, change, policy));
     const missed = missedChange(pod, reachOf(pod, policy, workload?.spec?.optedIn), unspared);
     const reason = missed && skipReason(pod, workload, strategy, hasExempt);
     if (reason) skips.push({ pod, workload, reason });

@@ -14,8 +14,12 @@ export function targetsKey({ podDeleteSelector = [], restartConsumers = false }:
 }
 
 /** A cutoff that was taken over a whole namespace holds for any selector. */
+export function holdsFor({ targets }: Cutoff, policy: Policy): boolean {
+  return targets === undefined || targets === targetsKey(policy);
+}
+
 export function needsCutoff({ cutoff }: Change, policy: Policy): boolean {
-  return !cutoff || (cutoff.targets !== undefined && cutoff.targets !== targetsKey(policy));
+  return !cutoff || !holdsFor(cutoff, policy);
 }
 
 /** Divides the Pods that exist now from all that come later, by the API server's clock alone. */

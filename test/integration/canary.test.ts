@@ -1,0 +1,81 @@
+import { expect } from "vitest";
+import { until } from "../../tools/lab/until.ts";
+import { createFleet, PATIENCE } from "../support/scale.ts";
+import { test, times } from "../support/shop.ts";
+
+const FLEET = { podDeleteSelector: "app=fleet" };
+
+test(
+  "a bad value shared by 30 workloads reaches one, and the fix reaches all",
+  { timeout: 2 * PATIENCE },
+  async ({ open }) => {
+    const shop = await open();
+    await shop.send("add", await shop.createConfig(FLEET));
+    const pods = await createFleet(shop, 30);
+
+    await shop.change("crash");
+    const { note } = await shop.event("RestartHalted");
+    expect(note).toMatch(/new Pods of Deployment.member-000/);
+    await shop.sweep();
+    expect([await shop.messages("fleet"), pods.removed().length, pods.fewestReady()]).toEqual([
+      times(29, "one"),
+      1,
+      29,
+    ]);
+
+    await shop.change("two");
+    await shop.event("RestartCompleted", { timeout: PATIENCE });
+    expect([await shop.messages("fleet"), pods.removed().length]).toEqual([times(30, "two"), 31]);
+    // 15 are proven by then, so the last 15 may go together.
+    expect(pods.fewestReady()).toBeGreaterThanOrEqual(15);
+  },
+);
+
+for (const { strategy, components, kept } of [
+  { strategy: "evict", components: [], kept: 2 },
+  { strategy: "auto", components: ["surge"], kept: 3 },
+]) {
+  test(`on a bad value, three single replicas behind one selector keep ${kept} under ${strategy}`, async ({
+    open,
+  }) => {
+    const shop = await open({ components });
+    await shop.send("add", await shop.createConfig(FLEET));
+    const pods = await createFleet(shop, 3);
+
+    await shop.change("crash");
+    await shop.event("RestartHalted");
+    await shop.sweep();
+
+    expect([await shop.messages("fleet"), pods.created().length, pods.fewestReady()]).toEqual([
+      times(kept, "one"),
+      1,
+      kept,
+    ]);
+  });
+}
+
+test("a halt holds its workloads for another object's restart too, until it is mended", async ({ open }) => {
+  const shop = await open();
+  await shop.send("add", await shop.createConfig(FLEET));
+  await shop.send(
+    "add",
+    await shop.createConfig({ podDeleteSelector: "member=member-001" }, undefined, "other"),
+  );
+  const pods = await createFleet(shop, 2);
+  await shop.change("crash");
+  await shop.event("RestartHalted");
+  await until(
+    "the halt to be stored",
+    async () => (await shop.statuses()).filter(({ halted }) => halted).length === 2,
+  );
+
+  await shop.change("edited", "other");
+  const { note, regarding } = await shop.event("RestartHalted", { nth: 2 });
+  expect([regarding?.name, note]).toEqual(["other", expect.stringContaining("webapp-config has halted")]);
+  expect([await shop.messages("fleet"), pods.removed().length, pods.fewestReady()]).toEqual([["one"], 1, 1]);
+
+  await shop.change("two");
+  await shop.settled();
+  await shop.settled("other");
+  expect([await shop.messages("fleet"), pods.removed().length]).toEqual([["two", "two"], 3]);
+});
