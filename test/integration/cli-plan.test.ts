@@ -88,7 +88,7 @@ test("plan -f compares with the live object though there is no record", async ({
   expect(
     items.map(({ basis, watched, pods, notices }) => [basis, watched, pods.length, notices[0]?.reason]),
   ).toEqual([
-    ["file", true, 2, undefined],
+    ["file", true, 2, "DowntimeExpected"],
     ["file", true, 0, "ChangeIgnored"],
     ["file", true, 0, "InvalidAnnotation"],
     ["newObject", true, 0, undefined],
@@ -149,7 +149,7 @@ test("plan warns of two budgets on one Pod", async ({ open }) => {
 
   expect(await cliOf(shop).json("plan webapp-config")).toMatchObject({
     code: 3,
-    items: [{ blocked: true, notices: [{ reason: "MultipleBudgets" }] }],
+    items: [{ blocked: true, notices: [{ reason: "DowntimeExpected" }, { reason: "MultipleBudgets" }] }],
   });
 });
 
