@@ -4,22 +4,16 @@ import { isOlderVersion } from "../../../platform/kubernetes/resource-version.ts
 import type { Semaphore } from "../../../platform/scheduling/semaphore.ts";
 import type { Config, ObjectRef, Rules } from "../../model.ts";
 import type { Install } from "../../state/install-record.ts";
-import {
-  amend,
-  type Change,
-  type ObjectRecord,
-  type Restart,
-  type StoredRecord,
-} from "../../state/object-record.ts";
+import type { ObjectRecord, StoredRecord } from "../../state/object-record.ts";
 import { isOurAnnotation } from "../annotation-values.ts";
 import { type Policy, readPolicy } from "../annotations.ts";
 import { changedKeys, type Event } from "../events.ts";
-import { immutableEvent } from "../restart-events.ts";
 import { isInScope, isWatched } from "../scope.ts";
-import { addChange, isEdit, keysOf, storable } from "./changes.ts";
+import { keysOf, storable } from "./changes.ts";
 import { compare, fingerprintOf } from "./fingerprint.ts";
 import { isKeyWatched, type KeyFilter } from "./globs.ts";
-import { baselineOf, contentBefore, firstBaseline } from "./revert.ts";
+import { dropIgnored, withAppearance, withChange, withEdit, withoutDeletion } from "./pending.ts";
+import { baselineOf, firstBaseline } from "./revert.ts";
 
 /** What is known of one object before its Pods are looked at. */
 export interface Observed {
@@ -195,88 +189,8 @@ function withSighting({ now }: Seen, before: ObjectRecord, record: ObjectRecord)
     : record;
 }
 
-/** The object is back. Pods that started without it meanwhile are a change of their own. */
-function withoutDeletion(restart: Restart | undefined): Restart | undefined {
-  const changes = restart?.changes.filter(({ deleted }) => !deleted) ?? [];
-  return restart && changes.length > 0 ? { ...restart, changes } : undefined;
-}
-
 function isOvertakenUpdate({ request, config, now }: Seen, { adopted }: ObjectRecord): boolean {
   if (!adopted || request.cause !== "update" || now - adopted.at > DOUBT || config.annotatedLast)
     return false;
   return !isOlderVersion(adopted.resourceVersion, request.resourceVersion ?? config.resourceVersion);
-}
-
-/** A change seen while the annotations were invalid may turn out, once they are mended, to be of ignored keys. */
-function dropIgnored(record: ObjectRecord, filter: KeyFilter): ObjectRecord {
-  if (!record.restart) return record;
-  const changes = record.restart.changes.filter(
-    ({ cutoff, keys }) => cutoff ?? keys?.some((key) => isKeyWatched(key, filter)) ?? true,
-  );
-  return { ...record, restart: changes.length > 0 ? { ...record.restart, changes } : undefined };
-}
-
-/** Pods that started while an optional object was missing lack its content. */
-function withAppearance(seen: Seen, record: ObjectRecord, missingSince: number): ObjectRecord {
-  if (!seen.policy.restartConsumers && !seen.policy.restartOnDelete && !seen.rules.workloadAnnotations)
-    return record;
-  return withChange(seen, undefined, record, { id: seen.config.resourceVersion, missingSince });
-}
-
-/** `before` is undefined if what the content was is unknown. */
-function withEdit(
-  seen: Seen,
-  before: ObjectRecord | undefined,
-  record: ObjectRecord,
-  { keys }: Pick<Change, "keys">,
-): Finding {
-  const { config, now } = seen;
-  const pending = record.restart;
-  const isRevert = pending?.before?.digest === record.fingerprint.digest && pending.changes.every(isEdit);
-  // A revert takes the place of every change that it undoes.
-  const change = isRevert
-    ? { keys: storable(keysOf([...pending.changes, { id: "", keys }])), spares: pending.before }
-    : { keys };
-  const changed = withChange(seen, before, record, { id: config.resourceVersion, ...change });
-  const recreated =
-    before !== undefined && before.object.uid !== config.uid && (before.immutable ?? config.immutable);
-  return {
-    record: {
-      ...amend(changed, (restart) => ({ recreated: recreated || restart.recreated })),
-      adopted: undefined,
-      baseline: undefined,
-      lastChange: { at: now, keys },
-    },
-    events: recreated ? [immutableEvent()] : [],
-    outcome: "changed",
-  };
-}
-
-function withChange(
-  { install, now }: Pick<Seen, "install" | "now">,
-  before: ObjectRecord | undefined,
-  record: ObjectRecord,
-  change: Change,
-): ObjectRecord {
-  const pending = record.restart;
-  const restart = {
-    ...pending,
-    changes: addChange(pending?.changes ?? [], change),
-    before: pending ? pending.before : before && contentBefore(before, install),
-    halted: undefined,
-    gaveUpAt: undefined,
-    state: "delayed",
-    firstEditAt: pending?.state === "delayed" ? pending.firstEditAt : now,
-    lastEditAt: now,
-    startedAt: undefined,
-    progressAt: now,
-    total: 0,
-    remaining: 0,
-    unavailable: undefined,
-    firstCutoff: pending?.firstCutoff ?? pending?.changes[0]?.cutoff,
-    workloads: pending?.workloads ?? [],
-    blockers: [],
-    reported: [],
-  };
-  return { ...record, restart };
 }

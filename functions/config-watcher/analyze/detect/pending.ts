@@ -1,0 +1,99 @@
+import type { Config, Rules } from "../../model.ts";
+import type { Install } from "../../state/install-record.ts";
+import { amend, type Change, type ObjectRecord, type Restart } from "../../state/object-record.ts";
+import type { Policy } from "../annotations.ts";
+import type { Event } from "../events.ts";
+import { immutableEvent } from "../restart-events.ts";
+import { addChange, isEdit, keysOf, storable } from "./changes.ts";
+import { isKeyWatched, type KeyFilter } from "./globs.ts";
+import { contentBefore } from "./revert.ts";
+
+// How what has been seen adds to a record's pending restart, or takes from it.
+
+interface Sighting {
+  config: Config;
+  policy: Policy;
+  install: Install;
+  rules: Rules;
+  now: number;
+}
+
+/** The object is back. Pods that started without it meanwhile are a change of their own. */
+export function withoutDeletion(restart: Restart | undefined): Restart | undefined {
+  const changes = restart?.changes.filter(({ deleted }) => !deleted) ?? [];
+  return restart && changes.length > 0 ? { ...restart, changes } : undefined;
+}
+
+/** A change seen while the annotations were invalid may turn out, once they are mended, to be of ignored keys. */
+export function dropIgnored(record: ObjectRecord, filter: KeyFilter): ObjectRecord {
+  if (!record.restart) return record;
+  const changes = record.restart.changes.filter(
+    ({ cutoff, keys }) => cutoff ?? keys?.some((key) => isKeyWatched(key, filter)) ?? true,
+  );
+  return { ...record, restart: changes.length > 0 ? { ...record.restart, changes } : undefined };
+}
+
+/** Pods that started while an optional object was missing lack its content. */
+export function withAppearance(seen: Sighting, record: ObjectRecord, missingSince: number): ObjectRecord {
+  if (!seen.policy.restartConsumers && !seen.policy.restartOnDelete && !seen.rules.workloadAnnotations)
+    return record;
+  return withChange(seen, undefined, record, { id: seen.config.resourceVersion, missingSince });
+}
+
+/** `before` is undefined if what the content was is unknown. */
+export function withEdit(
+  seen: Sighting,
+  before: ObjectRecord | undefined,
+  record: ObjectRecord,
+  { keys }: Pick<Change, "keys">,
+): { record: ObjectRecord; events: Event[]; outcome: "changed" } {
+  const { config, now } = seen;
+  const pending = record.restart;
+  const isRevert = pending?.before?.digest === record.fingerprint.digest && pending.changes.every(isEdit);
+  // A revert takes the place of every change that it undoes.
+  const change = isRevert
+    ? { keys: storable(keysOf([...pending.changes, { id: "", keys }])), spares: pending.before }
+    : { keys };
+  const changed = withChange(seen, before, record, { id: config.resourceVersion, ...change });
+  const recreated =
+    before !== undefined && before.object.uid !== config.uid && (before.immutable ?? config.immutable);
+  return {
+    record: {
+      ...amend(changed, (restart) => ({ recreated: recreated || restart.recreated })),
+      adopted: undefined,
+      baseline: undefined,
+      lastChange: { at: now, keys },
+    },
+    events: recreated ? [immutableEvent()] : [],
+    outcome: "changed",
+  };
+}
+
+export function withChange(
+  { install, now }: Pick<Sighting, "install" | "now">,
+  before: ObjectRecord | undefined,
+  record: ObjectRecord,
+  change: Change,
+): ObjectRecord {
+  const pending = record.restart;
+  const restart = {
+    ...pending,
+    changes: addChange(pending?.changes ?? [], change),
+    before: pending ? pending.before : before && contentBefore(before, install),
+    halted: undefined,
+    gaveUpAt: undefined,
+    state: "delayed",
+    firstEditAt: pending?.state === "delayed" ? pending.firstEditAt : now,
+    lastEditAt: now,
+    startedAt: undefined,
+    progressAt: now,
+    total: 0,
+    remaining: 0,
+    unavailable: undefined,
+    firstCutoff: pending?.firstCutoff ?? pending?.changes[0]?.cutoff,
+    workloads: pending?.workloads ?? [],
+    blockers: [],
+    reported: [],
+  };
+  return { ...record, restart };
+}
