@@ -1,13 +1,15 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 // The package's index also loads its generated client, which doubles the time to start.
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import { load } from "js-yaml";
-import { messageOf } from "../error-message.ts";
-import { isRecord } from "../json.ts";
+import { newClusters, newUsers } from "@kubernetes/client-node/dist/config_types.js";
 import { listOf } from "../phrases.ts";
 import { quote } from "../printable.ts";
+import type { CredentialCache } from "./credentials.ts";
+import { type Entries, type Entry, mergeKubeconfigs, pathIn, textOf } from "./kubeconfig-files.ts";
+import { credentialsOf, impersonationOf } from "./kubeconfig-user.ts";
+import { checkedProxy, proxyFor, type Variables } from "./proxy.ts";
 
 const SERVICE_ACCOUNT_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
@@ -18,6 +20,9 @@ export interface Connection {
   server: URL;
   /** The service account's namespace, else the context's, else `default`. */
   namespace: string;
+  /** From a token file or a plugin. Any other credential is in `config`. */
+  credentials?: CredentialCache | undefined;
+  impersonation?: Record<string, string[]>;
 }
 
 export interface ConnectionChoice {
@@ -30,77 +35,92 @@ export interface ConnectionChoice {
  * Takes the named kubeconfig, else the service account, else `~/.kube/config`. client-node's own
  * `loadFromDefault` is no use here: it ends at localhost:8080, which is this function's port.
  */
-export function loadConnection({ kubeconfig, context }: ConnectionChoice): Connection {
-  const config = new KubeConfig();
+export function loadConnection(
+  { kubeconfig, context }: ConnectionChoice,
+  variables: Variables = process.env,
+): Connection {
   const home = path.join(homedir(), ".kube", "config");
-  if (kubeconfig) merge(config, kubeconfig.split(path.delimiter).filter(Boolean));
-  else if (context === undefined && existsSync(SERVICE_ACCOUNT_TOKEN)) config.loadFromCluster();
-  else if (existsSync(home)) merge(config, [home]);
-  else throw new Error("No cluster: there is no service account and no ~/.kube/config. Set KUBECONFIG.");
-  return select(config, context ?? config.currentContext);
+  if (!kubeconfig && context === undefined && existsSync(SERVICE_ACCOUNT_TOKEN)) return inCluster();
+  if (!kubeconfig && !existsSync(home))
+    throw new Error("No cluster: there is no service account and no ~/.kube/config. Set KUBECONFIG.");
+  const all = mergeKubeconfigs(kubeconfig ? kubeconfig.split(path.delimiter).filter(Boolean) : [home]);
+  return select(all, context ?? all.current, variables);
 }
 
-/** As kubectl merges: missing files are passed over, and the first to define a name wins. */
-function merge(config: KubeConfig, files: string[]): void {
-  const present = files.filter((file) => existsSync(file));
-  if (present.length === 0) {
-    throw new Error(
-      `The kubeconfig ${listOf(files.map((file) => quote(file, 300)))} does not exist. Check KUBECONFIG.`,
-    );
-  }
-  for (const one of present.map(read)) {
-    config.clusters.push(...one.clusters.filter(({ name }) => !config.getCluster(name)));
-    config.users.push(...one.users.filter(({ name }) => !config.getUser(name)));
-    config.contexts.push(...one.contexts.filter(({ name }) => !config.getContextObject(name)));
-    config.currentContext ||= one.currentContext;
-  }
-}
-
-function read(file: string): KubeConfig {
+/** Never through a proxy: one that is injected into every Pod is meant for what lies outside the cluster. */
+function inCluster(): Connection {
   const config = new KubeConfig();
-  try {
-    const document = load(readFileSync(file, "utf8")) ?? {};
-    if (!isRecord(document)) throw new Error("it is not a YAML mapping");
-    for (const entry of Array.isArray(document.users) ? document.users : []) keepTokenFresh(entry, file);
-    config.loadFromString(JSON.stringify(document));
-    config.makePathsAbsolute(path.dirname(file));
-    return config;
-  } catch (cause) {
-    // A YAML error goes on to quote the file, credentials included.
-    const [summary] = messageOf(cause).split("\n");
-    throw new Error(`The kubeconfig ${quote(file, 300)} cannot be read: ${summary}. Check KUBECONFIG.`, {
-      cause,
-    });
-  }
+  config.loadFromCluster();
+  const context = config.currentContext;
+  const address = config.getCurrentCluster()?.server ?? "";
+  if (!URL.canParse(address))
+    throw new Error("There is a service account, but no KUBERNETES_SERVICE_HOST and _PORT. Set KUBECONFIG.");
+  const server = new URL(address);
+  config.clusters = config.clusters.map((each) => ({ ...each, skipTLSVerify: server.protocol === "http:" }));
+  return {
+    config,
+    context,
+    server,
+    namespace: config.getContextObject(context)?.namespace?.trim() || "default",
+  };
 }
 
-/** client-node ignores kubectl's `tokenFile`, but has a provider that rereads a file as its token rotates. */
-function keepTokenFresh(entry: unknown, kubeconfig: string): void {
-  if (!isRecord(entry) || !isRecord(entry.user) || typeof entry.user.tokenFile !== "string") return;
-  const tokenFile = path.resolve(path.dirname(kubeconfig), entry.user.tokenFile);
-  entry.user["auth-provider"] ??= { name: "tokenFile", config: { tokenFile } };
-}
-
-function select(all: KubeConfig, name: string | undefined): Connection {
-  const context = name ? all.getContextObject(name) : null;
+function select(all: Entries, name: string | undefined, variables: Variables): Connection {
+  const context = all.context.get(name ?? "");
   if (!context) {
-    const known = listOf(all.contexts.map((each) => quote(each.name))) || "none";
+    const known = listOf([...all.context.keys()].map((each) => quote(each))) || "none";
     const cause = name ? `has no context ${quote(name)}` : "has no current context";
     throw new Error(`The kubeconfig ${cause}. Choose one of its contexts: ${known}.`);
   }
-  const cluster = all.getCluster(context.cluster);
-  if (!cluster || !/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
+  const cluster = all.cluster.get(textOf(context.fields.cluster) ?? "");
+  const address = textOf(cluster?.fields.server) ?? "";
+  if (!cluster || !/^https?:\/\//.test(address) || !URL.canParse(address)) {
     throw new Error(
       `The context ${quote(context.name)} names no cluster with an http or https URL. Mend the kubeconfig.`,
     );
   }
-  const server = new URL(cluster.server);
+  const server = new URL(address);
+  // client-node applies the cluster's TLS settings only if there is a user.
+  const user = all.user.get(textOf(context.fields.user) ?? "") ?? {
+    name: "anonymous",
+    fields: {},
+    directory: "",
+  };
+  const ownProxy = textOf(cluster.fields["proxy-url"]);
+  const proxy = ownProxy ? checkedProxy(ownProxy, "The kubeconfig's proxy-url") : proxyFor(server, variables);
+  return {
+    config: toClientNode(cluster, user, server, proxy),
+    context: context.name,
+    server,
+    namespace: textOf(context.fields.namespace)?.trim() || "default",
+    credentials: credentialsOf(user, cluster),
+    impersonation: impersonationOf(user),
+  };
+}
+
+/** client-node is given only the entries in use, since it refuses a whole file for one that is broken. */
+function toClientNode(cluster: Entry, user: Entry, server: URL, proxy: string | undefined): KubeConfig {
+  const clusterFields = {
+    ...cluster.fields,
+    "certificate-authority": pathIn(cluster, "certificate-authority"),
+    // client-node takes plain HTTP, as `kubectl proxy` serves it, only with this.
+    ...(server.protocol === "http:" && { "insecure-skip-tls-verify": true }),
+    // kubectl has a SOCKS proxy resolve the server's name, which may be known only on its far side.
+    "proxy-url": proxy?.replace(/^socks5:/, "socks5h:"),
+  };
+  const userFields = {
+    ...user.fields,
+    "client-certificate": pathIn(user, "client-certificate"),
+    "client-key": pathIn(user, "client-key"),
+    exec: undefined,
+    as: undefined,
+  };
   const config = new KubeConfig();
-  // client-node takes plain HTTP, as `kubectl proxy` serves it, only with skipTLSVerify,
-  // and applies the cluster's TLS settings only if there is a user.
-  config.loadFromClusterAndUser(
-    { ...cluster, skipTLSVerify: cluster.skipTLSVerify || server.protocol === "http:" },
-    all.getUser(context.user) ?? { name: "anonymous" },
-  );
-  return { config, context: context.name, server, namespace: context.namespace?.trim() || "default" };
+  config.loadFromOptions({
+    clusters: newClusters([{ name: cluster.name, cluster: clusterFields }]),
+    users: newUsers([{ name: user.name, user: userFields }]),
+    contexts: [{ name: "chosen", cluster: cluster.name, user: user.name }],
+    currentContext: "chosen",
+  });
+  return config;
 }

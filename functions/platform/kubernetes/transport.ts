@@ -1,6 +1,7 @@
 import http, { type IncomingMessage } from "node:http";
 import https, { type RequestOptions } from "node:https";
 import { SECOND } from "../duration.ts";
+import { messageOf } from "../error-message.ts";
 import type { Connection } from "./kubeconfig.ts";
 
 export interface Request {
@@ -22,24 +23,43 @@ export class Transport {
 
   /** Resolves once the response's headers have come. */
   async send({ method, path, headers, body, signal }: Request): Promise<IncomingMessage> {
-    const { server, config } = this.#connection;
+    const { server, config, credentials, impersonation } = this.#connection;
     // Asked each time, because tokens rotate and credential plugins renew them.
-    const credentials: RequestOptions = { headers: { ...headers, "user-agent": "config-watcher" } };
-    await config.applyToHTTPSOptions(credentials);
+    const renewable = credentials?.get();
+    const { token, cert, key } = (await renewable) ?? {};
+    const applied: RequestOptions = {
+      headers: { ...headers, ...impersonation, "user-agent": "config-watcher" },
+      cert,
+      key,
+    };
+    await config.applyToHTTPSOptions(applied);
     const options: RequestOptions = {
       method,
       path: server.pathname.replace(/\/$/, "") + path,
-      headers: credentials.headers,
-      auth: credentials.auth,
-      agent: this.#agentFor(credentials),
+      headers: Object.assign({}, applied.headers, token && { Authorization: `Bearer ${token}` }),
+      auth: applied.auth,
+      agent: this.#agentFor(applied),
       signal,
     };
-    return new Promise((resolve, reject) => {
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
       (server.protocol === "https:" ? https : http)
         .request(server, options, resolve)
-        .on("error", reject)
-        .end(body);
+        .on("error", (error) => reject(this.#blamingProxy(error)))
+        // With a string, Node would write the headers in its encoding too.
+        .end(body === undefined ? undefined : Buffer.from(body));
     });
+    if (response.statusCode === 401 && renewable) credentials?.refused(renewable);
+    return response;
+  }
+
+  /** A proxy from the environment is easily forgotten. Only its host is named: the URL can hold a password. */
+  #blamingProxy(cause: Error): Error {
+    const proxy = this.#connection.config.getCurrentCluster()?.proxyUrl;
+    if (!proxy) return cause;
+    return new Error(
+      `${messageOf(cause)}, through the proxy ${new URL(proxy).host}. Check proxy-url, HTTPS_PROXY and NO_PROXY`,
+      { cause },
+    );
   }
 
   /** client-node makes a new agent, and so a new TLS connection, for each call. Keep one for each certificate. */
