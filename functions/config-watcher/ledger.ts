@@ -139,8 +139,14 @@ export class RecordLedger implements Ledger {
   async #removeDeadWaves({ summary }: SweepTasks): Promise<void> {
     const { state, clock } = this.#context;
     for await (const { name, text, lease } of state.all("wave")) {
-      const { at = Date.parse(lease.metadata.creationTimestamp), restarts = {} } = parseWave(text) ?? {};
-      const isNeeded = clock.now() - at <= DAY || Object.keys(restarts).some((key) => this.#pending.has(key));
+      const {
+        at = Date.parse(lease.metadata.creationTimestamp),
+        keepUntil = 0,
+        restarts = {},
+      } = parseWave(text) ?? {};
+      const isNeeded =
+        clock.now() <= Math.max(at + DAY, keepUntil) ||
+        Object.keys(restarts).some((key) => this.#pending.has(key));
       if (!isNeeded && (await state.remove(name, lease.metadata.resourceVersion))) summary.removed++;
     }
   }

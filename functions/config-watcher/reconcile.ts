@@ -64,11 +64,10 @@ export async function reconcile(
   const isStored = !plan.ended || (await storeEnd(context, lease, plan, results));
   const record = isStored ? plan.record : detection.record;
 
-  const mustReattach = leavesPodsDetached(
-    detection.stored.record,
-    record,
-    reader.pods.isListed ? reader.pods.pods : undefined,
-  );
+  // A trial claims no Pod, so those that it sees are the install's.
+  const mustReattach =
+    settings.stateOwner === undefined &&
+    leavesPodsDetached(detection.stored.record, record, reader.pods.isListed ? reader.pods.pods : undefined);
   const isTidy = !mustReattach || (!request.storeOnly && steps.length === 0);
   if (mustReattach && isTidy) await reattach(context, written, record, request.ref);
 

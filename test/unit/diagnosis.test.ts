@@ -49,3 +49,19 @@ test.each([
     LONG_AGO + seconds * 1000,
   );
 });
+
+test("an unselected Pod that is younger than the selected ones is no replacement", () => {
+  const reconcile = watched(one);
+  const pods = [
+    pod("a"),
+    pod("b", {
+      selected: false,
+      createdAt: LONG_AGO + 5000,
+      readySince: undefined,
+      trouble: "CrashLoopBackOff",
+    }),
+  ];
+  reconcile(two, pods.slice(0, 1), { wholeNamespace: false, also: { paused: "true" } });
+  const { reasons } = reconcile(two, pods, { wholeNamespace: false });
+  expect(reasons).toEqual(["RestartStarted", "WorkloadUnhealthy"]);
+});

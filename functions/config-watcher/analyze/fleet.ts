@@ -36,7 +36,9 @@ export function surveyFleet(groups: Group[], finished: WorkloadStatus[], policy:
       ...finished.flatMap(({ provenFor }) => provenFor ?? []),
       ...groups.filter((group) => isProven(group, now) && !failing.includes(group)).map(changeOf),
     ],
-    unproven: judged.filter((group) => hasBegun(group) && !isProven(group, now) && !failing.includes(group)),
+    unproven: judged.filter(
+      (group) => hasBegun(group) && !isProven(group, now) && !failing.includes(group) && !isTurnedDown(group),
+    ),
     unfinished: groups
       .filter((group) => !isFinishedForOrder(group, now))
       .sort((a, b) => orderOf(a) - orderOf(b)),
@@ -49,6 +51,13 @@ export function fleetFor(group: Group, fleet: Fleet, now: number): Fleet {
   if (!isHealthy(group, now)) return fleet;
   const counts = (other: Group): boolean => !other.status?.standIn || orderOf(other) !== orderOf(group);
   return { ...fleet, failing: fleet.failing.filter(counts), unproven: fleet.unproven.filter(counts) };
+}
+
+/** Its patch has been undone, or its Pod will not stop, so no new Pod will come of it. */
+function isTurnedDown({ status, workload, fresh }: Group): boolean {
+  const hasFailed =
+    status?.blockers?.some(({ reason }) => reason === "RolloutFailed" || reason === "PodStuck") ?? false;
+  return hasFailed && fresh.length === 0 && !workload?.spec?.pastDeadline;
 }
 
 export function isHalted({ failing, maxFailures }: Fleet): boolean {

@@ -42,6 +42,7 @@ export function isProven(group: Group, now: number): boolean {
 
 /** Whether content that has since been superseded has broken it, or was still being tried on it. */
 export function isBroken(group: Group): boolean {
+  if (group.status?.wasUnhealthy) return false;
   const failedFor = group.status?.failedFor;
   return (
     group.superseded.some((pod) => !isReady(pod)) ||

@@ -1,3 +1,4 @@
+import { MINUTE } from "../../platform/duration.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector } from "../../platform/kubernetes/selector.ts";
 import { nextInLine, slotsOf } from "../../platform/scheduling/semaphore.ts";
@@ -127,18 +128,19 @@ function decide(
   const shown = { verdicts, plans };
   const stop = plans.find((plan) => plan.stop)?.stop;
   const waiting = stop ? [{ reason: stop.wait, message: stop.message }] : [];
-  if (stop?.name === "pause") return { ...wait(counted, "paused", waiting), ...shown };
+  if (stop?.name === "pause") return { ...wait({ ...counted, remaining }, "paused", waiting), ...shown };
   if (stop)
     return {
       ...wait(counted, "delayed", []),
       ...shown,
       standing: waiting,
-      holdings: undefined,
+      // A short delay keeps its slots, so that a fix does not go to the back of the line.
+      holdings: (stop.until ?? now) - now > MINUTE ? NO_HOLDINGS : undefined,
       requeueAt: stop.until,
     };
   if (policy.dryRun || rules.dryRun) {
     const hasBegun = begun || restart.id !== undefined || restart.workloads.length > 0;
-    if (hasBegun) return { ...wait(counted, "paused", [dryRunPauseEvent(keys)]), ...shown };
+    if (hasBegun) return { ...wait({ ...counted, remaining }, "paused", [dryRunPauseEvent(keys)]), ...shown };
     return { ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, groups)]), ...shown };
   }
 

@@ -33,7 +33,9 @@ export function stepOf(group: Group, plan: GroupPlan, findings: Findings, now: n
 
   const base = (acts && plan.claim) || group.wave || emptyWave(group, now);
   const isStart = begins(group, plan, findings);
-  const starts = isStart ? [...(base.starts ?? []), now].slice(-LOOP_RESTARTS) : base.starts;
+  // A start that found no room is taken back, or restartInterval would hold its next try.
+  const kept = base.starts?.filter((at) => status.startedAt !== undefined || at !== group.status?.startedAt);
+  const starts = isStart ? [...(kept ?? []), now].slice(-LOOP_RESTARTS) : kept;
   const { apiVersion, kind, name, uid } = group.workload ?? NO_WORKLOAD;
   const { restartInterval } = group.policy;
   const wave: Wave = {

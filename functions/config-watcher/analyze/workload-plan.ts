@@ -94,7 +94,7 @@ function planWorkload(group: Group, facts: Facts, now: number): WorkloadPlan {
     done,
     gated: gate !== undefined,
     failing: failure !== undefined,
-    halted: isHalted(facts.fleet) && (gate?.name === "halt" || failure !== undefined),
+    halted: isHalted(facts.fleet) && gate?.name === "halt" && failure === undefined,
     bystander: isBystander(group, facts.fleet, now),
   };
   const isIdle = actions.length === 0 && !failure && !pods.some((pod) => pod.detached && isLive(pod));

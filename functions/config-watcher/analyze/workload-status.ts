@@ -59,6 +59,6 @@ export function nextStatus(group: Group, plan: GroupPlan, findings: Findings, no
     change,
     startedAt: now,
     availableBefore,
-    wasUnhealthy: findings.bystander || undefined,
+    wasUnhealthy: findings.bystander || (before?.wasUnhealthy && !isHealthy(group, now)) || undefined,
   };
 }

@@ -12,7 +12,7 @@ rules:
     verbs: [list, patch]
   - apiGroups: [argoproj.io]
     resources: [rollouts]
-    verbs: [list]
+    verbs: [list, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

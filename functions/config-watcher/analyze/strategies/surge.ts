@@ -6,7 +6,7 @@ import { othersIn } from "../../state/wave-record.ts";
 import { allowedUnavailable, isLive, isReady, isRollingOut, isStarting } from "../availability.ts";
 import type { Event } from "../events.ts";
 import { availableIn, desiredIn, isProven } from "../health.ts";
-import { type Group, hasBegun } from "../targets/groups.ts";
+import { changeOf, type Group, hasBegun } from "../targets/groups.ts";
 import { fallsBackToEvict, maxSurgeOf, obstacleToSurge } from "./choice.ts";
 import { readClaims } from "./claims.ts";
 import { laterVerdicts } from "./evict.ts";
@@ -46,7 +46,8 @@ export const surgeStrategy: Strategy = {
     const maxUnavailable = allowedUnavailable(workload, group.policy);
     const isHeld = group.fixOnly === true || isRollingOut(workload, pods) || hasGivenUp(group, now);
     const spare = isProven(group, now) && !isHeld ? maxUnavailable : undefined;
-    const input = { ...group, workload, now, retrying: status?.backoff?.verb === "evict" };
+    const hasFailed = status?.failedFor === changeOf(group) && !isProven(group, now);
+    const input = { ...group, workload, now, hasFailed, retrying: status?.backoff?.verb === "evict" };
     // 8 desired, 10 available and a maxUnavailable of 2 let the 2 detached Pods go, and 2 more.
     const waves = planWave(input, (surplus) => ({
       detached: surplus + (spare ?? 0),

@@ -23,6 +23,8 @@ export interface WaveInput extends Pick<
 > {
   workload: Workload;
   retrying: boolean;
+  /** Replacements have failed on this content, though they may have gone since. */
+  hasFailed?: boolean;
   now: number;
 }
 
@@ -95,15 +97,19 @@ export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
  */
 function unreadyToEvict(
   unready: Pod[],
-  { workload, pods, stale, superseded, fresh, policy, fixOnly, now }: WaveInput,
+  { workload, pods, stale, superseded, fresh, policy, fixOnly, hasFailed, now }: WaveInput,
   { desired, underWay }: { desired: number; underWay: boolean },
 ): Pod[] {
   // Replacing a Pod that is still starting, for each of a run of edits, would keep the rest from their turn.
-  const broken = unready.filter((pod) => superseded.includes(pod) && !isStarting(pod, now));
+  const mayBeBroken = unready.filter((pod) => superseded.includes(pod) && !isStarting(pod, now));
+  // If the newest content is failing too, one that has not crashed may hold the last good content there was.
+  const isWorse = hasFailed === true || fresh.some(({ trouble }) => trouble);
+  const broken = mayBeBroken.filter(({ trouble }) => trouble !== undefined || !isWorse);
   const isAvailable = (pod: Pod): boolean => availableAt(pod, workload, policy) <= now;
   const attached = pods.filter((pod) => isLive(pod) && !pod.detached);
   const replacements = fresh.filter((pod) => isLive(pod) && !isStranded(workload, pod, now));
   const isSound =
+    !hasFailed &&
     attached.length >= desired &&
     replacements.every(isAvailable) &&
     stale.every((pod) => !superseded.includes(pod) || isReady(pod));

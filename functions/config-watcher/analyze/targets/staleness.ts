@@ -57,8 +57,10 @@ export function withCutoffs(
 }
 
 /** Whether the Pod was there before any of the pending changes, and so is no replacement. */
-export function predatesRestart(pod: Pod, { firstCutoff, changes }: Restart): boolean {
+export function predatesRestart(pod: Pod, { firstCutoff, changes, firstEditAt }: Restart): boolean {
   const cutoff = firstCutoff ?? changes[0]?.cutoff;
+  // A cutoff over a selection has not seen the workload's other Pods, so they go by the time of the edit.
+  if (cutoff?.targets !== undefined && !pod.selected && pod.createdAt + SECOND <= firstEditAt) return true;
   return cutoff !== undefined && predates(pod, cutoff);
 }
 
