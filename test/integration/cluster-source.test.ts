@@ -133,3 +133,24 @@ test("the built-in source follows a cluster-scoped type, whatever namespaces it 
     ],
   ]);
 });
+
+test("each namespace has its own queue, and an adapter that is replaced drops what it had queued", async () => {
+  const [slow, quick] = await Promise.all([1, 2].map(() => createScratchNamespace(kubernetes, "source")));
+  const create = (namespace, name) => kubernetes.create(configMaps(namespace), { metadata: { name } });
+  const names = () => requests.map(({ headers }) => headers["ce-name"]).filter((name) => !name.includes("."));
+  const { url, requests } = await startSink(() =>
+    requests.at(-1).headers["ce-name"] === "stuck" ? new Promise(() => {}) : 204,
+  );
+  const source = await startSource(kubernetes, { sink: url, namespaces: [slow, quick] });
+  onTestFinished(() => source.stop());
+  await create(slow, "stuck");
+  await create(slow, "dropped");
+  await create(quick, "passes");
+  await expect.poll(() => new Set(names()), { timeout: 10_000 }).toEqual(new Set(["passes", "stuck"]));
+
+  await source.setNamespaces([quick], async () => {
+    await create(quick, "twice");
+    await expect.poll(() => names().slice(2), { timeout: 10_000 }).toEqual(["twice", "twice"]);
+  });
+  expect(names()).not.toContain("dropped");
+});

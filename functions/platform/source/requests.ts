@@ -1,4 +1,5 @@
 import { CloudEvent, HTTP } from "cloudevents";
+import type { WatchEvent } from "../kubernetes/client.ts";
 import type { ResourceType } from "../kubernetes/resources.ts";
 
 export type SourceAction = "add" | "update" | "delete";
@@ -21,6 +22,14 @@ export interface Feed {
   serialize?: (data: object) => string;
 }
 
+export function actionOf(change: WatchEvent<unknown>["type"]): SourceAction {
+  return change === "ADDED" ? "add" : change === "DELETED" ? "delete" : "update";
+}
+
+export function eventTypeOf(mode: SourceMode, action: SourceAction): string {
+  return `dev.knative.apiserver.${mode === "Resource" ? "resource" : "ref"}.${action}`;
+}
+
 /** The binary-mode CloudEvent that an ApiServerSource sends about an object. */
 export function changeRequest(
   action: SourceAction,
@@ -29,7 +38,7 @@ export function changeRequest(
 ): SourceRequest {
   const { name, namespace } = object.metadata;
   const headers = headersOf({
-    type: `dev.knative.apiserver.${mode === "Resource" ? "resource" : "ref"}.${action}`,
+    type: eventTypeOf(mode, action),
     source: "https://kubernetes.default.svc",
     subject: `/apis/${apiVersion}${namespace ? `/namespaces/${namespace}` : ""}/${plural}/${name}`,
     datacontenttype: "application/json",

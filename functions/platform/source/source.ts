@@ -38,8 +38,9 @@ const RETRIED = new Set([0, 404, 413, 425, 429, 502, 503, 504]);
 const PAUSES = [100, 200, 400, 800, 1600];
 
 /**
- * Works as an ApiServerSource does, faults included: it sends one event at a time with no timeout, drops
- * an event after five retries, and sends nothing for what happened while it was not watching.
+ * Works as an ApiServerSource does, faults included: it has a queue for each namespace, or a single one for `*`,
+ * and sends one event of each at a time with no timeout. It drops an event after five retries, and its queues
+ * when it is stopped. It sends nothing for what happened while it was not watching.
  */
 export async function startSource(kubernetes: Kubernetes, options: SourceOptions): Promise<Source> {
   const { namespaces, labelSelector, type } = options;
@@ -48,7 +49,7 @@ export async function startSource(kubernetes: Kubernetes, options: SourceOptions
   const stats = { sent: 0, retried: 0, dropped: 0 };
   const stopping = new AbortController();
   const { signal } = stopping;
-  let queue = Promise.resolve();
+  const queues = new Map<string | undefined, Promise<void>>();
 
   async function deliver(action: SourceAction, object: Stored): Promise<void> {
     if (signal.aborted) return;
@@ -74,7 +75,7 @@ export async function startSource(kubernetes: Kubernetes, options: SourceOptions
   async function stop(): Promise<void> {
     stopping.abort();
     await Promise.all(watches.map((each) => each.stop()));
-    await queue;
+    await Promise.all(queues.values());
   }
 
   try {
@@ -84,7 +85,11 @@ export async function startSource(kubernetes: Kubernetes, options: SourceOptions
         { apiVersion, plural, namespace },
         labelSelector,
         (action, object) => {
-          queue = queue.then(() => deliver(action, object));
+          const queue = queues.get(namespace) ?? Promise.resolve();
+          queues.set(
+            namespace,
+            queue.then(() => deliver(action, object)),
+          );
         },
       );
       watches.push(watch);
@@ -98,7 +103,7 @@ export async function startSource(kubernetes: Kubernetes, options: SourceOptions
     stats,
     async idle() {
       await Promise.all(watches.map((each) => each.catchUp(signal)));
-      await queue;
+      await Promise.all(queues.values());
     },
     stop,
   };

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Kubernetes } from "../kubernetes/client.ts";
 import { follow } from "../kubernetes/follow.ts";
 import type { Address, Metadata, Stored } from "../kubernetes/resources.ts";
-import type { SourceAction } from "./requests.ts";
+import { actionOf, type SourceAction } from "./requests.ts";
 
 export interface Watch {
   /** Resolves once the watch has reported the objects as they stand now. */
@@ -33,7 +33,7 @@ export async function watchChanges(
     onEvent({ type, object }) {
       note(object.metadata);
       if (type === "DELETED") known.delete(object.metadata.uid);
-      onChange(type === "ADDED" ? "add" : type === "DELETED" ? "delete" : "update", object);
+      onChange(actionOf(type), object);
     },
   });
 
