@@ -2,13 +2,15 @@ import { CONFIG_WATCHER } from "./config-watcher/controller.ts";
 import { createApp } from "./platform/controller/app.ts";
 import { messageOf } from "./platform/error-message.ts";
 import { closeOnSignal, listen } from "./platform/http/server.ts";
+import { listenStandalone } from "./platform/source/standalone.ts";
 
 // The production entry.
 
 async function main(): Promise<void> {
   // The image's build loads everything once and exits, which fills Node's compile cache.
   if (process.argv.includes("--warm")) return;
-  const { close } = await listen(await createApp(CONFIG_WATCHER, process.env));
+  const start = process.argv.includes("--standalone") ? listenStandalone : listen;
+  const { close } = await start(await createApp(CONFIG_WATCHER, process.env));
   closeOnSignal(close);
 }
 

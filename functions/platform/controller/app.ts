@@ -3,13 +3,15 @@ import { systemClock } from "../clock.ts";
 import { messageOf } from "../error-message.ts";
 import { createEventApp } from "../http/event-app.ts";
 import { Kubernetes } from "../kubernetes/client.ts";
-import { type ConnectionChoice, loadConnection } from "../kubernetes/kubeconfig.ts";
+import { type Connection, type ConnectionChoice, loadConnection } from "../kubernetes/kubeconfig.ts";
 import { createLog, type Log } from "../log.ts";
 import type { Controller } from "./controller.ts";
 import { createHandlers } from "./handlers.ts";
+import type { Metrics } from "./instruments.ts";
 import { countApiError, createMetrics } from "./metrics.ts";
 import { carriesObject } from "./route.ts";
 import { Runtime } from "./runtime.ts";
+import { followSelected, type Selection } from "./selected-namespaces.ts";
 import type { Environment, RuntimeSettings } from "./settings.ts";
 
 /** A controller as an HTTP function. */
@@ -18,6 +20,11 @@ export interface ControllerApp<Settings extends RuntimeSettings = RuntimeSetting
   controller: Controller;
   settings: Settings;
   log: Log;
+  connection: Connection;
+  runtime: Runtime;
+  metrics: Metrics;
+  /** Undefined without `WATCH_NAMESPACE_SELECTOR`. */
+  selection: Selection | undefined;
   /** Stops taking on work, and hands over what is queued. */
   shutdown: () => Promise<void>;
   /** Sends the Events and metrics that are still waiting. */
@@ -45,6 +52,7 @@ export async function createApp<Settings extends RuntimeSettings>(
     inFlight: 12,
     onError: (error) => countApiError(metrics, error),
   });
+  const selection = await followSelected(kubernetes, settings.scope, log);
   const parts = { settings, kubernetes, clock: systemClock, log, metrics };
   const runtime = new Runtime(controller, parts);
   const app = createEventApp({
@@ -58,7 +66,8 @@ export async function createApp<Settings extends RuntimeSettings>(
     const closed = metrics
       .close()
       .catch((error: unknown) => log.warn(`Could not send the last metrics: ${messageOf(error)}`));
-    await Promise.all([runtime.recorder.idle(), closed]);
+    await Promise.all([runtime.recorder.idle(), closed, selection?.stop()]);
   }
-  return { app, controller, settings, log, shutdown: () => runtime.shutdown(), flush };
+  const shutdown = (): Promise<void> => runtime.shutdown();
+  return { app, controller, settings, log, connection, runtime, metrics, selection, shutdown, flush };
 }

@@ -25,7 +25,11 @@ export function carriesObject(controller: Controller, type: string): boolean {
 }
 
 /** Nothing in an event is believed beyond which object it names, so a forged one can only cause a reconcile. */
-export function routeOf(controller: Controller, scope: Scope, { type, data }: ReceivedEvent): Route {
+export function routeOf(
+  controller: Controller,
+  scope: Scope,
+  { type, data }: Pick<ReceivedEvent, "type" | "data">,
+): Route {
   if (type === PING_TYPE) return { task: "sweep" };
   if (!carriesObject(controller, type)) return { task: "ignore", why: "the type is not one of ours" };
 

@@ -1,13 +1,20 @@
+import type { Selector } from "../kubernetes/selector.ts";
+
 /** The namespaces that a controller may touch. */
 export interface Scope {
   everywhere: boolean;
   named: string[];
+  /** Narrows `everywhere` to the namespaces with these labels. */
+  selector?: Selector;
+  /** The namespaces that have them. The function always knows; a reader who may not list namespaces does not. */
+  selected?: ReadonlySet<string>;
 }
 
 const SYSTEM_NAMESPACE = /^(kube|knative)-/;
 
 /** An object of a cluster-scoped kind has no namespace, and is always covered. */
-export function covers({ everywhere, named }: Scope, namespace: string | undefined): boolean {
+export function covers({ everywhere, named, selected }: Scope, namespace: string | undefined): boolean {
   if (namespace === undefined) return true;
-  return named.includes(namespace) || (everywhere && !SYSTEM_NAMESPACE.test(namespace));
+  if (named.includes(namespace)) return true;
+  return everywhere && !SYSTEM_NAMESPACE.test(namespace) && (selected?.has(namespace) ?? true);
 }

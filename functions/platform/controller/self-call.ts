@@ -1,9 +1,12 @@
 import type { Socket } from "node:net";
-import { MINUTE } from "../duration.ts";
+import { MINUTE, SECOND } from "../duration.ts";
 import { messageOf } from "../error-message.ts";
 import { sendEvent } from "../http/cloud-events.ts";
 
 export type CallOutcome = { kind: "accepted" | "busy" } | { kind: "failed"; problem: string };
+
+/** Knative's activator takes the connection at once, and holds the request for as long as a Pod takes to start. */
+const TIMEOUTS = { connect: 10 * SECOND, timeout: MINUTE, hold: 5 * MINUTE };
 
 interface Caller {
   name: string;
@@ -25,7 +28,7 @@ export class SelfCaller {
   }
 
   /** Away from Knative there is no `SELF_URL`, and the address that it was called on stands in. */
-  calledOn({ localAddress = "127.0.0.1", localPort }: Socket): void {
+  calledOn({ localAddress = "127.0.0.1", localPort }: Pick<Socket, "localAddress" | "localPort">): void {
     const url = `http://${localAddress.includes(":") ? `[${localAddress}]` : localAddress}:${localPort}`;
     if (URL.canParse(url)) this.#url ??= new URL(url);
   }
@@ -34,7 +37,7 @@ export class SelfCaller {
   async call(data: object, timeout = MINUTE): Promise<CallOutcome> {
     if (!this.#url) return { kind: "failed", problem: "its address is unknown" };
     const event = { type: continueTypeOf(this.#controller), source: this.#controller.name, data };
-    const answer = await sendEvent(this.#url, event, { timeout, hold: 5 * MINUTE }).catch(messageOf);
+    const answer = await sendEvent(this.#url, event, { ...TIMEOUTS, timeout }).catch(messageOf);
     if (typeof answer === "string") return { kind: "failed", problem: answer };
     if (answer === 503 || answer === 429) return { kind: "busy" };
     return answer < 300 ? { kind: "accepted" } : { kind: "failed", problem: `it answered ${answer}` };

@@ -48,12 +48,19 @@ export function readRuntimeSettings(
   const read = settingsReader(environment);
   const service = read("K_SERVICE", parsed);
   const route = `http://${service}.${namespace}.svc`;
+  const scope = read("WATCH_NAMESPACE", parseScope) ?? { everywhere: false, named: [namespace] };
+  const selector = read("WATCH_NAMESPACE_SELECTOR", parseSelector);
+  if (selector && !scope.everywhere) {
+    throw new Error(
+      'WATCH_NAMESPACE_SELECTOR chooses among all namespaces, so it needs WATCH_NAMESPACE="*". Set that, or remove the selector.',
+    );
+  }
   return {
     port: read("PORT", parsePort) ?? 8080,
     host: read("HOST", parsed),
     namespace,
     service: service ?? controller,
-    scope: read("WATCH_NAMESPACE", parseScope) ?? { everywhere: false, named: [namespace] },
+    scope: selector ? { ...scope, selector } : scope,
     labels: read("WATCH_LABELS", parseSelector) ?? [],
     stateNamespace: read("STATE_NAMESPACE", parseNamespace) ?? namespace,
     selfUrl: read("SELF_URL", parseUrl) ?? (service && URL.canParse(route) ? new URL(route) : undefined),

@@ -29,6 +29,8 @@ export interface Source {
   id: string;
   type: ResourceType;
   namespace: string | undefined;
+  /** Narrows the built-in source's watch. */
+  labelSelector?: string | undefined;
 }
 
 export function sourcesOf(kinds: ResourceType[], { everywhere, named }: Scope): Source[] {

@@ -10,6 +10,8 @@ export const PATIENCE = 2 * SECOND;
 /** After a failed call, workers start without one for so long before the next is tried. */
 export const WHILE_UNREACHABLE = 30 * SECOND;
 const HAND_OVERS_AT_ONCE = 8;
+/** With no answer at all, that sends 160 objects a second. */
+const HAND_OVER_PATIENCE = 50;
 
 export interface PoolOptions extends WorkerOptions {
   /** Sends the `continue` event for an object. */
@@ -52,15 +54,23 @@ export class WorkerPool {
     this.#shuttingDown = true;
     for (const worker of this.#workers.keys()) worker.stop();
     await Promise.all([...this.#workers.values(), this.#hiring]);
+    const handOver = async (item: Item): Promise<void> => {
+      // The route may still lead here for a moment.
+      for (let attempt = 1; (await call(item)).kind === "busy" && attempt < 3; attempt++)
+        await sleep(clock, 100);
+      queue.release(item, undefined);
+    };
+    const calls: Promise<void>[] = [];
     const handOverAll = async (): Promise<void> => {
       for (let item; (item = queue.takeToHandOver({ evenIfCapped: true }));) {
-        // The route may still lead here for a moment.
-        for (let attempt = 1; (await call(item)).kind === "busy" && attempt < 3; attempt++)
-          await sleep(clock, 100);
-        queue.release(item, undefined);
+        const sent = handOver(item);
+        calls.push(sent);
+        // The next instance may start only after this one has gone. Knative still delivers what was sent.
+        await this.#atMost(HAND_OVER_PATIENCE, sent);
       }
     };
     await Promise.all(Array.from({ length: HAND_OVERS_AT_ONCE }, handOverAll));
+    await Promise.all(calls);
   }
 
   #needsWorker(): boolean {
@@ -79,15 +89,20 @@ export class WorkerPool {
   }
 
   async #handOver(item: Item): Promise<void> {
-    const { queue, clock } = this.#options;
-    const outcome = await new Promise<CallOutcome | undefined>((resolve) => {
-      const cancel = clock.after(PATIENCE, () => resolve(undefined));
-      void this.#call(item).then(resolve).finally(cancel);
-    });
+    const { queue } = this.#options;
+    const outcome = await this.#atMost(PATIENCE, this.#call(item));
     const isAccepted = outcome?.kind === "accepted";
     // If it is no longer being handed over, the call came back to this instance.
     if (item.state === "handingOver") queue.release(item, isAccepted ? undefined : item);
     if (!isAccepted && this.#needsWorker()) void this.#startWorker();
+  }
+
+  /** Undefined if the work takes longer. It goes on all the same. */
+  #atMost<T>(milliseconds: number, work: Promise<T>): Promise<T | undefined> {
+    return new Promise((resolve, reject) => {
+      const cancel = this.#options.clock.after(milliseconds, () => resolve(undefined));
+      void work.then(resolve, reject).finally(cancel);
+    });
   }
 
   async #call(item: Item): Promise<CallOutcome> {

@@ -104,13 +104,13 @@ export interface OutgoingEvent {
 }
 
 /**
- * Posts in binary mode and resolves to the status once the headers have come. The call stays open
- * until the receiver ends it, or for `hold` milliseconds of silence.
+ * Posts in binary mode and resolves to the status once the headers have come. It waits `connect` milliseconds
+ * for a connection, then `timeout` for them. The call stays open until the receiver ends it, or for `hold` of silence.
  */
 export async function sendEvent(
   url: URL,
   { extensions, ...event }: OutgoingEvent,
-  { timeout, hold = timeout }: { timeout: number; hold?: number },
+  { timeout, connect = timeout, hold = timeout }: { timeout: number; connect?: number; hold?: number },
 ): Promise<number> {
   const message = HTTP.binary(
     new CloudEvent({ ...extensions, ...event, datacontenttype: "application/json" }),
@@ -122,9 +122,14 @@ export async function sendEvent(
       agent: false,
       timeout: hold,
     });
-    const timer = setTimeout(
-      () => request.destroy(new Error(`no answer in ${formatDuration(timeout)}`)),
-      timeout,
+    const expect = (what: string, within: number): NodeJS.Timeout =>
+      setTimeout(() => request.destroy(new Error(`no ${what} in ${formatDuration(within)}`)), within);
+    let timer = expect("connection", connect);
+    request.on("socket", (socket) =>
+      socket.once("connect", () => {
+        clearTimeout(timer);
+        timer = expect("answer", timeout);
+      }),
     );
     request.on("timeout", () => request.destroy(new Error("the receiver fell silent")));
     request.on("error", reject).on("close", () => clearTimeout(timer));

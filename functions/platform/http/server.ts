@@ -52,7 +52,7 @@ export async function listen({ app, settings, log, shutdown, flush }: Controller
   return { port, close };
 }
 
-function within(milliseconds: number, work: Promise<unknown>): Promise<unknown> {
+export function within(milliseconds: number, work: Promise<unknown>): Promise<unknown> {
   return Promise.race([work, sleep(milliseconds, undefined, { ref: false })]);
 }
 

@@ -1,12 +1,62 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../duration.ts";
+import { withDeadline } from "../deadline.ts";
+import { MINUTE, SECOND } from "../duration.ts";
 import { messageOf } from "../error-message.ts";
 import type { Kubernetes, WatchEvent } from "./client.ts";
 import { failedWith } from "./errors.ts";
 import type { Address, Stored } from "./resources.ts";
 
-export interface FollowOptions<T> {
+/** A connection can die without a word, so each watch is renewed after this long. */
+const WATCH_LIFETIME = 5 * MINUTE;
+const SHORTEST_PAUSE = 50;
+const LONGEST_PAUSE = 5 * SECOND;
+
+export interface WatchingOptions<T> {
   labelSelector?: string | undefined;
+  signal: AbortSignal;
+  /** Gives the version to watch from: at first, and whenever the API server no longer has the history to resume. */
+  list: () => Promise<string>;
+  /** The watch is not read until this resolves. */
+  onEvent: (event: WatchEvent<T>) => void | Promise<void>;
+  /** Told of each failure, but not of a short break. Writes to stderr if unset. */
+  onProblem?: ((problem: string) => void) | undefined;
+}
+
+/** Watches until `signal` aborts, resuming after any break. It never fails. */
+export async function keepWatching<T>(
+  kubernetes: Kubernetes,
+  address: Address<T>,
+  { labelSelector, signal, list, onEvent, onProblem = console.error }: WatchingOptions<T>,
+  resourceVersion?: string,
+): Promise<void> {
+  let pause = SHORTEST_PAUSE;
+  while (!signal.aborted) {
+    const startedAt = Date.now();
+    try {
+      const from = (resourceVersion ??= await list());
+      await withDeadline(WATCH_LIFETIME, signal, async (untilRenewed) => {
+        const options = { resourceVersion: from, labelSelector, signal: untilRenewed };
+        for await (const event of kubernetes.watch(address, options)) {
+          if (event.type !== "BOOKMARK") await onEvent(event);
+          resourceVersion = event.object.metadata.resourceVersion;
+          pause = SHORTEST_PAUSE;
+        }
+      });
+      pause = SHORTEST_PAUSE;
+    } catch (error) {
+      if (signal.aborted) return;
+      pause = Date.now() - startedAt > MINUTE ? SHORTEST_PAUSE : Math.min(2 * pause, LONGEST_PAUSE);
+      // After etcd is restored from a backup, the version lies in its future.
+      if (failedWith(error, "expired") || /Too large resource version/.test(messageOf(error)))
+        resourceVersion = undefined;
+      else if (!failedWith(error, "transient") || pause === LONGEST_PAUSE)
+        onProblem(`Cannot follow ${address.plural}, and will try again: ${messageOf(error)}`);
+    }
+    await sleep(pause, undefined, { signal }).catch(() => {});
+  }
+}
+
+export interface FollowOptions<T> extends Pick<WatchingOptions<T>, "labelSelector" | "onProblem"> {
   /** Applies to lists. Events always hold whole objects. */
   metadataOnly?: boolean;
   /** Called first, and again whenever the API server no longer has the history to resume from. */
@@ -22,10 +72,11 @@ export interface Follower {
 export async function follow<T>(
   kubernetes: Kubernetes,
   address: Address<T>,
-  { labelSelector, metadataOnly = false, onList, onEvent }: FollowOptions<T>,
+  { metadataOnly = false, onList, ...options }: FollowOptions<T>,
 ): Promise<Follower> {
   const stopping = new AbortController();
   const { signal } = stopping;
+  const { labelSelector } = options;
 
   async function list(): Promise<string> {
     const items: Stored<T>[] = [];
@@ -38,28 +89,7 @@ export async function follow<T>(
     return version;
   }
 
-  async function watchFrom(resourceVersion: string | undefined): Promise<void> {
-    while (!signal.aborted) {
-      let pause = 50;
-      try {
-        resourceVersion ??= await list();
-        for await (const event of kubernetes.watch(address, { resourceVersion, labelSelector, signal })) {
-          resourceVersion = event.object.metadata.resourceVersion;
-          if (event.type !== "BOOKMARK") onEvent(event);
-        }
-      } catch (error) {
-        if (failedWith(error, "expired")) resourceVersion = undefined;
-        else if (failedWith(error, "transient")) pause = 100;
-        else {
-          console.error(`Cannot follow ${address.plural}, and will try again: ${messageOf(error)}`);
-          pause = 2 * SECOND;
-        }
-      }
-      await sleep(pause, undefined, { signal }).catch(() => {});
-    }
-  }
-
-  const watching = watchFrom(await list());
+  const watching = keepWatching(kubernetes, address, { ...options, signal, list }, await list());
   return {
     async stop() {
       stopping.abort();
