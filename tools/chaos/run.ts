@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ObjectRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { SECOND } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import type { ClusterAccess } from "../cluster/access.ts";
@@ -72,10 +73,7 @@ export async function runSchedule(
 
     fleet.stormy = true;
     await (schedule.badValue ? breakAndMend(run) : edit(run));
-    await Promise.all([
-      interlude?.afterEdits(),
-      holdsWithin(STORM, () => witness.hasConverged(editor.newest)),
-    ]);
+    await Promise.all([interlude?.afterEdits(), weatherStorm(run)]);
     await fleet.calm();
     await editor.delivered();
     await editor.sweep();
@@ -128,22 +126,37 @@ async function failProbes({ dice, tenant, fleet, witness }: Run, most: number): 
   }
 }
 
-async function awaitRecovery({ tenant, editor, witness, violations }: Run): Promise<void> {
-  const records = (): ReturnType<Tenant["record"]>[] => CONFIGS.map((name) => tenant.record(name));
-  const isSettled = async (): Promise<boolean> =>
-    witness.hasConverged(editor.newest) &&
-    (await Promise.all(records())).every((record) => record && !record.restart);
+/** The storm ends early once there is nothing left for it to spoil. */
+async function weatherStorm(run: Run): Promise<void> {
+  const { death, unreliableSource, faultRate } = run.schedule;
+  // With no other fault the restart is sure to go on, so a slow machine must not spare it its death.
+  if (death && !unreliableSource && faultRate === 0)
+    await holdsWithin(RECOVERY, () => run.fleet.struck.has(death.signal) || isSettled(run));
+  await holdsWithin(STORM, () => isSettled(run));
+}
+
+async function isSettled({ tenant, editor, witness }: Run): Promise<boolean> {
+  if (!witness.hasConverged(editor.newest)) return false;
+  return (await recordsOf(tenant)).every((record) => record && !record.restart);
+}
+
+function recordsOf(tenant: Tenant): Promise<(ObjectRecord | undefined)[]> {
+  return Promise.all(CONFIGS.map((name) => tenant.record(name)));
+}
+
+async function awaitRecovery(run: Run): Promise<void> {
+  const { tenant, witness, violations } = run;
   try {
-    await until("every Pod to hold the newest content, with nothing owed", isSettled, RECOVERY);
+    await until("every Pod to hold the newest content, with nothing owed", () => isSettled(run), RECOVERY);
   } catch (error) {
     const statuses = await Promise.all(CONFIGS.map((name) => tenant.statuses(name)));
-    const state = JSON.stringify({ records: await Promise.all(records()), statuses });
+    const state = JSON.stringify({ records: await recordsOf(tenant), statuses });
     violations.push(`${messageOf(error)}\n${witness.describePods()}\n${state}`);
   }
   // Long enough for a needless eviction to show.
   await sleep(SECOND);
 }
 
-function holdsWithin(timeout: number, holds: () => boolean): Promise<boolean> {
+function holdsWithin(timeout: number, holds: () => boolean | Promise<boolean>): Promise<boolean> {
   return until("it", holds, timeout).catch(() => false);
 }
