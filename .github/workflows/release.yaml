@@ -40,3 +40,25 @@ jobs:
           push: true
           tags: ${{ steps.meta.outputs.tags }}
           labels: ${{ steps.meta.outputs.labels }}
+
+  chart:
+    needs: image
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: read
+      packages: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: azure/setup-helm@v4
+      - name: Publish the chart, naming the image of this release
+        env:
+          TOKEN: ${{ secrets.GITHUB_TOKEN }}
+        run: |
+          version="${GITHUB_REF_NAME#v}"
+          # A registry takes names in lower case only.
+          sed -i "s|repository: \"\"|repository: ghcr.io/${GITHUB_REPOSITORY,,}|" charts/config-watcher/values.yaml
+          helm lint --strict charts/config-watcher
+          helm package charts/config-watcher --version "$version" --app-version "$version"
+          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
+          helm push "config-watcher-$version.tgz" "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/charts"

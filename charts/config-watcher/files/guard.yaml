@@ -1,0 +1,102 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: config-watcher-guard
+  labels:
+    app.kubernetes.io/name: config-watcher
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { operations: [UPDATE], apiGroups: [""], apiVersions: ["*"], resources: [pods] }
+      - operations: [UPDATE]
+        apiGroups: [apps]
+        apiVersions: ["*"]
+        resources: [deployments, statefulsets, daemonsets]
+      - { operations: [UPDATE], apiGroups: [argoproj.io], apiVersions: ["*"], resources: [rollouts] }
+  matchConditions:
+    # `this-install` replaces what stands between the second colon and the third.
+    - name: is-config-watcher
+      expression: request.userInfo.username.matches('^system:serviceaccount:[a-z0-9-]+:config-watcher$')
+  variables:
+    - { name: was, expression: dyn(oldObject) }
+    - { name: now, expression: dyn(object) }
+    - { name: isPod, expression: request.resource.resource == 'pods' }
+    - { name: hasTemplate, expression: request.resource.group == 'apps' }
+    - { name: oldLabels, expression: "variables.was.metadata.?labels.orValue({})" }
+    - { name: labels, expression: "variables.now.metadata.?labels.orValue({})" }
+    - { name: oldOwners, expression: "variables.was.metadata.?ownerReferences.orValue([])" }
+    - { name: owners, expression: "variables.now.metadata.?ownerReferences.orValue([])" }
+    - { name: oldAnnotations, expression: "variables.was.spec.template.metadata.?annotations.orValue({})" }
+    - { name: annotations, expression: "variables.now.spec.template.metadata.?annotations.orValue({})" }
+    # Each row is a map before the patch, the same map after it, and the keys that may differ. Naming what
+    # may change, and not what may not, also protects the fields that a later Kubernetes adds.
+    # The API server itself writes `generation`, `managedFields` and a DaemonSet's template generation.
+    - name: maps
+      expression: |-
+        variables.isPod ? [
+          [variables.was, variables.now, dyn(['metadata'])],
+          [variables.was.metadata, variables.now.metadata, dyn(['managedFields', 'labels', 'ownerReferences'])],
+          [dyn(variables.oldLabels), dyn(variables.labels), dyn(['pod-template-hash', 'k8spatterns.io/detached'])]
+        ] : [
+          [variables.was, variables.now, dyn(['metadata', 'spec'])],
+          [variables.was.metadata, variables.now.metadata, dyn(['managedFields', 'generation', 'annotations'])],
+          [
+            dyn(variables.was.metadata.?annotations.orValue({})),
+            dyn(variables.now.metadata.?annotations.orValue({})),
+            dyn(request.resource.resource == 'daemonsets' ? ['deprecated.daemonset.template.generation'] : [])
+          ],
+          [variables.was.spec, variables.now.spec, dyn([variables.hasTemplate ? 'template' : 'restartAt'])]
+        ] + (variables.hasTemplate ? [
+          [variables.was.spec.template, variables.now.spec.template, dyn(['metadata'])],
+          [variables.was.spec.template.metadata, variables.now.spec.template.metadata, dyn(['annotations'])]
+        ] : [])
+    - name: detaches
+      expression: |-
+        'pod-template-hash' in variables.oldLabels && !('pod-template-hash' in variables.labels) &&
+        variables.labels[?'k8spatterns.io/detached'] == variables.oldLabels[?'pod-template-hash'] &&
+        variables.oldOwners.exists(owner, owner.kind == 'ReplicaSet' && owner.?controller.orValue(false)) &&
+        !variables.owners.exists(owner, owner.?controller.orValue(false))
+    - name: reattaches
+      expression: |-
+        'k8spatterns.io/detached' in variables.oldLabels && !('k8spatterns.io/detached' in variables.labels) &&
+        variables.labels[?'pod-template-hash'] == variables.oldLabels[?'k8spatterns.io/detached']
+  validations:
+    - reason: Forbidden
+      message: config-watcher may change only the fields that a restart writes
+      expression: |-
+        variables.maps.all(row,
+          row[0].all(key, key in row[2] || (key in row[1] && row[0][key] == row[1][key])) &&
+          row[1].all(key, key in row[2] || key in row[0]))
+    - reason: Forbidden
+      message: config-watcher may only detach a Pod from its ReplicaSet, or reattach it
+      expression: |-
+        !variables.isPod || variables.detaches || variables.reattaches ||
+        (variables.labels == variables.oldLabels && variables.owners == variables.oldOwners)
+    - reason: Forbidden
+      message: of a Pod's owners, config-watcher may change only whether its ReplicaSet is the controller
+      expression: |-
+        !variables.isPod || (
+          size(variables.owners) == size(variables.oldOwners) &&
+          variables.oldOwners.all(old, variables.owners.exists(owner, owner == old || (
+            old.apiVersion == 'apps/v1' && old.kind == 'ReplicaSet' &&
+            owner.?controller.orValue(false) == variables.reattaches &&
+            old.all(key, key == 'controller' || (key in owner && owner[key] == old[key])) &&
+            owner.all(key, key == 'controller' || key in old)))))
+    - reason: Forbidden
+      message: of a Pod template's annotations, config-watcher may set only one k8spatterns.io/restart-HASH
+      expression: |-
+        !variables.hasTemplate || (
+          variables.oldAnnotations.all(key, key in variables.annotations) &&
+          [variables.annotations.filter(key, variables.annotations[?key] != variables.oldAnnotations[?key])].all(keys,
+            size(keys) <= 1 && keys.all(key, key.matches('^k8spatterns[.]io/restart-[0-9a-f]{10}$'))))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: config-watcher-guard
+  labels:
+    app.kubernetes.io/name: config-watcher
+spec:
+  policyName: config-watcher-guard
+  validationActions: [Deny]

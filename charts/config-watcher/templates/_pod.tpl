@@ -1,0 +1,74 @@
+{{/* Each takes a list: the root and the controller. */}}
+
+{{- define "config-watcher.env" -}}
+{{- $values := (index . 0).Values -}}
+{{- $env := dict -}}
+{{- range (index . 1).env -}}
+  {{- if .secretFrom -}}
+    {{- $_ := set $env .name (dict "valueFrom" (dict "secretKeyRef" (get $values .secretFrom))) -}}
+  {{- else -}}
+    {{- $_ := set $env .name .value -}}
+  {{- end -}}
+{{- end -}}
+{{- with ternary "*" (join "," $values.watch.namespaces) $values.watch.clusterWide -}}
+  {{- $_ := set $env "WATCH_NAMESPACE" . -}}
+{{- end -}}
+{{- with trim $values.watch.namespaceSelector -}}
+  {{- $_ := set $env "WATCH_NAMESPACE_SELECTOR" . -}}
+{{- end -}}
+{{- range $name, $value := $values.env -}}
+  {{- $_ := set $env $name $value -}}
+{{- end -}}
+{{- $list := list -}}
+{{- range $name, $value := $env -}}
+  {{- if kindIs "map" $value -}}
+    {{- $list = append $list (dict "name" $name "valueFrom" $value.valueFrom) -}}
+  {{- else -}}
+    {{- /* toString would write a million as 1e+06. */ -}}
+    {{- $list = append $list (dict "name" $name "value" (ternary $value (toJson $value) (kindIs "string" $value))) -}}
+  {{- end -}}
+{{- end -}}
+{{- toYaml $list -}}
+{{- end -}}
+
+{{- define "config-watcher.podSpec" -}}
+{{- $root := index . 0 -}}
+{{- $controller := index . 1 -}}
+{{- $values := $root.Values -}}
+{{- $image := $values.image -}}
+{{- /* To Knative, port 0 is the container's own. */ -}}
+{{- $port := ternary "http" 0 $values.standalone -}}
+serviceAccountName: {{ $controller.name }}
+{{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- with get $values $field }}
+{{ $field }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+containers:
+  - name: {{ $controller.name }}
+    {{- if $image.digest }}
+    image: {{ printf "%s@%s" $image.repository $image.digest | quote }}
+    {{- else }}
+    image: {{ printf "%s:%s" $image.repository ($image.tag | default $root.Chart.AppVersion) | quote }}
+    {{- end }}
+    {{- with concat ($controller.args | default list) (ternary (list "--standalone") list $values.standalone) }}
+    args: {{ toJson . }}
+    {{- end }}
+    {{- if $values.standalone }}
+    ports: [{ name: http, containerPort: 8080 }]
+    {{- end }}
+    env: {{- include "config-watcher.env" . | nindent 6 }}
+    readinessProbe:
+      httpGet: { path: /readyz, port: {{ $port }} }
+      successThreshold: 1
+    livenessProbe:
+      httpGet: { path: /healthz, port: {{ $port }} }
+      timeoutSeconds: 5
+    resources: {{- toYaml $values.resources | nindent 6 }}
+    securityContext:
+      runAsNonRoot: true
+      readOnlyRootFilesystem: true
+      allowPrivilegeEscalation: false
+      capabilities: { drop: [ALL] }
+      seccompProfile: { type: RuntimeDefault }
+{{- end -}}

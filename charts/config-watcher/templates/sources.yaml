@@ -1,0 +1,36 @@
+{{- if not .Values.standalone }}
+{{- range $controller := include "config-watcher.controllers" . | fromYamlArray }}
+{{- range .sources }}
+---
+apiVersion: sources.knative.dev/v1
+kind: ApiServerSource
+metadata: {{- include "config-watcher.metadata" (list $ $controller .name) | nindent 2 }}
+spec:
+  serviceAccountName: {{ $controller.name }}-source
+  mode: {{ .mode }}
+  resources:
+    - { apiVersion: {{ .apiVersion }}, kind: {{ .kind }} }
+  {{- if $.Values.watch.clusterWide }}
+  namespaceSelector: {}
+  {{- else if $.Values.watch.namespaces }}
+  namespaceSelector:
+    matchExpressions:
+      - { key: kubernetes.io/metadata.name, operator: In, values: {{ toJson $.Values.watch.namespaces }} }
+  {{- end }}
+  sink:
+    {{- if $.Values.components.broker }}
+    ref: { apiVersion: eventing.knative.dev/v1, kind: Broker, name: {{ $controller.name }} }
+    {{- else }}
+    {{ include "config-watcher.serviceRef" $controller }}
+    {{- end }}
+{{- end }}
+---
+apiVersion: sources.knative.dev/v1
+kind: PingSource
+metadata: {{- include "config-watcher.metadata" (list $ . .name) | nindent 2 }}
+spec:
+  schedule: "*/5 * * * *"
+  sink:
+    {{ include "config-watcher.serviceRef" . }}
+{{- end }}
+{{- end }}

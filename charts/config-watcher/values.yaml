@@ -1,0 +1,63 @@
+# A plain Deployment with the built-in source, for a cluster without Knative.
+standalone: false
+
+image:
+  # The published chart names the published image. From a checkout, name your own.
+  repository: ""
+  # The chart's appVersion if empty. A digest takes the tag's place.
+  tag: ""
+  digest: ""
+imagePullSecrets: []
+
+# With neither, it watches the release's namespace.
+watch:
+  # Exactly these namespaces. They must exist.
+  namespaces: []
+  clusterWide: false
+  # With clusterWide, only the namespaces with these labels: "team=shop,tier!=test".
+  namespaceSelector: ""
+
+components:
+  # Starts a Deployment's new Pod before its old one goes. Needs the right to patch Pods.
+  surge: true
+  # Allows `restartStrategy: rollout`. Needs the right to patch workloads.
+  rollout: true
+  # Confines those two rights to what a restart writes. Needs Kubernetes 1.30.
+  guard: false
+  # Handles Secrets too. Make the Secret that fingerprintKey names first.
+  secrets: false
+  # Honours the annotations of Reloader, Wave and configmapcontroller.
+  workloadAnnotations: false
+  # Sends changes through a Broker. Knative only.
+  broker: false
+
+# The chart does not generate the key, because under a new one no recorded fingerprint can be compared.
+fingerprintKey:
+  name: config-watcher-fingerprint-key
+  key: key
+
+# Settings by name. Each is a value, or a `valueFrom`:
+#   RESTART_WINDOW: Mon-Fri 22:00-04:00 Europe/Berlin
+#   NOTIFY_URL: { valueFrom: { secretKeyRef: { name: chat, key: url } } }
+env: {}
+
+# Knative only. 0 scales to zero.
+minScale: 0
+# Standalone only.
+replicas: 1
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    cpu: "1"
+    memory: 256Mi
+
+podLabels: {}
+podAnnotations: {}
+# Stock Knative refuses these four until their feature flags are on.
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""

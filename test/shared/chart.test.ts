@@ -1,0 +1,189 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, readdir, readFile, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { promisify } from "node:util";
+import { dump, load, loadAll } from "js-yaml";
+import { expect, inject, test } from "vitest";
+import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { adminClient } from "../../tools/cluster/access.ts";
+import { runKubectl } from "../../tools/cluster/kubectl.ts";
+import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
+import { BUNDLE, startFunction } from "../../tools/lab/function-process.ts";
+import { Tenant } from "../../tools/lab/tenant.ts";
+import { until } from "../../tools/lab/until.ts";
+import { applyKnativeCrds } from "../support/crds.ts";
+
+const access = inject("cluster");
+const admin = adminClient(access);
+const ROOT = path.resolve(import.meta.dirname, "../..");
+const CHART = path.join(ROOT, "charts/config-watcher");
+const IMAGE = "--set=image.repository=example.com/config-watcher";
+/** In the order to apply them. */
+const COMPONENTS = [
+  "secrets",
+  "surge",
+  "rollout",
+  "workload-annotations",
+  "guard",
+  "broker",
+  "cluster-wide",
+  "namespace-selector",
+];
+
+async function helm(...args: string[]) {
+  const env = { PATH: process.env.PATH, HOME: access.directory, KUBECONFIG: access.kubeconfig };
+  return (await promisify(execFile)(process.env.CONFIG_WATCHER_HELM ?? "helm", args, { env })).stdout;
+}
+
+const template = async (...args: string[]) =>
+  loadAll(await helm("template", "watcher", CHART, IMAGE, ...args)).filter(Boolean) as any[];
+const containerOf = (manifest) => manifest.spec?.template?.spec.containers[0];
+
+function byKey(manifests) {
+  for (const manifest of manifests) containerOf(manifest)?.env.sort((a, b) => a.name.localeCompare(b.name));
+  return Object.fromEntries(manifests.map((each) => [`${each.kind}/${each.metadata.name}`, each]));
+}
+
+async function kustomize(components: string[], standalone: boolean) {
+  const overlay = await mkdtemp(path.join(access.directory, "overlay-"));
+  const base = path.relative(overlay, path.join(ROOT, "knative"));
+  const selector = {
+    op: "add",
+    path: "/spec/template/spec/containers/0/env/-",
+    value: { name: "WATCH_NAMESPACE_SELECTOR", value: "team=a" },
+  };
+  const { version } = JSON.parse(await readFile(path.join(ROOT, "package.json"), "utf8"));
+  const kustomization = {
+    namespace: "shop",
+    resources: [base],
+    components: [
+      ...components.map((name) => `${base}/components/${name}`),
+      ...(standalone ? [`${base}/standalone`] : []),
+    ],
+    transformers: components.includes("guard") ? [`${base}/components/guard/this-install`] : [],
+    images: [{ name: "config-watcher", newName: "example.com/config-watcher", newTag: version }],
+    patches: components.includes("namespace-selector")
+      ? [{ target: { kind: "Service|Deployment" }, patch: dump([selector]) }]
+      : [],
+  };
+  await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));
+  return loadAll(await runKubectl(access.kubectl, ["kustomize", overlay]));
+}
+
+function flagsFor(components: string[], standalone: boolean) {
+  const keys = {
+    "workload-annotations": "components.workloadAnnotations",
+    "cluster-wide": "watch.clusterWide",
+  };
+  const flags = COMPONENTS.map((name) =>
+    name === "namespace-selector"
+      ? `watch.namespaceSelector=${components.includes(name) ? "team=a" : ""}`
+      : `${keys[name] ?? `components.${name}`}=${components.includes(name)}`,
+  );
+  return [...flags, `standalone=${standalone}`].map((flag) => `--set=${flag}`);
+}
+
+const without = (...names) => COMPONENTS.filter((name) => !names.includes(name));
+
+test.for([
+  { standalone: false, components: [] },
+  { standalone: false, components: COMPONENTS },
+  { standalone: false, components: ["secrets", "rollout", "broker"] },
+  { standalone: false, components: ["surge", "workload-annotations", "cluster-wide"] },
+  { standalone: true, components: [] },
+  { standalone: true, components: without("broker") },
+  { standalone: true, components: without("broker", "cluster-wide", "namespace-selector") },
+])(
+  "the chart equals knative/ with $components, standalone $standalone",
+  async ({ components, standalone }) => {
+    const rendered = await template("--namespace=shop", ...flagsFor(components, standalone));
+    expect(byKey(rendered)).toEqual(byKey(await kustomize(components, standalone)));
+  },
+);
+
+test("the chart passes lint, has every component, and turns on surge and rollout", async () => {
+  for (const mode of [true, false]) await helm("lint", "--strict", CHART, IMAGE, `--set=standalone=${mode}`);
+  expect((await readdir(path.join(ROOT, "knative/components"))).toSorted()).toEqual(COMPONENTS.toSorted());
+  const { components }: any = load(await readFile(path.join(CHART, "values.yaml"), "utf8"));
+  expect(Object.keys(components).filter((name) => components[name])).toEqual(["surge", "rollout"]);
+});
+
+test.for([
+  { set: "image.repository=", says: "Name the image" },
+  { set: "components.serge=true", says: "serge" },
+  { set: "watch.namespaces={Shop}", says: "namespaces" },
+  { set: "watch.namespaceSelector=team=a", says: "Set watch.clusterWide=true" },
+  { set: "watch.clusterWide=true,watch.namespaces={shop}", says: "Choose one" },
+  { set: "standalone=true,components.broker=true", says: "needs Knative" },
+  { set: "env.WATCH_SECRETS=true", says: "Set components.secrets instead" },
+])("$set is refused", async ({ set, says }) => {
+  await expect(template(`--set=${set}`)).rejects.toMatchObject({ stderr: expect.stringContaining(says) });
+});
+
+test("settings stay text, and replace the chart's own", async () => {
+  const env = { RESTART_DELAY: "a: {{ b }}\n#", DRY_RUN: false, MAX_CONCURRENT_RESTARTS: 5 };
+  const service = byKey(await template("--namespace=123", `--set-json=env=${JSON.stringify(env)}`))[
+    "Service/config-watcher"
+  ];
+  expect(service.metadata.namespace).toBe("123");
+  expect(containerOf(service).env.filter(({ name }) => name in env)).toEqual([
+    { name: "DRY_RUN", value: "false" },
+    { name: "MAX_CONCURRENT_RESTARTS", value: "5" },
+    { name: "RESTART_DELAY", value: env.RESTART_DELAY },
+  ]);
+});
+
+test("a release is installed, upgraded to standalone, restarts Pods elsewhere, and is removed", async ({
+  onTestFinished,
+}) => {
+  await applyKnativeCrds();
+  const [home, watched] = await Promise.all(
+    ["helm", "shop"].map((stem) => createScratchNamespace(admin, stem)),
+  );
+  const shop = new Tenant(access, admin, watched);
+  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+  await admin.patch(ofKind("v1", "Namespace")(undefined, home), { metadata: { labels } });
+  const release = (verb, ...args) =>
+    helm(
+      verb,
+      "watcher",
+      CHART,
+      `--namespace=${home}`,
+      IMAGE,
+      `--set=watch.namespaces={${watched}}`,
+      ...args,
+    );
+  const service = ofKind("serving.knative.dev/v1", "Service")(home, "config-watcher");
+  const deployment = ofKind<any>("apps/v1", "Deployment")(home, "config-watcher");
+
+  await release("install", "--set=components.broker=true");
+  expect(await admin.get(service)).toBeDefined();
+  await release("upgrade", "--set=standalone=true,components.guard=true,env.RESTART_DELAY=0s");
+  expect(await admin.get(service)).toBeUndefined();
+  await until(
+    "Pod Security to admit the Pod",
+    async () => (await admin.get(deployment)).status?.replicas === 1,
+  );
+
+  // The local nodes run no containers, so the bundle runs here with the Pod's account, arguments and settings.
+  const { env, args } = containerOf(await admin.get(deployment));
+  const settings = Object.fromEntries(env.map(({ name, value }) => [name, value]));
+  const KUBECONFIG = await new Tenant(access, admin, home).kubeconfig();
+  await shop.createConfig();
+  await shop.createApp({ replicas: 2 });
+  const fn = await startFunction({ ...settings, KUBECONFIG }, [process.execPath, BUNDLE, ...args]);
+  onTestFinished(async () => void (await fn.kill()));
+  await until("the first sweep", () => fn.output().includes("Swept."));
+  await shop.edit("two");
+  const [completed] = await until("the restart", async () => {
+    const events = await shop.events("RestartCompleted");
+    return events.length > 0 && events;
+  });
+  expect([await shop.messages(), completed.note]).toEqual([
+    ["two", "two"],
+    expect.stringContaining("2 Pods"),
+  ]);
+
+  await helm("uninstall", "watcher", `--namespace=${home}`);
+  expect(await admin.list(ofKind("rbac.authorization.k8s.io/v1", "Role")(watched))).toEqual([]);
+}, 120_000);
