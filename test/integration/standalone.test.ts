@@ -1,18 +1,17 @@
 import { expect } from "vitest";
+import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
 import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
-import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { configMaps, ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { metadataClient } from "../../functions/platform/source/metadata-client.ts";
 import { BUNDLE, startFunction } from "../../tools/lab/function-process.ts";
 import { until } from "../../tools/lab/until.ts";
+import { CLI } from "../support/cli.ts";
 import { test, times } from "../support/shop.ts";
 
 const rbac = (kind, namespace, name) => ofKind<any>("rbac.authorization.k8s.io/v1", kind)(namespace, name);
 
-async function startStandalone(shop, settings = {}) {
-  const fn = await startFunction({ ...shop.settings, ...settings }, [
-    process.execPath,
-    BUNDLE,
-    "--standalone",
-  ]);
+async function startStandalone(shop, program = [BUNDLE]) {
+  const fn = await startFunction(shop.settings, [process.execPath, ...program, "--standalone"]);
   shop.cleanups.push(fn.kill);
   await until("the first sweep", () => fn.output().includes("Swept."));
   return (shop.fn = fn);
@@ -30,7 +29,7 @@ test("two replicas replace each Pod once, and make no call for an unrelated Conf
   await grantWatch(shop);
   await shop.createConfig();
   await shop.createApp();
-  const replicas = await Promise.all([startStandalone(shop), startStandalone(shop)]);
+  const replicas = await Promise.all([startStandalone(shop), startStandalone(shop, [CLI, "serve"])]);
   const pods = await shop.track();
 
   await shop.createConfig({ podDeleteSelector: null }, { large: "x".repeat(500_000) }, "unrelated");
@@ -43,6 +42,38 @@ test("two replicas replace each Pod once, and make no call for an unrelated Conf
   expect(await shop.reasons()).not.toContain("SelfCallFailed");
   expect(shop.proxy.calls.filter(({ path }) => path.includes("unrelated"))).toEqual([]);
   expect(await Promise.all(replicas.map((fn) => fn.stop()))).toEqual([0, 0]);
+});
+
+test("the next replica finishes the restart of one that was killed", async ({ open }) => {
+  const shop = await open({ start: false });
+  await grantWatch(shop);
+  await shop.createConfig({ minReady: "1s" });
+  await shop.createApp();
+  const first = await startStandalone(shop);
+  const pods = await shop.track();
+  await shop.edit("two");
+  await until("the first eviction", () => pods.removed().length > 0);
+  await first.kill();
+  expect(pods.removed().length).toBeLessThan(4);
+
+  await startStandalone(shop);
+  await shop.event("RestartCompleted");
+  expect(await shop.messages()).toEqual(times(4, "two"));
+  expect([pods.removed().length, pods.fewestReady()]).toEqual([4, 3]);
+});
+
+test("the built-in source's watch carries no data", async ({ open }) => {
+  const shop = await open({ start: false });
+  const { resourceVersion } = (await shop.createConfig()).metadata;
+  await shop.edit("two");
+  const client = metadataClient(loadConnection({ kubeconfig: shop.access.kubeconfig }), {});
+  const watch = client.watch(configMaps(shop.namespace), {
+    resourceVersion,
+    signal: AbortSignal.timeout(20_000),
+  });
+  const { value } = await watch.next();
+  await watch.return(undefined);
+  expect(Object.keys(value.object)).toEqual(["kind", "apiVersion", "metadata"]);
 });
 
 test("a broken watch resumes, and an expired one is made up for by a sweep", async ({ open }) => {

@@ -196,6 +196,7 @@ export function createProgram(): Command {
     "config-watcher serve -n shop --host 127.0.0.1 --port 8080",
   )
     .addOption(flags.allNamespacesFlag("watch every namespace"))
+    .option("--standalone", "watch and sweep by itself, without Knative's sources")
     .option("--port <port>", "the port (default: $PORT, else 8080)", flags.nonEmpty)
     .option("--host <address>", "the address (default: $HOST, else all interfaces)", flags.nonEmpty);
 

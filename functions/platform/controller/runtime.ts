@@ -23,7 +23,6 @@ import { WorkerPool } from "./worker-pool.ts";
 /** Knative cuts a request at 5 minutes, and the next ping comes then too. */
 const SWEEP_LAST_PAGE = 2 * MINUTE;
 const SWEEP_DEADLINE = 4 * MINUTE;
-const PROBE_TIMEOUT = 10 * SECOND;
 
 export interface RuntimeParts {
   settings: RuntimeSettings;
@@ -162,7 +161,7 @@ export class Runtime {
   }
 
   async #probe(): Promise<CallOutcome | undefined> {
-    const outcome = await this.selfCaller.call({}, PROBE_TIMEOUT);
+    const outcome = await this.selfCaller.call({});
     return this.#shuttingDown ? undefined : outcome;
   }
 }

@@ -34,10 +34,10 @@ export class SelfCaller {
   }
 
   /** With no data it only tries the way. */
-  async call(data: object, timeout = MINUTE): Promise<CallOutcome> {
+  async call(data: object): Promise<CallOutcome> {
     if (!this.#url) return { kind: "failed", problem: "its address is unknown" };
     const event = { type: continueTypeOf(this.#controller), source: this.#controller.name, data };
-    const answer = await sendEvent(this.#url, event, { ...TIMEOUTS, timeout }).catch(messageOf);
+    const answer = await sendEvent(this.#url, event, TIMEOUTS).catch(messageOf);
     if (typeof answer === "string") return { kind: "failed", problem: answer };
     if (answer === 503 || answer === 429) return { kind: "busy" };
     return answer < 300 ? { kind: "accepted" } : { kind: "failed", problem: `it answered ${answer}` };

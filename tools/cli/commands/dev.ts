@@ -38,7 +38,8 @@ export async function dev(options: ServeOptions): Promise<ExitCode> {
     K_SERVICE: undefined,
   });
   const { scope, stateNamespace, dryRun } = watcher.settings;
-  const where = scope.everywhere ? "every namespace" : `namespace ${scope.named.join(", ")}`;
+  const every = scope.selector ? "every namespace that WATCH_NAMESPACE_SELECTOR matches" : "every namespace";
+  const where = scope.everywhere ? every : `namespace ${scope.named.join(", ")}`;
   remark(
     `Acting on context ${quote(context, 300)} at ${server.host}, in ${where}. Records go to namespace ${stateNamespace}.`,
   );

@@ -11,6 +11,7 @@ import type { Environment } from "../../../functions/platform/controller/setting
 import { closeOnSignal, listen, type Serving } from "../../../functions/platform/http/server.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import type { StoredLease } from "../../../functions/platform/kubernetes/leases.ts";
+import { listenStandalone } from "../../../functions/platform/source/standalone.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { connectionOf, type Options } from "../options.ts";
 import { warn } from "../output.ts";
@@ -18,6 +19,7 @@ import { warn } from "../output.ts";
 export interface ServeOptions extends Options {
   port?: string | undefined;
   host?: string | undefined;
+  standalone?: boolean | undefined;
 }
 
 /** Resolves once it listens. The server then keeps the process alive. */
@@ -38,6 +40,8 @@ export async function createFunction(
     PORT: port ?? environment.PORT,
     HOST: host ?? environment.HOST,
     WATCH_NAMESPACE: allNamespaces ? "*" : (namespace ?? environment.WATCH_NAMESPACE),
+    // `-n` names the one namespace, whatever the environment would select.
+    ...(namespace !== undefined && !allNamespaces && { WATCH_NAMESPACE_SELECTOR: undefined }),
     STATE_NAMESPACE: stateNamespace ?? (environment.STATE_NAMESPACE || namespace),
   };
   return createApp({ ...CONFIG_WATCHER, readSettings }, settings, { kubeconfig, context });
@@ -51,8 +55,8 @@ function readSettings(environment: Environment, namespace: string): Settings {
 }
 
 /** Listens. Closing also removes a trial's records. */
-export async function run(watcher: ControllerApp<Settings>, options: Options): Promise<Serving> {
-  const { port, close } = await listen(watcher);
+export async function run(watcher: ControllerApp<Settings>, options: ServeOptions): Promise<Serving> {
+  const { port, close } = await (options.standalone ? listenStandalone : listen)(watcher);
   return { port, close: () => close().finally(() => removeTrial(watcher.settings, options)) };
 }
 
