@@ -67,7 +67,11 @@ async function kustomize(components: string[], standalone: boolean) {
       : [],
   };
   await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));
-  return loadAll(await runKubectl(access.kubectl, ["kustomize", overlay]));
+  const manifests: any[] = loadAll(await runKubectl(access.kubectl, ["kustomize", overlay]));
+  // kustomize does not know that these have no namespace.
+  for (const { kind, metadata } of manifests)
+    if (kind.startsWith("ValidatingAdmission")) delete metadata.namespace;
+  return manifests;
 }
 
 function flagsFor(components: string[], standalone: boolean) {
@@ -172,7 +176,7 @@ test("a release is installed, upgraded to standalone, restarts Pods elsewhere, a
   await shop.createConfig();
   await shop.createApp({ replicas: 2 });
   const fn = await startFunction({ ...settings, KUBECONFIG }, [process.execPath, BUNDLE, ...args]);
-  onTestFinished(async () => void (await fn.kill()));
+  onTestFinished(() => void fn.kill());
   await until("the first sweep", () => fn.output().includes("Swept."));
   await shop.edit("two");
   const [completed] = await until("the restart", async () => {

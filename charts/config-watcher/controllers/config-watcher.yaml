@@ -49,7 +49,7 @@ roles:
     scope: watched
     rules:
       - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, patch] }
-      - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [list] }
+      - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, patch] }
   - name: config-watcher-namespaces
     when: namespaceSelector
     scope: cluster
