@@ -10,7 +10,7 @@ import { messageOf } from "../platform/error-message.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
 import { permissionEvent } from "./analyze/action-errors.ts";
 import { isOurAnnotation } from "./analyze/annotation-values.ts";
-import { nextReconcileAt } from "./analyze/plan.ts";
+import { nextReconcileAt } from "./analyze/conclusion.ts";
 import { restartedBy } from "./analyze/results.ts";
 import { watchedKinds } from "./analyze/scope.ts";
 import { contextOf } from "./context.ts";

@@ -1,8 +1,11 @@
 import pLimit from "p-limit";
-import { failedWith } from "../platform/kubernetes/errors.ts";
+import { ApiError, failedWith } from "../platform/kubernetes/errors.ts";
+import { Conflict, type VersionedLease } from "../platform/kubernetes/leases.ts";
 import { reattachPod } from "./act/detach.ts";
 import type { Context } from "./context.ts";
+import type { ObjectRef } from "./model.ts";
 import { type DetachedPod, isClaimed, listDetached } from "./observe/detached.ts";
+import { amend, type ObjectRecord } from "./state/object-record.ts";
 
 const AT_ONCE = 8;
 
@@ -32,5 +35,24 @@ export async function reattachUnclaimed(
     });
     if (failures.length === 0) return reattached;
     if (round === 3 || !failures.every((error) => failedWith(error, "conflict"))) throw failures[0];
+  }
+}
+
+/** For a restart that has stopped or ended. If it fails, the record keeps its mark and the next sweep tries again. */
+export async function reattachAtRest(
+  context: Context,
+  ref: ObjectRef,
+  lease: VersionedLease,
+  record: ObjectRecord | undefined,
+): Promise<void> {
+  try {
+    await reattachUnclaimed(context, ref.namespace);
+    if (record?.restart)
+      await context.state.writeRecord(
+        lease,
+        amend(record, () => ({ surging: undefined })),
+      );
+  } catch (error) {
+    if (!(error instanceof ApiError || error instanceof Conflict)) throw error;
   }
 }

@@ -1,12 +1,13 @@
 import type { Request } from "../platform/controller/controller.ts";
 import { SECOND } from "../platform/duration.ts";
-import { ApiError, failedWith } from "../platform/kubernetes/errors.ts";
-import { Conflict, type VersionedLease } from "../platform/kubernetes/leases.ts";
+import { failedWith } from "../platform/kubernetes/errors.ts";
+import type { VersionedLease } from "../platform/kubernetes/leases.ts";
 import { act } from "./act/act.ts";
-import { permissionEvent, unstoredEvent } from "./analyze/action-errors.ts";
+import { permissionEvent } from "./analyze/action-errors.ts";
+import { conclude, type Conclusion, leavesPodsDetached, nextForSlot } from "./analyze/conclusion.ts";
 import { asStored, detectChange, type Detection } from "./analyze/detect/detect-change.ts";
 import type { Event } from "./analyze/events.ts";
-import { analyze, leavesPodsDetached, needsTargets, nextForSlot, nextReconcileAt } from "./analyze/plan.ts";
+import { analyze, needsTargets } from "./analyze/plan.ts";
 import type { StepResult } from "./analyze/results.ts";
 import type { Plan } from "./analyze/status.ts";
 import { isDisruptive, ownerOf } from "./analyze/step.ts";
@@ -15,17 +16,13 @@ import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
 import { observeObject } from "./observe/object.ts";
 import { TargetReader } from "./observe/targets.ts";
-import { reattachUnclaimed } from "./reattach.ts";
-import { amend, type ObjectRecord } from "./state/object-record.ts";
+import { reattachAtRest } from "./reattach.ts";
 
-export interface Reconciled {
-  outcome: Plan["outcome"];
+export interface Reconciled extends Conclusion {
   uid: string | undefined;
-  events: Event[];
   results: StepResult[];
   /** The detection as it would be if the object were read again now. */
   after: Detection;
-  requeueAt: number | undefined;
   /** Other objects for which a slot is free. */
   wake: ObjectRef[];
 }
@@ -43,10 +40,12 @@ export async function reconcile(
   const { state, settings, clock } = context;
   const { budget, steps: maxSteps } = BATCHES[request.cause === "continue" ? "worker" : "caller"];
 
-  const { observed, lease, slotsLease } = await observeObject(context, request);
-  const detection = { ...detectChange(observed, settings, clock.now()), sweptAt };
-  const targets = await observeTargets(context, detection, lease, reader, budget);
+  // Observe.
+  const read = reader.takeHandedOn(request, clock.now()) ?? (await observeObject(context, request));
+  const detection = { ...detectChange(read.observed, settings, clock.now()), sweptAt };
+  const targets = await observeTargets(context, detection, read.lease, reader, budget);
 
+  // Analyze, and once more if anything that it would act on had to be read again.
   let plan = analyze(detection, targets, settings, clock.now());
   const acting = plan.steps.slice(0, maxSteps).filter(isDisruptive).map(ownerOf);
   if (await reader.confirm(context, acting, { ending: plan.ended }))
@@ -55,67 +54,32 @@ export async function reconcile(
     .slice(0, maxSteps)
     .filter((step) => !isDisruptive(step) || reader.isConfirmed(ownerOf(step), clock.now()));
 
+  // Act. Slots and the change are stored before any Pod is touched.
   const slots = request.storeOnly ? undefined : plan.slots;
-  if (slots && slotsLease) await state.writeSlots(slotsLease, slots);
-  // A change is stored before any Pod is touched, and the end of a restart only after its workloads' own.
-  const written = plan.ended ? lease : await state.writeRecord(lease, plan.record);
+  if (slots && read.slotsLease) await state.writeSlots(read.slotsLease, slots);
+  const lease = plan.ended ? read.lease : await state.writeRecord(read.lease, plan.record);
   const results = await act(context, steps, (workload) => reader.workloads.leaseOf(workload));
   reader.learn(results, clock.now());
+
+  // Store. The end of a restart comes only after its workloads' own.
   const isStored = !plan.ended || (await storeEnd(context, lease, plan, results));
-  const record = isStored ? plan.record : detection.record;
+  const after = {
+    ...asStored(detection, isStored ? plan.record : detection.record),
+    slots: slots ?? detection.slots,
+  };
+  const mustReattach = leavesPodsDetached(detection.stored.record, after.record, reader.listedPods, settings);
+  const mayReattach = !request.storeOnly && steps.length === 0;
+  if (mustReattach && mayReattach) await reattachAtRest(context, request.ref, lease, after.record);
+  if (request.storeOnly && !plan.ended) reader.handOn({ ...read, observed: after, lease }, clock.now());
 
-  // A trial claims no Pod, so those that it sees are the install's.
-  const mustReattach =
-    settings.stateOwner === undefined &&
-    leavesPodsDetached(detection.stored.record, record, reader.pods.isListed ? reader.pods.pods : undefined);
-  const isTidy = !mustReattach || (!request.storeOnly && steps.length === 0);
-  if (mustReattach && isTidy) await reattach(context, written, record, request.ref);
-
-  const after = { ...asStored(detection, record), slots: slots ?? detection.slots };
-  const isWaiting = isStored && plan.requeueAt === undefined && plan.steps.length === 0;
-  const unstored = results.flatMap(({ retry, error }) => (retry === "failure" && error ? error : []));
-  // A step that could not be confirmed or stored would be planned again at once.
-  const soonest =
-    clock.now() + (unstored.length > 0 || (steps.length === 0 && plan.steps.length > 0) ? SECOND : 0);
-  const hopeless =
-    unstored.length > 0 && unstored.length === results.length
-      ? unstoredEvent(record, unstored, clock.now())
-      : undefined;
-  const nextAt =
-    !isTidy || plan.slots !== slots
-      ? soonest
-      : isWaiting
-        ? undefined
-        : nextReconcileAt(after, reader.targets, settings, clock.now());
-  const told = results.flatMap(({ step, lease: stored }) => (stored ? step.events : []));
+  const done = { plan, results, isStored, leftOver: (mustReattach && !mayReattach) || plan.slots !== slots };
   return {
-    outcome: isStored ? plan.outcome : "restarting",
-    uid: observed.config?.uid ?? record?.object.uid,
-    events: inOrder([...(isStored ? plan.events : []), ...told, ...(hopeless ? [hopeless] : [])]),
+    ...conclude(done, after, reader.targets, settings, clock.now()),
+    uid: detection.config?.uid ?? after.record?.object.uid,
     results,
     after,
-    requeueAt: nextAt === undefined || hopeless ? undefined : Math.max(nextAt, soonest),
     wake: request.storeOnly ? [] : nextForSlot(after, settings, slots !== undefined),
   };
-}
-
-/** If it fails, the record keeps its mark and the next sweep tries again. */
-async function reattach(
-  context: Context,
-  lease: VersionedLease,
-  record: ObjectRecord | undefined,
-  ref: ObjectRef,
-): Promise<void> {
-  try {
-    await reattachUnclaimed(context, ref.namespace);
-    if (record?.restart)
-      await context.state.writeRecord(
-        lease,
-        amend(record, () => ({ surging: undefined })),
-      );
-  } catch (error) {
-    if (!(error instanceof ApiError || error instanceof Conflict)) throw error;
-  }
 }
 
 async function observeTargets(
@@ -151,11 +115,4 @@ async function storeEnd(
     if (results.length === 0) throw error;
     return false;
   }
-}
-
-/** A restart's end is told after its workloads' news. */
-function inOrder(events: Event[]): Event[] {
-  return events.toSorted(
-    (a, b) => Number(a.reason === "RestartCompleted") - Number(b.reason === "RestartCompleted"),
-  );
 }

@@ -10,6 +10,7 @@ const refusal: any = { reason: "BudgetBlocked", message: "refused", podUnready: 
 const group = (backoff, ready = 2): any => ({
   pods: Array.from({ length: ready }, (_, index) => pod(`p${index}`)),
   status: { backoff },
+  restart: { progressAt: 0 },
 });
 
 test("the pause doubles up to its cap, and longer ones end on a whole second", () => {
@@ -65,7 +66,7 @@ test.each([
   { name: "nor does it end any other wait", backoff: { ...early, reason: "ApiError" }, ready: 3, does: [] },
 ])("$name", ({ backoff, ready, verb = "evict", does }: any) => {
   const actions = afterBackoff(
-    group({ ...earlier, ...backoff }, ready),
+    group({ ...earlier, verb, ...backoff }, ready),
     [{ verb, pods: [pod("a"), pod("b")] }],
     NOW,
   );

@@ -1,10 +1,9 @@
 import { MINUTE } from "../../platform/duration.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector } from "../../platform/kubernetes/selector.ts";
-import { nextInLine, slotsOf } from "../../platform/scheduling/semaphore.ts";
-import { type Config, type ObjectRef, type Pod, refOfKey, type Rules } from "../model.ts";
-import { isFollowed, type ObjectRecord, type Restart, stateOf } from "../state/object-record.ts";
-import { isLive } from "./availability.ts";
+import { slotsOf } from "../../platform/scheduling/semaphore.ts";
+import type { Config, Rules } from "../model.ts";
+import { type Restart, stateOf } from "../state/object-record.ts";
 import { includesEdit, keysOf } from "./detect/changes.ts";
 import type { Detection } from "./detect/detect-change.ts";
 import { changedKeys, type Event } from "./events.ts";
@@ -63,24 +62,6 @@ export function analyze(
     { ...wait(rest, "held", [missingEvent(config)]), steps: decision.steps },
     now,
   );
-}
-
-/** When the next reconcile is due, going by what is already known: at once if it would have anything to do or tell. */
-export function nextReconcileAt(
-  detection: Detection,
-  targets: Targets,
-  rules: Rules,
-  now: number,
-): number | undefined {
-  const restart = detection.record?.restart;
-  if (!restart) return undefined;
-  const { steps, events, slots, outcome, requeueAt } = analyze(
-    { ...detection, sweptAt: undefined },
-    targets,
-    rules,
-    now,
-  );
-  return steps.length > 0 || events.length > 0 || slots || outcome !== restart.state ? now : requeueAt;
 }
 
 function decide(
@@ -180,28 +161,4 @@ function missingEvent(config: Config | undefined): Event {
     ? "A restart is pending, but the object is no longer watched. Annotate it again within a day to resume the restart."
     : "A restart is pending, but the object is gone, so new Pods could not start. Recreate it within a day to resume the restart.";
   return { reason: "ObjectMissing", message };
-}
-
-/** Whether a restart that has stopped or ended may have Pods to put back. `pods` is undefined if they were not read. */
-export function leavesPodsDetached(
-  before: ObjectRecord | undefined,
-  after: ObjectRecord | undefined,
-  pods: Pod[] | undefined,
-): boolean {
-  if (after?.restart) return after.restart.surging === true && !isFollowed(after.restart);
-  return pods ? pods.some((pod) => pod.detached && isLive(pod)) : before?.restart?.surging === true;
-}
-
-/** Whoever frees a slot wakes the next in line, and so does whoever finds one kept for a waiter that has not come. */
-export function nextForSlot(
-  { request, slots }: Detection,
-  { maxConcurrentRestarts }: Rules,
-  hasChanged: boolean,
-): ObjectRef[] {
-  const own = keyOf(request.ref);
-  if (!slots || maxConcurrentRestarts === undefined || !(hasChanged || own in slots.waiters)) return [];
-  const line = nextInLine(slots, maxConcurrentRestarts);
-  return (line.includes(own) && !hasChanged ? [] : line).flatMap((key) =>
-    key === own ? [] : (refOfKey(key) ?? []),
-  );
 }

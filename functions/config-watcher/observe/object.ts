@@ -17,10 +17,17 @@ export function objectsOf(kind: ObjectKind): Addresser<ConfigObject> {
   return kind === "Secret" ? secrets : configMaps;
 }
 
+/** What is known of an object, with the Leases to write back to. */
+export interface ObjectRead {
+  observed: Observed;
+  lease: VersionedLease;
+  slotsLease: VersionedLease | undefined;
+}
+
 export async function observeObject(
   { kubernetes, state, settings }: Context,
   request: Observed["request"],
-): Promise<{ observed: Observed; lease: VersionedLease; slotsLease: VersionedLease | undefined }> {
+): Promise<ObjectRead> {
   const { ref } = request;
   const readConfig = async (): Promise<Config | undefined> => {
     const object =
