@@ -61,7 +61,7 @@ rules:
     verbs: [get]
   # `get` and `patch` count a repeat on the Event that is already there.
   # The core group, because a namespace's `admin` can grant no right in events.k8s.io.
-  - apiGroups: ["", events.k8s.io]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create, get, patch]
 ---

@@ -15,6 +15,8 @@
 #     - ../knative/components/guard
 #     - ../knative/components/broker
 #     - ../knative/components/cluster-wide
+#     - ../knative/components/namespace-selector
+#     - ../knative/standalone
 #   transformers: [../knative/components/guard/this-install]
 #   images:
 #     - { name: config-watcher, newName: registry.example.com/config-watcher, newTag: 0.1.0 }

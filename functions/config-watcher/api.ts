@@ -33,7 +33,7 @@ export { TEMPLATED_KINDS } from "./workloads/kinds.ts";
 export type { WorkloadObject } from "./workloads/workload-kind.ts";
 export { STRATEGIES } from "./analyze/strategies/strategies.ts";
 export { readWorkloadPolicy } from "./analyze/workload-annotations.ts";
-export { type DetachedPod, listDetached } from "./observe/detached.ts";
+export { type DetachedPod, isClaimed, listDetached } from "./observe/detached.ts";
 export { reattachUnclaimed } from "./reattach.ts";
 export { gateEvents } from "./analyze/gate-events.ts";
 export type { WorkloadPlan } from "./analyze/workload-plan.ts";

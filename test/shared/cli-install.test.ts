@@ -1,10 +1,11 @@
 import { beforeAll, expect, inject, test } from "vitest";
 import { configMaps, leases, ofKind, secrets } from "../../functions/platform/kubernetes/resources.ts";
 import { knative } from "../../tools/cli/install/knative.ts";
-import { accountToken, adminClient, writeKubeconfig } from "../../tools/cluster/access.ts";
+import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
+import { namespaceAdmin } from "../support/namespace-admin.ts";
 import { cliOf } from "../support/cli.ts";
 import { applyKnativeCrds } from "../support/crds.ts";
 
@@ -47,7 +48,7 @@ test("an install for other namespaces is found from them, upgraded and removed",
   );
   expect(first).toMatchObject({
     code: 0,
-    stderr: "",
+    stderr: expect.stringMatching(/^Warning: No controller has taken up the Broker.*--no-broker.\n$/),
     stdout: expect.stringContaining("1 object watched, 1 newly recorded"),
   });
   const key = await readKey();
@@ -61,12 +62,16 @@ test("an install for other namespaces is found from them, upgraded and removed",
   const problems = async () =>
     (await cliOf(shop).json("doctor")).checks.filter(({ result }) => result === "failed");
   expect((await problems()).map(({ check }) => check)).toEqual(["service", ...Array(5).fill("sources")]);
+  expect(await problems()).toContainEqual(
+    expect.objectContaining({ message: expect.stringContaining("no implementation of a Broker") }),
+  );
   for (const kind of ["Service", "ApiServerSource", "PingSource", "Broker", "Trigger"])
     await markReady(home, kind);
   await markReady(home, "ApiServerSource", "config-watcher-secrets");
   expect(await problems()).toEqual([]);
   expect((await cliOf(shop).json("plan webapp-config")).items[0].notices).toMatchObject([
     { reason: "RestartDelayed" },
+    { reason: "DowntimeExpected" },
   ]);
 
   await shop.edit("two");
@@ -133,27 +138,101 @@ test("a cluster-wide install has its rights, and loses them when it is narrowed"
   await cli.run("uninstall");
 });
 
-test("the administrator of one namespace can install and uninstall there", async () => {
-  const home = await tenant();
-  await kubectl("create", "serviceaccount", "owner", `--namespace=${home.namespace}`);
-  await kubectl(
-    "create",
-    "rolebinding",
-    "owner",
-    "--clusterrole=cluster-admin",
-    `--serviceaccount=${home.namespace}:owner`,
-    `--namespace=${home.namespace}`,
-  );
-  const token = await accountToken(access, home.namespace, "owner");
-  const env = { KUBECONFIG: writeKubeconfig(access, { token, namespace: home.namespace }) };
+test("a namespace's admin can install, run doctor and uninstall there, and is refused more before any write", async () => {
+  const [home, other] = [await tenant(), await tenant()];
+  const env = await namespaceAdmin(home);
+  const cli = cliOf(home);
 
-  expect((await cliOf(home).run("install --surge --guard", { env })).stderr).toContain(
-    "cluster administrator",
+  expect((await cli.run("install --surge --guard", { env })).stderr).toContain("cluster administrator");
+  expect(await cli.run(`install --watch ${home.namespace},${other.namespace}`, { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(`Nothing was written. You may not create roles.*${other.namespace}`),
+  });
+  expect(await madeBy(home, ofKind("v1", "ServiceAccount")(home.namespace))).toEqual([]);
+  expect(await cli.run("install --surge --secrets", { env })).toMatchObject({ code: 0, stderr: "" });
+  expect((await cli.json("doctor", { env })).checks).toContainEqual(
+    expect.objectContaining({ check: "permissions", result: "ok" }),
   );
+  expect(await cli.run("uninstall", { env })).toMatchObject({ code: 0, stderr: "" });
   expect(await madeBy(home, rbac("Role")())).toEqual([]);
-  expect(await cliOf(home).run("install --surge", { env })).toMatchObject({ code: 0, stderr: "" });
-  expect(await cliOf(home).run("uninstall", { env })).toMatchObject({ code: 0, stderr: "" });
-  expect(await madeBy(home, rbac("Role")())).toEqual([]);
+});
+
+test("a dry run of each stage of --print passes once the stage before it is applied", async () => {
+  const home = await tenant();
+  const { KUBECONFIG } = await namespaceAdmin(home, ["argoproj.io"]);
+  const apply = async (stage: string, ...flags: string[]) =>
+    runKubectl(
+      access.kubectl,
+      [
+        `--kubeconfig=${KUBECONFIG}`,
+        `--cache-dir=${access.directory}/cache`,
+        "apply",
+        "--server-side",
+        "--filename=-",
+        ...flags,
+      ],
+      (await cliOf(home).run(`install --print${stage}`)).stdout,
+    );
+  await expect(apply("", "--dry-run=server")).rejects.toThrow("not found");
+  await apply(" --stage 1", "--dry-run=server");
+  expect(await apply(" --stage 1")).toContain("serviceaccount/config-watcher ");
+  expect(await apply(" --stage 2", "--dry-run=server")).toContain(
+    "service.serving.knative.dev/config-watcher ",
+  );
+});
+
+test("install has Knative retry a source that is not Ready, and doctor gives the condition under Ready", async () => {
+  const home = await tenant();
+  const cli = cliOf(home);
+  await cli.run("install --image example.com/watcher:1");
+  await markReady(home, "PingSource");
+  const address = knative("ApiServerSource")(home.namespace, "config-watcher");
+  const conditions = [
+    { type: "Ready", status: "False", reason: "DeploymentUnavailable" },
+    { type: "Deployed", status: "False", reason: "FailedCreate", message: "must specify limits.cpu" },
+  ];
+  await admin.patch({ ...address, subresource: "status" }, { status: { observedGeneration: 1, conditions } });
+  expect((await cli.run("doctor")).stdout).toContain(
+    "DeploymentUnavailable; FailedCreate: must specify limits.cpu",
+  );
+
+  await cli.run("install --reuse --min-scale 1");
+  const annotations = async (kind) =>
+    (await admin.get(knative(kind)(home.namespace, "config-watcher")))!.metadata.annotations ?? {};
+  expect(Object.keys(await annotations("ApiServerSource"))).toEqual(["k8spatterns.io/retriedAt"]);
+  expect(await annotations("PingSource")).toEqual({});
+  expect(
+    (await admin.get(knative("Service")(home.namespace, "config-watcher")))?.spec?.template,
+  ).toMatchObject({
+    metadata: { annotations: { "autoscaling.knative.dev/min-scale": "1" } },
+    spec: { containers: [{ image: "example.com/watcher:1" }] },
+  });
+});
+
+test("a switch of mode keeps the flags, and prunes the other mode", async () => {
+  const home = await tenant();
+  const cli = cliOf(home);
+  const running = async () => ({
+    services: await madeBy(home, knative("Service")()),
+    sources: await madeBy(home, knative("ApiServerSource")()),
+    deployments: await madeBy(home, ofKind("apps/v1", "Deployment")()),
+  });
+  await cli.run("install --secrets --env LOG_LEVEL=debug");
+  expect(await cli.run("install --reuse --standalone")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("with --secrets --standalone --env LOG_LEVEL="),
+    stderr: expect.stringMatching(/^Warning: This prunes.*service\/config-watcher/),
+  });
+  expect(await running()).toEqual({ services: [], sources: [], deployments: ["config-watcher"] });
+  expect(await cli.run("install --reuse --no-standalone --no-secrets --yes")).toMatchObject({
+    code: 0,
+    stderr: "",
+  });
+  expect(await running()).toEqual({
+    services: ["config-watcher"],
+    sources: ["config-watcher"],
+    deployments: [],
+  });
 });
 
 test("uninstall leaves an install that kustomize made, and install needs its namespaces", async () => {

@@ -1,9 +1,9 @@
-import { listDetached, parseRecord } from "../../functions/config-watcher/api.ts";
+import { isClaimed, listDetached } from "../../functions/config-watcher/api.ts";
 import { count } from "../../functions/platform/phrases.ts";
 import { failed, type Finding, ok } from "./checks.ts";
 import type { Installation } from "./installation.ts";
 
-/** A detached Pod is left over if no restart in its namespace is surging, or the install is paused. */
+/** A detached Pod is left over if no running restart claims it, or the install is paused. */
 export async function checkDetached(installation: Installation): Promise<Finding[]> {
   const {
     settings: { scope },
@@ -13,15 +13,9 @@ export async function checkDetached(installation: Installation): Promise<Finding
   const detached = (await Promise.all(places.map((place) => listDetached(installation, place)))).flat();
   if (detached.length === 0) return [];
 
-  const surging = new Set<string>();
-  if ((await state.readInstall()).pausedAt === undefined) {
-    for await (const { text } of state.all()) {
-      const { object, restart } = parseRecord(text).record ?? {};
-      if (object && restart?.surging && !["stalled", "held"].includes(restart.state))
-        surging.add(object.namespace);
-    }
-  }
-  const leftover = detached.filter(({ namespace }) => !surging.has(namespace));
+  const isPaused = (await state.readInstall()).pausedAt !== undefined;
+  const claimed = isPaused ? [] : await Promise.all(detached.map((pod) => isClaimed(installation, pod)));
+  const leftover = detached.filter((_pod, index) => !claimed[index]);
   if (leftover.length === 0) return [ok(`Running restarts have detached ${count(detached.length, "Pod")}.`)];
   return leftover.map(({ namespace, name, templateHash: hash }) =>
     failed(

@@ -1,6 +1,6 @@
 import { CONTROLLER, STRATEGIES } from "../../functions/config-watcher/api.ts";
 import { listOf } from "../../functions/platform/phrases.ts";
-import { failed, type Finding, ok, type StrategyUses } from "./checks.ts";
+import { failed, type Finding, ok, reinstall, type StrategyUses } from "./checks.ts";
 import { argoRollouts, withoutArgoRules } from "./install/argo.ts";
 import { renderShape } from "./install/release.ts";
 import type { Installation } from "./installation.ts";
@@ -40,7 +40,6 @@ export async function checkPermissions(
     const who = `${attributes.namespace ? `In namespace ${attributes.namespace}` : "Across the cluster"}, the account ${account}`;
     missing.set(who, [...(missing.get(who) ?? []), describePermission(attributes)]);
   }
-  const flags = components.length > 0 ? `, including ${components.map((name) => `--${name}`).join(" ")}` : "";
   const causes: string[] = [];
   for (const { component, use } of needs) {
     const others = await permissionsFor(
@@ -51,16 +50,24 @@ export async function checkPermissions(
     if (denied.some((permission) => !theirs.has(JSON.stringify(permission))))
       causes.push(`${use} needs the ${component} component. `);
   }
-  const fix = `${causes.join("")}Run config-watcher install with this install's flags${flags}, or add the rules to the account's Role.`;
+  const fix = `${causes.join("")}${reinstall(installation, components)}, or add the rules to the account's Role.`;
   return [...missing].map(([who, what]) => failed(`${who} may not ${listOf(what, 30)}.`, fix));
 }
 
 async function permissionsFor(
-  { kubernetes, home, settings, service }: Installation,
+  { kubernetes, home, settings, service, environment }: Installation,
   components: string[],
 ): Promise<Permission[]> {
   const functionAccount = service?.spec?.template?.spec?.serviceAccountName ?? CONTROLLER;
-  const shape = await renderShape({ home, components, watch: settings.scope.named });
+  const modes = [
+    ...(environment.WATCH_NAMESPACE_SELECTOR ? ["namespace-selector"] : []),
+    ...(service?.kind === "Deployment" ? ["standalone"] : []),
+  ];
+  const shape = await renderShape({
+    home,
+    components: [...components, ...modes],
+    watch: settings.scope.named,
+  });
   const hasArgo = (await argoRollouts(kubernetes, home)) === "served";
   return permissionsOf(hasArgo ? shape : withoutArgoRules(shape)).map(({ account, attributes }) => ({
     account: account === CONTROLLER ? functionAccount : account,

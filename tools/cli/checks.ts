@@ -15,7 +15,16 @@ import { MINUTE } from "../../functions/platform/duration.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { addressOf, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../functions/platform/phrases.ts";
-import { knative, type KnativeKind, type KnativeObject, OUR_LABEL, whyNotReady } from "./install/knative.ts";
+import {
+  knative,
+  type KnativeKind,
+  type KnativeObject,
+  missingBrokerClass,
+  OUR_LABEL,
+  whyNotReady,
+} from "./install/knative.ts";
+import { INSTALL_LABEL } from "./install/release.ts";
+import { helmRelease, whyNotRunning } from "./install/runner.ts";
 import type { Installation } from "./installation.ts";
 import { objectsInScope, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
@@ -35,12 +44,24 @@ export const failed = (message: string, fix: string): Finding => ({ result: "fai
 export const warning = (message: string, fix: string): Finding => ({ result: "warning", message, fix });
 
 export function checkService({ service, home }: Installation): Finding[] {
-  if (service) return [readiness("Service", service)];
+  if (service) return [readiness(service.kind, service, whyNotRunning(service))];
   const fix = "Run config-watcher install, or name the install's namespace with --state-namespace.";
-  return [failed(`There is no Knative Service ${CONTROLLER} in namespace ${home}.`, fix)];
+  return [failed(`There is no Knative Service or Deployment ${CONTROLLER} in namespace ${home}.`, fix)];
 }
 
-export async function checkSources({ kubernetes, home, watchesSecrets }: Installation): Promise<Finding[]> {
+/** How to apply the install again, with these components as well. */
+export function reinstall({ service, home }: Installation, components: string[] = []): string {
+  const helm = service && helmRelease(service);
+  if (helm)
+    return `Run helm upgrade ${helm} -n ${home}${components.length > 0 ? ` with ${components.join(", ")} turned on` : ""}`;
+  const flags = components.map((name) => ` --${name}`).join("");
+  return service?.metadata.labels?.[INSTALL_LABEL] === home
+    ? `Run config-watcher install -n ${home} --reuse${flags}`
+    : `Run config-watcher install with this install's flags${flags && `, including${flags}`}`;
+}
+
+export async function checkSources(installation: Installation): Promise<Finding[]> {
+  const { kubernetes, home, watchesSecrets } = installation;
   const list = (kind: KnativeKind): Promise<Stored<KnativeObject>[]> =>
     kubernetes.list(knative(kind)(home), { labelSelector: OUR_LABEL });
   const sources = await list("ApiServerSource");
@@ -54,25 +75,22 @@ export async function checkSources({ kubernetes, home, watchesSecrets }: Install
   return Promise.all(
     needed.map(async ([kind, name]) => {
       const object = await kubernetes.get(knative(kind)(home, name));
-      return object
-        ? readiness(kind, object)
-        : failed(
-            `There is no ${kind} ${name} in namespace ${home}.`,
-            "Run config-watcher install with this install's flags.",
-          );
+      if (!object)
+        return failed(`There is no ${kind} ${name} in namespace ${home}.`, `${reinstall(installation)}.`);
+      const missing = kind === "Broker" && missingBrokerClass(object);
+      return missing ? failed(missing.problem, missing.fix) : readiness(kind, object, whyNotReady(object));
     }),
   );
 }
 
-function readiness(kind: KnativeKind, object: Stored<KnativeObject>): Finding {
+function readiness(kind: string, object: Stored<KnativeObject>, why: string | undefined): Finding {
   const { name, namespace } = object.metadata;
-  const why = whyNotReady(object);
   if (why === undefined) return ok(`${kind} ${name} is Ready.`);
   const fix = `If it is new, wait a minute. Else see: kubectl describe ${kind === "Service" ? "ksvc" : kind.toLowerCase()} ${name} -n ${namespace}`;
   return failed(`${kind} ${name} is not Ready: ${why}.`, fix);
 }
 
-export function checkSweep({ lastSweep, cursor }: Install, home: string): Finding[] {
+export function checkSweep({ lastSweep, cursor }: Install, home: string, isStandalone = false): Finding[] {
   const unfinished = cursor?.failures
     ? [
         failed(
@@ -81,11 +99,11 @@ export function checkSweep({ lastSweep, cursor }: Install, home: string): Findin
         ),
       ]
     : [];
-  return [...unfinished, ...checkLastSweep(lastSweep, home)];
+  return [...unfinished, ...checkLastSweep(lastSweep, home, isStandalone)];
 }
 
-function checkLastSweep(lastSweep: Install["lastSweep"], home: string): Finding[] {
-  const fix = `Check the PingSource, and read the function's log: kubectl logs -n ${home} -l ${OUR_LABEL} -c ${CONTROLLER}`;
+function checkLastSweep(lastSweep: Install["lastSweep"], home: string, isStandalone: boolean): Finding[] {
+  const fix = `${isStandalone ? "Read" : "Check the PingSource, and read"} the function's log: kubectl logs -n ${home} -l ${OUR_LABEL} -c ${CONTROLLER}`;
   if (!lastSweep) return [failed("No sweep has finished.", `One starts every 5 minutes. ${fix}`)];
   const { finishedAt, failures, problem } = lastSweep;
   const message = `The last sweep finished ${ago(finishedAt)}`;

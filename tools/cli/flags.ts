@@ -36,6 +36,11 @@ export function fileList(text: string, earlier: string[] = []): string[] {
   return [...earlier, bare(text)];
 }
 
+export function podCount(text: string): number {
+  if (/^\d{1,3}$/.test(bare(text).trim())) return Number(bare(text));
+  throw new InvalidArgumentError("Give a whole number of Pods, up to 999.");
+}
+
 export function duration(text: string): number {
   return valueOf(parseDuration(text));
 }

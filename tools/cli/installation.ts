@@ -10,18 +10,19 @@ import {
   StateStore,
 } from "../../functions/config-watcher/api.ts";
 import { covers, type Scope } from "../../functions/platform/controller/scope.ts";
+import { withSelected } from "../../functions/platform/controller/selected-namespaces.ts";
 import type { Environment } from "../../functions/platform/controller/settings.ts";
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { leases, secrets, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { leases, secrets } from "../../functions/platform/kubernetes/resources.ts";
+import { parseSelector } from "../../functions/platform/kubernetes/selector.ts";
 import { parseBoolean } from "../../functions/platform/parsing.ts";
 import { listOf } from "../../functions/platform/phrases.ts";
-import { containerOf, knative, type KnativeObject, OUR_LABEL, plainEnv } from "./install/knative.ts";
+import { containerOf, plainEnv } from "./install/knative.ts";
+import { findRunner, listRunners, type Runner } from "./install/runner.ts";
 import { connectionOf, type Options } from "./options.ts";
 import { warn } from "./output.ts";
 import { isGranted } from "./permissions.ts";
-
-type Service = Stored<KnativeObject>;
 
 /** One install of config-watcher, seen with the user's rights. Its settings leave Secrets out: see `withSecrets`. */
 export interface Installation extends Context {
@@ -31,8 +32,8 @@ export interface Installation extends Context {
   namespace: string;
   /** False if neither a Service nor a Lease shows that it exists. */
   found: boolean;
-  /** Undefined under `serve` and `dev`. */
-  service: Service | undefined;
+  /** The Knative Service, or a standalone install's Deployment. Undefined under `serve` and `dev`. */
+  service: Runner | undefined;
   environment: Environment;
   watchesSecrets: boolean;
 }
@@ -43,23 +44,19 @@ export async function findInstallation(options: Options): Promise<Installation> 
   const namespace = options.namespace ?? connection.namespace;
   const nearest = options.stateNamespace ?? namespace;
 
-  let hidden = false;
-  let service = await kubernetes.get(knative("Service")(nearest, CONTROLLER)).catch((error: unknown) => {
-    if (!failedWith(error, "forbidden")) throw error;
-    hidden = true;
-    return undefined;
-  });
+  const { runner, hidden } = await findRunner(kubernetes, nearest);
   // `dev` and `adopt` leave Leases behind, so a Service that watches the namespace outranks whatever is in it.
-  const mayLookFurther = options.stateNamespace === undefined && !(service && watches(service, namespace));
-  const all = mayLookFurther ? await listServices(kubernetes) : [];
-  service = watcherOf(all, namespace) ?? service;
+  const mayLookFurther =
+    options.stateNamespace === undefined && !(runner && (await watches(kubernetes, runner, namespace)));
+  const all = mayLookFurther ? await listRunners(kubernetes) : [];
+  let service = (await watcherOf(kubernetes, all, namespace)) ?? runner;
   const isNear = service !== undefined || (await hasLeases(kubernetes, nearest));
   if (!isNear && all.length === 1) [service] = all;
   if (service) return installationOf(kubernetes, service, namespace);
 
-  if (hidden) {
+  if (hidden.length > 0) {
     warn(
-      `You may not get services.serving.knative.dev in namespace ${nearest}, so the install's settings are taken from the defaults and this shell's environment.`,
+      `You may not get ${hidden.join(" or ")} in namespace ${nearest}, so the install's settings are taken from the defaults and this shell's environment.`,
     );
   }
   const environment = {
@@ -125,7 +122,11 @@ export async function withGrants(installation: Installation): Promise<Installati
   return { ...installation, settings: { ...settings, maySurge } };
 }
 
-export function installationOf(kubernetes: Kubernetes, service: Service, namespace: string): Installation {
+export async function installationOf(
+  kubernetes: Kubernetes,
+  service: Runner,
+  namespace: string,
+): Promise<Installation> {
   const { env = [], envFrom = [] } = containerOf(service) ?? {};
   if (
     envFrom.length > 0 ||
@@ -133,8 +134,15 @@ export function installationOf(kubernetes: Kubernetes, service: Service, namespa
       ({ name, valueFrom }) => valueFrom && /^(WATCH|STATE|WORKLOAD|RESTART|DRY|MAX_CONCURRENT)_/.test(name),
     )
   )
-    warn("The Service takes settings from other objects, and those are not read. Put the values in its env.");
-  return { ...configured(kubernetes, plainEnv(service), homeOf(service)), namespace, found: true, service };
+    warn(
+      `The ${service.kind} takes settings from other objects, and those are not read. Put the values in its env.`,
+    );
+  const installation = configured(kubernetes, plainEnv(service), homeOf(service));
+  const settings = {
+    ...installation.settings,
+    scope: await withSelected(kubernetes, installation.settings.scope),
+  };
+  return { ...installation, settings, namespace, found: true, service };
 }
 
 /** The same install with its fingerprint key, if it watches Secrets. The key is read only when it is needed. */
@@ -154,7 +162,10 @@ export async function withSecrets(installation: Installation): Promise<Installat
     key = Buffer.from(encoded, "base64").toString();
   }
   const settings = readSettings({ ...environment, FINGERPRINT_KEY: key }, home);
-  return { ...installation, settings: { ...installation.settings, ...settings } };
+  return {
+    ...installation,
+    settings: { ...installation.settings, ...settings, scope: installation.settings.scope },
+  };
 }
 
 export function keyCommand(namespace: string, name: string, entry: string): string {
@@ -168,7 +179,9 @@ export function whyOutOfScope(
 ): string | undefined {
   const { home, service, settings, watchesSecrets } = installation;
   if (!covers(settings.scope, namespace)) {
-    const remedy = service ? "Add it to config-watcher install --watch" : "Add it to WATCH_NAMESPACE";
+    const byName = service ? "Add it to config-watcher install --watch" : "Add it to WATCH_NAMESPACE";
+    const selector = installation.environment.WATCH_NAMESPACE_SELECTOR;
+    const remedy = selector ? `Label it to match ${selector}` : byName;
     return `The install in namespace ${home} does not watch namespace ${namespace}. ${remedy}, or choose another with -n.`;
   }
   if (kind !== "Secret" || watchesSecrets) return undefined;
@@ -194,11 +207,11 @@ export function settingsWithoutSecrets(environment: Environment, home: string): 
 }
 
 /** Reads no other setting, so that a bad one cannot stand in the way of finding, mending or removing an install. */
-export function scopeOf(service: Service | undefined, home: string): Scope {
+export function scopeOf(service: Runner | undefined, home: string): Scope {
   return readSettings({ WATCH_NAMESPACE: service && plainEnv(service).WATCH_NAMESPACE }, home).scope;
 }
 
-function homeOf({ metadata }: Service): string {
+function homeOf({ metadata }: Runner): string {
   return metadata.namespace ?? "";
 }
 
@@ -211,20 +224,23 @@ async function hasLeases(kubernetes: Kubernetes, namespace: string): Promise<boo
   }
 }
 
-function watches(service: Service, namespace: string): boolean {
-  return covers(scopeOf(service, homeOf(service)), namespace);
+async function watches(kubernetes: Kubernetes, service: Runner, namespace: string): Promise<boolean> {
+  const scope = scopeOf(service, homeOf(service));
+  const selector = parseSelector(plainEnv(service).WATCH_NAMESPACE_SELECTOR ?? "");
+  const isNarrowed = selector.ok && selector.value.length > 0;
+  return covers(
+    isNarrowed ? await withSelected(kubernetes, { ...scope, selector: selector.value }) : scope,
+    namespace,
+  );
 }
 
-function listServices(kubernetes: Kubernetes): Promise<Service[]> {
-  const query = { labelSelector: OUR_LABEL, fieldSelector: `metadata.name=${CONTROLLER}` };
-  return kubernetes.list(knative("Service")(), query).catch((error: unknown) => {
-    if (failedWith(error, "forbidden", "notFound")) return [];
-    throw error;
-  });
-}
-
-function watcherOf(all: Service[], namespace: string): Service | undefined {
-  const watching = all.filter((each) => watches(each, namespace));
+async function watcherOf(
+  kubernetes: Kubernetes,
+  all: Runner[],
+  namespace: string,
+): Promise<Runner | undefined> {
+  const answers = await Promise.all(all.map((each) => watches(kubernetes, each, namespace)));
+  const watching = all.filter((_each, index) => answers[index]);
   if (watching.length > 1) {
     throw new Error(
       `Several installs watch namespace ${namespace}: those in ${listOf(watching.map(homeOf))}. Choose one with --state-namespace.`,

@@ -13,11 +13,11 @@ import { status } from "./commands/status.ts";
 import { uninstall } from "./commands/uninstall.ts";
 import type { ExitCode } from "./exit.ts";
 import { NODE_IMAGE } from "./install/bundle.ts";
-import { COMPONENTS } from "./install/manifests.ts";
+import { type Switch, SWITCHES } from "./install/manifests.ts";
 import { packageVersion } from "./package.ts";
 import * as flags from "./flags.ts";
 
-const COMPONENT_HELP: Record<(typeof COMPONENTS)[number], string> = {
+const SWITCH_HELP: Record<Switch, string> = {
   secrets: "watch Secrets too",
   surge: "start a Deployment's new Pod before its old one goes; grants patch on Pods",
   rollout: "allow restartStrategy: rollout",
@@ -25,6 +25,7 @@ const COMPONENT_HELP: Record<(typeof COMPONENTS)[number], string> = {
   guard: "confine the function's patches to what a restart writes, with an admission policy",
   broker: "send events through a Broker, which retries for longer",
   "cluster-wide": "watch every namespace but kube-* and knative-*",
+  standalone: "run as a plain Deployment, on a cluster without Knative",
 };
 
 const EXIT_HELP = `
@@ -151,26 +152,38 @@ export function createProgram(): Command {
     "config-watcher resume -n shop",
   ).addOption(flags.outputFlag());
 
-  const componentFlags = COMPONENTS.map((name) => new Option(`--${name}`, COMPONENT_HELP[name]));
+  const switchFlags = SWITCHES.map((name) => new Option(`--${name}`, SWITCH_HELP[name]));
   const installCommand = command(
     "install",
-    "Install or upgrade on a cluster with Knative; the flags describe the whole install",
+    "Install or upgrade; the flags describe the whole install, unless --reuse is among them",
     (self) => {
-      const components = componentFlags
-        .filter((flag) => self.getOptionValue(flag.attributeName()))
-        .map((flag) => flag.name());
-      return install({ ...self.optsWithGlobals<InstallOptions>(), components });
+      const given = switchFlags.map((flag) => [flag.name(), self.getOptionValue(flag.attributeName())]);
+      const switches = Object.fromEntries(given.filter(([, value]) => value !== undefined));
+      return install({ ...self.optsWithGlobals<InstallOptions>(), switches });
     },
     "config-watcher install -n shop",
     "config-watcher install -n ops --watch shop,billing --secrets --rollout",
+    "config-watcher install -n ops --standalone --namespace-selector restarts=on",
+    "config-watcher install -n ops --reuse --surge --no-broker --dry-run",
     "config-watcher install -n ops --cluster-wide --print > config-watcher.yaml",
   );
-  for (const flag of componentFlags) installCommand.addOption(flag);
+  for (const flag of switchFlags)
+    installCommand.addOption(flag).addOption(new Option(`--no-${flag.name()}`).hideHelp());
   installCommand
     .option(
       "--watch <namespaces>",
       "namespaces to watch in place of its own, separated by commas",
       flags.namespaceList,
+    )
+    .option(
+      "--namespace-selector <selector>",
+      "watch the namespaces with these labels; grants rights in all",
+      flags.labelSelector,
+    )
+    .option(
+      "--min-scale <pods>",
+      "keep this many Pods running (default: 0, or 1 with --standalone)",
+      flags.podCount,
     )
     .option("--image <image>", "run this image, not the bundle in a ConfigMap", flags.nonEmpty)
     .addOption(
@@ -179,7 +192,18 @@ export function createProgram(): Command {
         .conflicts("image"),
     )
     .option("--env <name=value>", "a setting of the function; repeatable", flags.variables)
-    .option("--print", "print the manifests, and contact no cluster")
+    .option("--reuse", "start from the present install's flags; --no-surge and the like turn one off")
+    .option("--dry-run", "check the cluster and your rights, and list what would be applied and pruned")
+    .option("-y, --yes", "prune without asking or warning")
+    .addOption(
+      new Option("--print", "print the manifests, and contact no cluster").conflicts(["reuse", "dryRun"]),
+    )
+    .addOption(
+      new Option("--stage <stage>", "with --print: 1 for accounts and Roles, 2 for what needs them").choices([
+        "1",
+        "2",
+      ]),
+    )
     .addOption(flags.outputFlag());
 
   command(

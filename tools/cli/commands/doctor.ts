@@ -37,16 +37,17 @@ export async function doctor(options: Options): Promise<ExitCode> {
     }
   }
 
-  let hasKnative = true;
-  await run("knative", async () => {
-    const missing = await missingKnative(kubernetes, home);
-    hasKnative = !missing;
-    return [missing ? failed(missing.problem, missing.fix) : ok("Serving and Eventing are installed.")];
-  });
-  if (hasKnative) {
-    await run("service", () => checkService(installation));
-    await run("sources", () => checkSources(installation));
+  const isStandalone = installation.service?.kind === "Deployment";
+  let hasKnative = !isStandalone;
+  if (!isStandalone) {
+    await run("knative", async () => {
+      const missing = await missingKnative(kubernetes);
+      hasKnative = !missing;
+      return [missing ? failed(missing.problem, missing.fix) : ok("Serving and Eventing are installed.")];
+    });
   }
+  if (isStandalone || hasKnative) await run("service", () => checkService(installation));
+  if (hasKnative) await run("sources", () => checkSources(installation));
   if (installation.watchesSecrets) {
     await run("key", async () => {
       installation = await withSecrets(installation);
@@ -62,8 +63,9 @@ export async function doctor(options: Options): Promise<ExitCode> {
   await run("permissions", () => checkPermissions(installation, strategies));
   await run("detached", () => checkDetached(installation));
   const install = state.readInstall();
-  await run("sweep", async () => checkSweep(await install, home));
-  await run("selfCall", async () => checkSelfCall(await install));
+  await run("sweep", async () => checkSweep(await install, home, isStandalone));
+  // Only Knative stops an instance that has no request in flight.
+  if (!isStandalone) await run("selfCall", async () => checkSelfCall(await install));
   await run("pause", async () => checkPause(await install));
 
   if (options.output) printData(options.output, { namespace: home, checks });

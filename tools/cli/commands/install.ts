@@ -1,163 +1,137 @@
-import { randomBytes } from "node:crypto";
-import { dump } from "js-yaml";
-import { CONTROLLER } from "../../../functions/config-watcher/api.ts";
 import { covers } from "../../../functions/platform/controller/scope.ts";
-import { messageOf } from "../../../functions/platform/error-message.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
-import { namespaces } from "../../../functions/platform/kubernetes/namespaces.ts";
-import { ofKind, secrets, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
-import { argoRollouts, withoutArgoRules } from "../install/argo.ts";
+import { applyAll, warnOfIdleBroker } from "../install/apply.ts";
+import { type Changes, checkCluster, planChanges } from "../install/changes.ts";
+import {
+  checkEnv,
+  type Choices,
+  flagsOf,
+  forgottenFlags,
+  presentChoices,
+  releaseOf,
+  reuse,
+} from "../install/choices.ts";
+import { confirmLosses, describeLosses } from "../install/confirm.ts";
 import { firstSweep } from "../install/first-sweep.ts";
-import { checkGuard } from "../install/guard.ts";
-import { knative, type KnativeObject, missingKnative, whyNotReady } from "../install/knative.ts";
-import type { Manifest } from "../install/manifests.ts";
-import { describeOwned, findOwned, type Owned } from "../install/owned.ts";
+import { ensureKey } from "../install/key.ts";
+import { describeOwned, findOwned } from "../install/owned.ts";
+import { printRelease, type Stage } from "../install/print.ts";
 import { pruneAndReattach } from "../install/prune.ts";
-import { INSTALL_LABEL, type Release, renderRelease } from "../install/release.ts";
-import { installationOf, keyCommand, scopeOf, settingsWithoutSecrets, withSecrets } from "../installation.ts";
+import { INSTALL_LABEL, type Release } from "../install/release.ts";
+import { findRunner, helmRelease, type Runner } from "../install/runner.ts";
+import { installationOf, scopeOf, withSecrets } from "../installation.ts";
 import { connectionOf, type Options } from "../options.ts";
-import { remark, say, warn } from "../output.ts";
+import { type Format, printData, remark, say, warn } from "../output.ts";
 
-export interface InstallOptions extends Options, Pick<Release, "components" | "image" | "nodeImage" | "env"> {
-  watch?: string[] | undefined;
+export interface InstallOptions extends Options, Choices {
   print?: boolean | undefined;
+  stage?: Stage | undefined;
+  dryRun?: boolean | undefined;
+  reuse?: boolean | undefined;
+  yes?: boolean | undefined;
 }
-
-/** As the `secrets` component names them. */
-export const KEY_SECRET = "config-watcher-fingerprint-key";
-const KEY_ENTRY = "key";
-
-/** Each needs rights or objects to match, which only its flag brings. */
-const RESERVED = new Map([
-  ["WATCH_NAMESPACE", "Use --watch or --cluster-wide"],
-  ["STATE_NAMESPACE", "The records stay in the install's namespace, which -n chooses"],
-  ["WATCH_SECRETS", "Use --secrets"],
-  ["FINGERPRINT_KEY", `Use --secrets, which keeps the key in the Secret ${KEY_SECRET}`],
-  ["WORKLOAD_ANNOTATIONS", "Use --workload-annotations"],
-  ...["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"].map((name): [string, string] => [
-    name,
-    "Knative sets it",
-  ]),
-]);
 
 export async function install(options: InstallOptions): Promise<ExitCode> {
   // With a namespace given, --print needs no kubeconfig.
   const home = options.stateNamespace ?? options.namespace ?? connectionOf(options).namespace;
   checkEnv(options.env ?? {}, home);
-  if (options.output && !options.print)
-    throw new UsageError("-o applies to --print. Add that, or leave out -o.");
-  const release = { ...options, home, watch: options.watch ?? [] };
-  const manifests = await renderRelease(release);
-  const needsKey = release.components.includes("secrets");
+  if (options.output && !options.print && !options.dryRun)
+    throw new UsageError("-o applies to --print and --dry-run. Add one of those, or leave out -o.");
+  if (options.stage && !options.print)
+    throw new UsageError("--stage applies to --print. Add that, or leave out --stage.");
+  let release = releaseOf(options, home);
   if (options.print) {
-    const list = { apiVersion: "v1", kind: "List", items: manifests };
-    const documents = manifests.map((manifest) => dump(manifest, { lineWidth: -1, noRefs: true }));
-    process.stdout.write(
-      options.output === "json" ? `${JSON.stringify(list, undefined, 2)}\n` : documents.join("---\n"),
-    );
-    if (needsKey)
-      remark(
-        `The fingerprint key is not included. Make it once, with: ${keyCommand(home, KEY_SECRET, KEY_ENTRY)}`,
-      );
-    if (!options.image)
-      remark("Apply this with kubectl apply --server-side: the bundle is too large for client-side apply.");
+    await printRelease(release, options);
     return EXIT.ok;
   }
 
   const connection = connectionOf(options);
   const kubernetes = Kubernetes.connect(connection);
-  await checkCluster(kubernetes, [home, ...release.watch], home);
-  if (release.components.includes("guard")) await checkGuard(kubernetes);
-  const earlier = await kubernetes.get(knative("Service")(home, CONTROLLER));
+  const { runner: earlier } = await findRunner(kubernetes, home);
+  const helm = earlier && helmRelease(earlier);
+  if (helm)
+    throw new Error(
+      `Helm made the install in namespace ${home}. Change it with: helm upgrade ${helm} -n ${home}`,
+    );
   const owned = await findOwned(kubernetes, home, scopeOf(earlier, home));
+  const isOurs = earlier?.metadata.labels?.[INSTALL_LABEL] === home;
+  const present = earlier && isOurs ? presentChoices(earlier, owned, home) : undefined;
+  if (options.reuse && !present)
+    throw new Error(
+      `Namespace ${home} holds nothing that config-watcher install made, so there are no flags to reuse. Name the install's namespace with -n, or leave out --reuse.`,
+    );
+  const choices = options.reuse && present ? reuse(present, options) : options;
+  release = releaseOf(choices, home);
+  if (earlier && !isOurs && (earlier.kind === "Deployment") !== release.components.includes("standalone"))
+    throw new Error(
+      `Namespace ${home} runs config-watcher as a ${earlier.kind} that this command did not make and so cannot prune. Delete it the way it was applied, or keep its mode by adding or leaving out --standalone.`,
+    );
 
-  say(`Installing in namespace ${home} of context ${connection.context}.`);
-  if (needsKey) await ensureKey(kubernetes, home);
-  // RBAC lets nobody grant a right that they lack, and a namespace's `admin` has this one only where Argo is.
-  const mayGrantArgo = (await argoRollouts(kubernetes, home)) !== "forbidden";
-  for (const manifest of mayGrantArgo ? manifests : withoutArgoRules(manifests)) {
-    const { apiVersion, kind, metadata } = manifest;
-    await kubernetes.apply(ofKind(apiVersion, kind)(metadata.namespace, metadata.name), manifest, CONTROLLER);
-    say(`${describeOwned({ kind, ...metadata }, home)} applied`);
+  await checkCluster(kubernetes, release);
+  const changes = await planChanges(kubernetes, release, earlier, owned);
+  const flags = flagsOf(choices);
+  const losses = describeLosses(changes.prune, present ? forgottenFlags(present, choices) : [], home);
+  const where = `in namespace ${home} of context ${connection.context}${flags.length > 0 ? `, with ${flags.join(" ")}` : ""}`;
+  if (options.dryRun) {
+    if (!options.output) say(`Dry run: nothing is written. This would install ${where}`);
+    showChanges(changes, home, flags, options.output);
+    for (const loss of losses) warn(loss);
+    return EXIT.ok;
   }
-  const service = await kubernetes.get(knative("Service")(home, CONTROLLER));
-  if (!service)
-    throw new Error("The Service was deleted during the install. Run config-watcher install again.");
+  say(`Installing ${where}${flags.length > 0 ? "" : "."}`);
+  if (!options.yes && !(await confirmLosses(losses))) {
+    remark("Nothing was written.");
+    return EXIT.error;
+  }
+  return carryOut(kubernetes, release, changes, earlier);
+}
 
-  const unneeded = owned.filter((each) => !isNeeded(each, manifests, earlier));
-  const scope = scopeOf(service, home);
-  await pruneAndReattach(kubernetes, home, unneeded, {
+function showChanges(
+  { apply, prune }: Changes,
+  home: string,
+  flags: string[],
+  output: Format | undefined,
+): void {
+  const applied = apply.map(({ kind, metadata: { namespace, name } }) => ({ kind, namespace, name }));
+  const pruned = prune.map(({ kind, namespace, name }) => ({ kind, namespace, name }));
+  if (output) return printData(output, { namespace: home, flags, apply: applied, prune: pruned });
+  for (const object of applied) say(`${describeOwned(object, home)} would be applied`);
+  for (const object of pruned) say(`${describeOwned(object, home)} would be pruned`);
+}
+
+async function carryOut(
+  kubernetes: Kubernetes,
+  { home, components }: Release,
+  { apply, prune }: Changes,
+  earlier: Runner | undefined,
+): Promise<ExitCode> {
+  if (components.includes("secrets")) await ensureKey(kubernetes, home);
+  await applyAll(kubernetes, apply, home);
+  const kind = components.includes("standalone") ? "Deployment" : "Service";
+  const { runner } = await findRunner(kubernetes, home, { kinds: [kind] });
+  if (!runner)
+    throw new Error(`The ${kind} was deleted during the install. Run config-watcher install again.`);
+
+  const scope = scopeOf(runner, home);
+  await pruneAndReattach(kubernetes, home, prune, {
     verb: "pruned",
     scope: scopeOf(earlier, home),
-    stillSurges: (namespace) => release.components.includes("surge") && covers(scope, namespace),
+    stillSurges: (namespace) => components.includes("surge") && covers(scope, namespace),
   });
 
   const { watched, adopted, failures, problem } = await firstSweep(
-    await withSecrets(installationOf(kubernetes, service, home)),
+    await withSecrets(await installationOf(kubernetes, runner, home)),
   );
   say(`First sweep: ${count(watched, "object")} watched, ${adopted} newly recorded, no Pod restarted.`);
   if (failures > 0)
     warn(
       `The sweep had ${count(failures, "failure")}, which the function's own sweep tries again. The first: ${problem}`,
     );
-  say(`Knative now starts the Service. Check it with: config-watcher doctor -n ${home}`);
-  return failures > 0 ? EXIT.attention : EXIT.ok;
-}
-
-/** A setting that the function would refuse is refused here, where someone is looking. */
-function checkEnv(env: Record<string, string>, home: string): void {
-  for (const [name, remedy] of RESERVED)
-    if (Object.hasOwn(env, name)) throw new UsageError(`--env cannot set ${name}. ${remedy}.`);
-  try {
-    settingsWithoutSecrets(env, home);
-  } catch (cause) {
-    throw new UsageError(messageOf(cause), { cause });
-  }
-}
-
-async function checkCluster(kubernetes: Kubernetes, needed: string[], home: string): Promise<void> {
-  const missing = await missingKnative(kubernetes, home);
-  if (missing) throw new Error(`${missing.problem} ${missing.fix}`);
-  for (const name of new Set(needed)) {
-    // Someone who administers a namespace need not be allowed to read the Namespace object.
-    const exists = await kubernetes.get(namespaces(undefined, name)).catch((error: unknown) => {
-      if (failedWith(error, "forbidden")) return true;
-      throw error;
-    });
-    if (!exists)
-      throw new Error(`There is no namespace ${name}. Make it with: kubectl create namespace ${name}`);
-  }
-}
-
-/** Create, never apply: under a new key no recorded fingerprint could be compared. */
-async function ensureKey(kubernetes: Kubernetes, home: string): Promise<void> {
-  const metadata = {
-    name: KEY_SECRET,
-    labels: { "app.kubernetes.io/name": CONTROLLER, [INSTALL_LABEL]: home },
-  };
-  try {
-    await kubernetes.create(secrets(home), {
-      metadata,
-      stringData: { [KEY_ENTRY]: randomBytes(32).toString("hex") },
-    });
-    say(`secret/${KEY_SECRET} created`);
-  } catch (error) {
-    if (!failedWith(error, "conflict")) throw error;
-    say(`secret/${KEY_SECRET} kept`);
-  }
-}
-
-function isNeeded(object: Owned, manifests: Manifest[], earlier: Stored<KnativeObject> | undefined): boolean {
-  const isSame = ({ kind, metadata }: Manifest): boolean =>
-    kind === object.kind && metadata.name === object.name && metadata.namespace === object.namespace;
-  if (manifests.some(isSame)) return true;
-  if (object.kind !== "ConfigMap" || !earlier) return false;
-  // Knative serves from the last Ready revision until the new one is, and that needs its bundle to scale from zero.
-  const volumes = earlier.spec?.template?.spec?.volumes ?? [];
-  return (
-    whyNotReady(earlier) !== undefined || volumes.some(({ configMap }) => configMap?.name === object.name)
+  if (components.includes("broker")) await warnOfIdleBroker(kubernetes, home);
+  say(
+    `${kind === "Service" ? "Knative" : "Kubernetes"} now starts the ${kind}. Check it with: config-watcher doctor -n ${home}`,
   );
+  return failures > 0 ? EXIT.attention : EXIT.ok;
 }

@@ -1,30 +1,36 @@
 import pLimit from "p-limit";
-import { CONTROLLER, parseRecord, StateStore } from "../../../functions/config-watcher/api.ts";
+import { parseRecord, StateStore } from "../../../functions/config-watcher/api.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { leases, secrets } from "../../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode } from "../exit.ts";
-import { knative } from "../install/knative.ts";
+import { KEY_SECRET } from "../install/key.ts";
 import { findOwned } from "../install/owned.ts";
 import { pruneAndReattach, reattachIn } from "../install/prune.ts";
 import { INSTALL_LABEL } from "../install/release.ts";
+import { findRunner, helmRelease } from "../install/runner.ts";
 import { scopeOf } from "../installation.ts";
 import { connectionOf, formatName, type Options } from "../options.ts";
 import { printTable, say } from "../output.ts";
-import { KEY_SECRET } from "./install.ts";
 
 /** It acts on the namespace that is named, and never searches for an install to remove. */
 export async function uninstall(options: Options): Promise<ExitCode> {
   const connection = connectionOf(options);
   const kubernetes = Kubernetes.connect(connection);
   const home = options.stateNamespace ?? options.namespace ?? connection.namespace;
-  const service = await kubernetes.get(knative("Service")(home, CONTROLLER));
-  if (service && service.metadata.labels?.[INSTALL_LABEL] !== home) {
+  const { runner } = await findRunner(kubernetes, home);
+  const helm = runner && helmRelease(runner);
+  if (helm) {
     throw new Error(
-      `The Service in namespace ${home} was not made by config-watcher install. Run config-watcher pause, delete it the way it was applied, as with kubectl delete -k, then run this again to remove the Leases.`,
+      `Helm made the install in namespace ${home}. Run config-watcher pause, then helm uninstall ${helm} -n ${home}, then this again to remove the Leases.`,
     );
   }
-  const scope = scopeOf(service, home);
+  if (runner && runner.metadata.labels?.[INSTALL_LABEL] !== home) {
+    throw new Error(
+      `The ${runner.kind} in namespace ${home} was not made by config-watcher install. Run config-watcher pause, delete it the way it was applied, as with kubectl delete -k, then run this again to remove the Leases.`,
+    );
+  }
+  const scope = scopeOf(runner, home);
   const owned = await findOwned(kubernetes, home, scope);
   const key = await kubernetes.get(secrets(home, KEY_SECRET));
   if (key?.metadata.labels?.[INSTALL_LABEL] === home)
@@ -52,7 +58,7 @@ export async function uninstall(options: Options): Promise<ExitCode> {
     return EXIT.ok;
   }
   // Another tool has removed the install, and only the records still say where it was at work.
-  if (!service) for (const namespace of recorded) await reattachIn(kubernetes, home, namespace);
+  if (!runner) for (const namespace of recorded) await reattachIn(kubernetes, home, namespace);
   // Told before the Leases go, since they are the only place where it is written.
   if (unfinished.length > 0) {
     say();

@@ -3,8 +3,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { brotliCompressSync, constants } from "node:zlib";
 import type { V1PodSpec } from "@kubernetes/client-node";
-import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import type { Stored, Wire } from "../../../functions/platform/kubernetes/resources.ts";
 import { PACKAGE_ROOT } from "../package.ts";
+import type { KnativeObject } from "./knative.ts";
 import type { Manifest } from "./manifests.ts";
 
 export const NODE_IMAGE = "docker.io/library/node:24-slim";
@@ -13,6 +14,13 @@ const MAX_BUNDLE_BYTES: number = 1024 * 1024;
 const FILE = "bundle.br";
 const PACKED = "/opt/config-watcher/packed";
 const UNPACKED = "/opt/config-watcher/unpacked";
+
+/** A GitOps tool would prune the last bundle at once, while the Pods that still serve need it to start. */
+const KEEP = {
+  "argocd.argoproj.io/sync-options": "Prune=false,ServerSideApply=true",
+  "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+  "kustomize.toolkit.fluxcd.io/prune": "disabled",
+};
 
 /**
  * Whoever may edit ConfigMaps can replace this one, but the hash is in the Service, which they may not edit.
@@ -50,11 +58,33 @@ function packBundle(): Buffer {
   return packed;
 }
 
-/** Makes this Pod run the bundle on a stock Node image, and returns the ConfigMap that it then needs. */
-export function runFromBundle(pod: Wire<V1PodSpec>, namespace: string, image: string): Manifest {
+/** The ConfigMap that holds the bundle, and a function that makes a Pod run it on a stock Node image. */
+export function bundleFor(
+  namespace: string,
+  image: string,
+): { configMap: Manifest; runIn: (pod: Wire<V1PodSpec>) => void } {
   const packed = packBundle();
   const hash = createHash("sha256").update(packed).digest("hex");
   const name = `config-watcher-bundle-${hash.slice(0, 16)}`;
+  const configMap = {
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name, namespace, labels: { "app.kubernetes.io/name": "config-watcher" }, annotations: KEEP },
+    immutable: true,
+    binaryData: { [FILE]: packed.toString("base64") },
+  };
+  return { configMap, runIn: (pod) => runFromBundle(pod, { name, hash, image }) };
+}
+
+/** The name of the ConfigMap that it runs from, unless it runs an image. */
+export function bundleOf({ spec }: Pick<Stored<KnativeObject>, "spec">): string | undefined {
+  return spec?.template?.spec?.volumes?.find(({ name }) => name === "packed")?.configMap?.name;
+}
+
+function runFromBundle(
+  pod: Wire<V1PodSpec>,
+  { name, hash, image }: Record<"name" | "hash" | "image", string>,
+): void {
   pod.volumes = [
     { name: "packed", configMap: { name } },
     // serve.cjs loads the files beside it when it needs them, so they have to be on a disk.
@@ -64,7 +94,7 @@ export function runFromBundle(pod: Wire<V1PodSpec>, namespace: string, image: st
     ...container,
     image,
     command: ["node", "-e", LOADER],
-    args: [`${PACKED}/${FILE}`, UNPACKED, hash],
+    args: [`${PACKED}/${FILE}`, UNPACKED, hash, ...(container.args ?? [])],
     env: [...(container.env ?? []), { name: "NODE_ENV", value: "production" }],
     volumeMounts: [
       { name: "packed", mountPath: PACKED, readOnly: true },
@@ -73,12 +103,4 @@ export function runFromBundle(pod: Wire<V1PodSpec>, namespace: string, image: st
     // The stock image would run as root.
     securityContext: { ...container.securityContext, runAsUser: 65_532, runAsGroup: 65_532 },
   }));
-  const configMap = {
-    apiVersion: "v1",
-    kind: "ConfigMap",
-    metadata: { name, namespace, labels: { "app.kubernetes.io/name": "config-watcher" } },
-    immutable: true,
-    binaryData: { [FILE]: packed.toString("base64") },
-  };
-  return configMap;
 }

@@ -1,18 +1,25 @@
-import type { V1Container, V1PodTemplateSpec } from "@kubernetes/client-node";
+import type { V1APIResourceList, V1Container, V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
 import {
+  type Address,
   type Addresser,
   ofKind,
   type Stored,
   type Wire,
 } from "../../../functions/platform/kubernetes/resources.ts";
 
+interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+}
+
 export interface KnativeObject {
-  spec?: { template?: V1PodTemplateSpec; sink?: { ref?: { kind?: string } } };
+  spec?: { replicas?: number; template?: V1PodTemplateSpec; sink?: { ref?: { kind?: string } } };
   status?: {
     observedGeneration?: number;
-    conditions?: { type: string; status: string; reason?: string; message?: string }[];
+    conditions?: Condition[];
   };
 }
 
@@ -33,37 +40,61 @@ export function knative(kind: KnativeKind): Addresser<KnativeObject> {
   return ofKind(API_VERSIONS[kind], kind);
 }
 
+/** Asks discovery, which every user may read. A call to the resource is "forbidden" even where there is none. */
+export async function isServed(
+  kubernetes: Kubernetes,
+  { apiVersion, plural }: Address<unknown>,
+): Promise<boolean> {
+  // With no plural, the address is that of the API version itself.
+  const version = await kubernetes.get({ apiVersion } as Address<V1APIResourceList>);
+  return version?.resources.some(({ name }) => name === plural) ?? false;
+}
+
 /** Says which part of Knative the cluster lacks, if any, and what to do. */
 export async function missingKnative(
   kubernetes: Kubernetes,
-  namespace: string,
 ): Promise<{ problem: string; fix: string } | undefined> {
-  const isServed = (kind: KnativeKind): Promise<boolean> =>
-    kubernetes.page(knative(kind)(namespace), { limit: 1, metadataOnly: true }).then(
-      () => true,
-      (error: unknown) => {
-        if (failedWith(error, "notFound")) return false;
-        throw error;
-      },
-    );
   const [serving, ...sources] = await Promise.all(
-    (["Service", "ApiServerSource", "PingSource"] as const).map(isServed),
+    (["Service", "ApiServerSource", "PingSource"] as const).map((kind) =>
+      isServed(kubernetes, knative(kind)()),
+    ),
   );
   const missing = [...(serving ? [] : ["Serving"]), ...(sources.every(Boolean) ? [] : ["Eventing"])];
   if (missing.length === 0) return undefined;
   return {
     problem: `This cluster has no Knative ${missing.join(" or ")}.`,
-    fix: "Install it (https://knative.dev/docs/install/), or try config-watcher dev, which needs no Knative.",
+    fix: "Install it (https://knative.dev/docs/install/), or run config-watcher install --standalone, which needs no Knative.",
   };
 }
 
-/** Undefined if it is Ready. */
+/** Eventing accepts a Broker of any class, and leaves it without a status if nothing implements that class. */
+export function missingBrokerClass({
+  metadata,
+  status,
+}: Stored<KnativeObject>): { problem: string; fix: string } | undefined {
+  if (status?.conditions?.length) return undefined;
+  const name = metadata.annotations?.["eventing.knative.dev/broker.class"];
+  return {
+    problem: `No controller has taken up the Broker ${metadata.name}, so only sweeps find changes. The cluster seems to have no implementation of ${name ? `its class, ${name}` : "a Broker"}.`,
+    fix: "Install one, such as Eventing's mt-channel-broker.yaml with in-memory-channel.yaml, or run config-watcher install --reuse --no-broker.",
+  };
+}
+
+/** Undefined if it is Ready. Ready repeats just one of the conditions under it, and the cause is often in another. */
 export function whyNotReady({ metadata, status }: Stored<KnativeObject>): string | undefined {
-  const ready = status?.conditions?.find(({ type }) => type === "Ready");
-  if (!ready || (status?.observedGeneration ?? 0) < (metadata.generation ?? 0))
-    return "Knative has not reported on it yet";
+  const { conditions = [], observedGeneration = 0 } = status ?? {};
+  const ready = conditions.find(({ type }) => type === "Ready");
+  if (!ready || observedGeneration < (metadata.generation ?? 0)) return "Knative has not reported on it yet";
   if (ready.status === "True") return undefined;
-  return [ready.reason, ready.message].filter(Boolean).join(": ").replace(/\.$/, "") || "no reason is given";
+  const failing = conditions.filter((each) => each.status === "False");
+  return reasonsOf([ready, ...failing]).join("; ") || "no reason is given";
+}
+
+export function reasonsOf(conditions: Condition[]): string[] {
+  const texts = conditions.map(({ reason, message }) =>
+    [reason, message].filter(Boolean).join(": ").replace(/\.$/, ""),
+  );
+  return [...new Set(texts)].filter(Boolean);
 }
 
 export function containerOf(service: Pick<Stored<KnativeObject>, "spec">): Wire<V1Container> | undefined {

@@ -19,6 +19,16 @@ export const COMPONENTS = [
   "cluster-wide",
 ] as const;
 
+/** What `install` turns on with a flag of the same name. */
+export const SWITCHES: readonly Switch[] = [...COMPONENTS, "standalone"];
+export type Switch = (typeof COMPONENTS)[number] | "standalone";
+
+/** Each one's folder, in order. `standalone` is last: its Deployment takes over what the others put in the Service. */
+const FOLDERS = new Map<string, string>([
+  ...[...COMPONENTS, "namespace-selector"].map((name): [string, string] => [name, `components/${name}`]),
+  ["standalone", "standalone"],
+]);
+
 export interface Install {
   namespace: string;
   /** In any order. */
@@ -28,11 +38,16 @@ export interface Install {
 export interface Manifest {
   apiVersion: string;
   kind: string;
-  metadata: { name: string; namespace?: string; labels?: Record<string, string> };
+  metadata: {
+    name: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+  };
   rules?: V1PolicyRule[];
   roleRef?: V1RoleRef;
   subjects?: RbacV1Subject[];
-  spec?: { template?: Wire<V1PodTemplateSpec> };
+  spec?: { replicas?: number; template?: Wire<V1PodTemplateSpec> };
 }
 
 const BASE = path.join(PACKAGE_ROOT, "knative");
@@ -44,12 +59,14 @@ export async function renderManifests(
   kubectl: string,
   { namespace, components = [] }: Install,
 ): Promise<Manifest[]> {
-  const unknown = components.find((name) => !COMPONENTS.some((known) => known === name));
+  const unknown = components.find((name) => !FOLDERS.has(name));
   if (unknown !== undefined) {
-    throw new Error(`There is no component ${quote(unknown)}. Choose from ${COMPONENTS.join(", ")}.`);
+    throw new Error(
+      `There is no component ${quote(unknown)}. Choose from ${[...FOLDERS.keys()].join(", ")}.`,
+    );
   }
   // Each test has its own namespace, so kustomize runs once with a placeholder instead of once a test.
-  const ordered = COMPONENTS.filter((name) => components.includes(name));
+  const ordered = [...FOLDERS.keys()].filter((name) => components.includes(name));
   const key = [kubectl, ...ordered].join();
   const text = rendered.get(key) ?? kustomize(kubectl, ordered);
   rendered.set(key, text);
@@ -65,7 +82,7 @@ async function kustomize(kubectl: string, components: string[]): Promise<string>
     const kustomization = {
       namespace: PLACEHOLDER,
       resources: [base],
-      components: components.map((name) => path.join(base, "components", name)),
+      components: components.map((name) => path.join(base, FOLDERS.get(name) ?? name)),
       transformers: components.includes("guard") ? [path.join(base, "components/guard/this-install")] : [],
     };
     await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));

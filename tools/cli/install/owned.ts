@@ -9,8 +9,10 @@ import {
 } from "../../../functions/platform/kubernetes/resources.ts";
 import { formatName } from "../options.ts";
 import { ADMISSION, POLICY, POLICY_BINDING } from "./guard.ts";
-import { knative } from "./knative.ts";
+import { isServed, knative } from "./knative.ts";
+import type { Manifest } from "./manifests.ts";
 import { INSTALL_LABEL } from "./release.ts";
+import { RUNNERS } from "./runner.ts";
 
 /** An object that `install` made. */
 export interface Owned {
@@ -29,6 +31,7 @@ const KINDS: [kind: string, addresser: Addresser<object>, reach: Reach][] = [
   ...(["ApiServerSource", "PingSource", "Trigger", "Broker", "Service"] as const).map(
     (kind): [string, Addresser<object>, Reach] => [kind, knative(kind), "home"],
   ),
+  ["Deployment", RUNNERS.Deployment, "home"],
   ["ConfigMap", configMaps, "home"],
   ["ServiceAccount", ofKind("v1", "ServiceAccount"), "home"],
   ["RoleBinding", ofKind(RBAC, "RoleBinding"), "watched"],
@@ -50,6 +53,7 @@ export async function findOwned(kubernetes: Kubernetes, home: string, scope: Sco
         if (failedWith(error, "notFound")) return [];
         // Only `guard` needs rights to admission policies.
         if (reach === "admission" && failedWith(error, "forbidden")) return [];
+        if (failedWith(error, "forbidden") && !(await isServed(kubernetes, addresser()))) return [];
         if (!failedWith(error, "forbidden") || reach === "home" || scope.everywhere) throw error;
         const namespaces = reach === "cluster" ? [] : [...new Set([home, ...scope.named])];
         return (
@@ -67,6 +71,10 @@ export async function findOwned(kubernetes: Kubernetes, home: string, scope: Sco
       }));
   });
   return (await Promise.all(found)).flat();
+}
+
+export function isSame(object: Owned, { kind, metadata }: Manifest): boolean {
+  return kind === object.kind && metadata.name === object.name && metadata.namespace === object.namespace;
 }
 
 /** `role/config-watcher`, with its namespace if that is not the install's. */

@@ -72,7 +72,7 @@ async function untilRevoked(
   const permission = { account: CONTROLLER, attributes: { namespace, verb: "patch", resource: "pods" } };
   for (let attempt = 0; attempt < 20; attempt++) {
     const granted = await isGranted(kubernetes, home, permission).catch((error: unknown) => {
-      // The administrator of one namespace may not ask, and relies on `SETTLE`.
+      // A user who may not ask relies on `SETTLE`.
       if (failedWith(error, "forbidden")) return false;
       throw error;
     });

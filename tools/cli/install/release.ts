@@ -1,11 +1,17 @@
-import type { V1Container } from "@kubernetes/client-node";
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import { isRecord } from "../../../functions/platform/json.ts";
-import { NODE_IMAGE, runFromBundle } from "./bundle.ts";
+import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import { bundleFor, NODE_IMAGE } from "./bundle.ts";
 import { ADMISSION, POLICY, POLICY_BINDING } from "./guard.ts";
 import { type Manifest, renderManifests } from "./manifests.ts";
+import { isRunner } from "./runner.ts";
 
 /** Marks what `install` made. Its value is the install's namespace. */
 export const INSTALL_LABEL = "k8spatterns.io/install";
+
+/** Names the settings that came from `--env`, so that `--reuse` does not carry one release's defaults into the next. */
+export const ENV_ANNOTATION = "k8spatterns.io/install-env";
+export const MIN_SCALE = "autoscaling.knative.dev/min-scale";
 
 export interface Shape {
   home: string;
@@ -19,6 +25,9 @@ export interface Release extends Shape {
   image?: string | undefined;
   nodeImage?: string | undefined;
   env?: Record<string, string> | undefined;
+  /** The fewest Pods. A standalone install runs exactly that many. */
+  minScale?: number | undefined;
+  namespaceSelector?: string | undefined;
 }
 
 /** Each kind comes after those that it needs, and the guard before the rights that it confines. */
@@ -32,26 +41,51 @@ const ORDER = [
   "RoleBinding",
   "ConfigMap",
   "Service",
+  "Deployment",
   "Broker",
   "Trigger",
 ];
 
 /** All that `install` applies, in order. */
 export async function renderRelease(release: Release, kubectl = "kubectl"): Promise<Manifest[]> {
-  const { home, components, watch, image, nodeImage = NODE_IMAGE } = release;
+  const { home, image, nodeImage = NODE_IMAGE } = release;
   const manifests = await renderShape(release, kubectl);
-  const pod = manifests.find(({ kind }) => kind === "Service")?.spec?.template?.spec;
-  const container = pod?.containers[0];
-  if (!pod || !container) throw new Error("knative/ holds no Service. Install the package again.");
-
-  const scope = components.includes("cluster-wide") ? ["*", ...watch] : watch;
-  setEnv(container, { ...release.env, ...(scope.length > 0 && { WATCH_NAMESPACE: scope.join(",") }) });
-  if (image === undefined) manifests.push(runFromBundle(pod, home, nodeImage));
-  else container.image = image;
+  const bundle = image === undefined ? bundleFor(home, nodeImage) : undefined;
+  for (const runner of manifests.filter(isRunner)) {
+    const pod = configure(runner, release);
+    bundle?.runIn(pod);
+  }
+  if (bundle) manifests.push(bundle.configMap);
 
   for (const { metadata } of manifests) metadata.labels = { ...metadata.labels, [INSTALL_LABEL]: home };
   const rank = ({ kind }: Manifest): number => (ORDER.includes(kind) ? ORDER.indexOf(kind) : ORDER.length);
   return manifests.sort((a, b) => rank(a) - rank(b));
+}
+
+/** Writes the flags into a controller's Service or Deployment, and returns its Pod. */
+function configure({ kind, metadata, spec }: Manifest, release: Release): Wire<V1PodSpec> {
+  const { components, watch, image, env = {}, minScale, namespaceSelector } = release;
+  const template = spec?.template;
+  const container = template?.spec?.containers[0];
+  if (!spec || !template?.spec || !container)
+    throw new Error(`The ${kind} ${metadata.name} in knative/ has no container. Install the package again.`);
+
+  const scope = components.includes("cluster-wide") ? ["*", ...watch] : watch;
+  setEnv(container, {
+    ...env,
+    ...(scope.length > 0 && { WATCH_NAMESPACE: scope.join(",") }),
+    ...(namespaceSelector !== undefined && { WATCH_NAMESPACE_SELECTOR: namespaceSelector }),
+  });
+  metadata.annotations = { ...metadata.annotations, [ENV_ANNOTATION]: Object.keys(env).join(",") };
+  if (image !== undefined) container.image = image;
+  if (minScale === undefined) return template.spec;
+  if (kind === "Deployment") spec.replicas = minScale;
+  else
+    template.metadata = {
+      ...template.metadata,
+      annotations: { ...template.metadata?.annotations, [MIN_SCALE]: String(minScale) },
+    };
+  return template.spec;
 }
 
 /** `knative/` with these components, and with the Roles and sources that cover the watched namespaces. */
@@ -78,8 +112,8 @@ export async function renderShape(
     }
     // kustomize does not know that these kinds are cluster-scoped.
     if (manifest.apiVersion === ADMISSION) delete manifest.metadata.namespace;
-    if (manifest.metadata.labels?.["k8spatterns.io/scope"] !== "watched") return manifest;
     if (manifest.kind.startsWith("Cluster")) return place(manifest, undefined, home);
+    if (manifest.metadata.labels?.["k8spatterns.io/scope"] !== "watched") return manifest;
     return (listed.length > 0 ? listed : [home]).map((namespace) => place(manifest, namespace, home));
   });
 }
