@@ -11,7 +11,10 @@ export interface DetachedPod extends Pod {
   namespace: string;
 }
 
-/** By their label alone, so that they are found even if every Lease is lost. */
+/**
+ * By their label alone, so that they are found even if every Lease is lost. A namespace that is named need not be
+ * in scope: it may have left it in the middle of a restart.
+ */
 export async function listDetached(
   { kubernetes, settings }: Context,
   namespace: string | undefined,
@@ -21,7 +24,11 @@ export async function listDetached(
     for (const item of items) {
       const ref = { kind: "ConfigMap", namespace: item.metadata.namespace ?? "", name: "" } as const;
       const pod = toPod(item, { ref, selector: undefined, self: settings });
-      if (pod.detached && !pod.terminating && covers(settings.scope, ref.namespace))
+      if (
+        pod.detached &&
+        !pod.terminating &&
+        (namespace !== undefined || covers(settings.scope, ref.namespace))
+      )
         found.push({ ...pod, namespace: ref.namespace });
     }
   }
