@@ -21,16 +21,18 @@ export function applied(file: FileObject, live: Live | undefined): FileObject {
   const metadata = isRecord(before.metadata) ? before.metadata : {};
   return {
     ...file,
-    labels: merge(live.metadata.labels, metadata.labels, file.labels),
-    annotations: merge(live.metadata.annotations, metadata.annotations, file.annotations),
-    data: merge(live.data, before.data, file.data),
-    binaryData: merge(live.binaryData, before.binaryData, file.binaryData),
+    labels: merge(live.metadata.labels, metadata.labels, file.labels, file.written.labels),
+    annotations: merge(live.metadata.annotations, metadata.annotations, file.annotations, file.annotations),
+    data: merge(live.data, before.data, file.data, file.written.data),
+    binaryData: merge(live.binaryData, before.binaryData, file.binaryData, file.written.binaryData),
   };
 }
 
-function merge(live: Labels | undefined, before: unknown, file: Labels): Labels {
-  const others = Object.entries(live ?? {}).filter(
-    ([key]) => !isRecord(before) || !Object.hasOwn(before, key),
-  );
+function merge(live: Labels | undefined, before: unknown, file: Labels, written: unknown): Labels {
+  // A section that is null, or was applied before and is gone, is removed whole, with other writers' keys.
+  if (written === null || (written === undefined && before !== undefined)) return file;
+  const isOurs = (key: string): boolean =>
+    [before, written].some((keys) => isRecord(keys) && Object.hasOwn(keys, key));
+  const others = Object.entries(live ?? {}).filter(([key]) => !isOurs(key));
   return Object.fromEntries([...others, ...Object.entries(file)]);
 }

@@ -1,8 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { CORE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
+import { loadAll, YAMLException } from "js-yaml";
 import { isRecord, parseJson } from "../../functions/platform/json.ts";
+import { KUBECTL_YAML } from "../../functions/platform/kubernetes/yaml.ts";
 import { quote } from "../../functions/platform/printable.ts";
 import { type FileObject, toFileObject } from "./file-object.ts";
+import { mergingInOrder } from "./merge-keys.ts";
 
 // No error here may repeat a value: the file can hold a Secret.
 
@@ -14,17 +17,8 @@ export interface ConfigFile {
   passedOver: string[];
 }
 
-/** kubectl reads YAML 1.1, where `on` and `no` are booleans too. A date stays a string. */
-const SCHEMA = CORE_SCHEMA.extend({
-  implicit: [
-    new Type("tag:yaml.org,2002:merge", { kind: "scalar", resolve: (text) => text === "<<" }),
-    new Type("!yaml-1.1-boolean", {
-      kind: "scalar",
-      resolve: (text) => /^(y|Y|yes|Yes|YES|n|N|no|No|NO|on|On|ON|off|Off|OFF)$/.test(text),
-      construct: (text: string) => /^(y|on)/i.test(text),
-    }),
-  ],
-});
+/** The gap between two JSON objects, or a string, inside which there is none. */
+const STRING_OR_GAP = /"[^"\\]*(?:\\.[^"\\]*)*"?|\}\s*\{/g;
 
 /** Passing these over as other kinds would report that nothing restarts. */
 const MISSPELT_KIND = /^\W*(config\W?map|secret)s?\W*$/i;
@@ -57,9 +51,9 @@ export function parseConfigFile(bytes: Buffer, source: string): ConfigFile {
   // As kubectl reads a file: UTF-8, unless a byte order mark says UTF-16, which Windows PowerShell's `>` writes.
   const text = legacyHookDecode(bytes, "utf-8");
   // U+FFFD is what bytes that cannot be decoded become. A plan would count it as a changed value.
-  if (text.includes("\uFFFD") || text.includes("\0")) {
+  if ((text.includes("\uFFFD") && !isUtf8(bytes)) || text.includes("\0")) {
     throw new Error(
-      `${source} holds bytes that are not text in UTF-8, nor in UTF-16 with a byte order mark. Save it as UTF-8. Write a U+FFFD that is meant as "\\uFFFD".`,
+      `${source} holds bytes that are not text in UTF-8, nor in UTF-16 with a byte order mark. Save it as UTF-8.`,
     );
   }
   for (const [index, document] of parseDocuments(text, source).entries())
@@ -71,11 +65,13 @@ function parseDocuments(text: string, source: string): unknown[] {
   const json = parseJson(text);
   if (json !== undefined) return [json];
   // `jq -c` writes one object a line, and `jq` one after another. kubectl reads both.
-  const stream = /^\s*\{/.test(text) ? parseJson(`[${text.replace(/\}\s*\n\{/g, "},{")}]`) : undefined;
+  const stream = /^\s*\{/.test(text)
+    ? parseJson(`[${text.replace(STRING_OR_GAP, (found) => (found.startsWith("}") ? "},{" : found))}]`)
+    : undefined;
   if (Array.isArray(stream)) return stream;
   try {
     // Joining files leaves each one's byte order mark at the start of a line.
-    return loadAll(text.replace(/^\uFEFF/gm, ""), undefined, { schema: SCHEMA });
+    return loadAll(text.replace(/^\uFEFF/gm, ""), undefined, { ...KUBECTL_YAML, listener: mergingInOrder() });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // The message quotes the file. So does the reason, for a value that was taken for a tag or an alias.

@@ -16,6 +16,8 @@ export interface FileObject {
   annotations: Labels;
   data: Labels;
   binaryData: Labels;
+  /** These sections as they are written. A null, or a section left out, removes something from a live object. */
+  written: Record<"labels" | "data" | "binaryData", unknown>;
 }
 
 /** Stands in a message for the key, which is known only once the issue has its path. */
@@ -40,11 +42,9 @@ const Identity = v.object(
 
 const Text = v.string(({ input }) => {
   const [what, remedy] =
-    input === null
-      ? ["no value", 'Write "" for an empty one']
-      : typeof input === "object"
-        ? ["a nested value", 'Put "|" after the key to make it text']
-        : [`a ${typeof input}`, "Put it in quotes"];
+    typeof input === "object"
+      ? ["a nested value", 'Put "|" after the key to make it text']
+      : [`a ${typeof input}`, "Put it in quotes"];
   return `has ${what} under ${KEY}, where Kubernetes needs a string. ${remedy}.`;
 });
 
@@ -61,14 +61,24 @@ const EncodedText = v.pipe(
   v.transform((text) => Buffer.from(text).toString("base64")),
 );
 
-/** Not `v.record`, which drops `constructor`, `prototype` and `__proto__`. All three are legal keys. */
-function mappingOf(value: v.GenericSchema<string>): v.GenericSchema<unknown, Labels> {
+/**
+ * A key with no value is left out, unless `forNull` gives it one. Not `v.record`, which drops `constructor`,
+ * `prototype` and `__proto__`. All three are legal keys.
+ */
+function mappingOf(value: v.GenericSchema<string>, forNull?: string): v.GenericSchema<unknown, Labels> {
   return v.pipe(
     v.nullish(
-      v.custom<Record<string, string>>(isRecord, "is not a mapping. Write it as key: value pairs."),
+      v.custom<Record<string, string | null>>(isRecord, "is not a mapping. Write it as key: value pairs."),
       {},
     ),
-    v.transform((section) => new Map(Object.entries(section))),
+    v.transform((section) => {
+      const entries = new Map<string, string>();
+      for (const [key, written] of Object.entries(section)) {
+        const text = written ?? forNull;
+        if (text !== undefined) entries.set(key, text);
+      }
+      return entries;
+    }),
     v.map(v.string(), value),
     v.transform((entries) => Object.fromEntries(entries)),
   );
@@ -90,12 +100,14 @@ export function toFileObject(kind: ObjectKind, document: Record<string, unknown>
     name,
     namespace: namespace || undefined,
     labels: checked(mappingOf(Text), metadata.labels, at("metadata.labels")),
-    annotations: checked(mappingOf(Text), metadata.annotations, at("metadata.annotations")),
+    // kubectl rewrites the annotations to add its own, which turns a null into "".
+    annotations: checked(mappingOf(Text, ""), metadata.annotations, at("metadata.annotations")),
     data:
       kind === "Secret"
         ? { ...section("data", Base64), ...section("stringData", EncodedText) }
         : section("data", Text),
     binaryData: section("binaryData", Base64),
+    written: { labels: metadata.labels, data: document.data, binaryData: document.binaryData },
   };
 }
 

@@ -85,13 +85,17 @@ export function createProgram(): Command {
     (self) => plan(self.args[0], self.optsWithGlobals()),
     "config-watcher plan webapp-config -n shop",
     "config-watcher plan secret/database -o json",
+    "config-watcher plan -A",
+    "config-watcher plan -R -f manifests/",
     "helm template shop ./chart | config-watcher plan -f -",
   )
     .option(
       "-f, --filename <file>",
-      'an edit not yet applied, or "-" for standard input; repeatable',
+      'an edit not yet applied: a file, a directory, or "-" for standard input; repeatable',
       flags.fileList,
     )
+    .option("-R, --recursive", "with -f: read subdirectories too")
+    .addOption(flags.allNamespacesFlag("every watched object in all namespaces; with -f, each in its own"))
     .addOption(flags.outputFlag());
 
   command(

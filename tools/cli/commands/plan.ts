@@ -1,10 +1,8 @@
-import { readFile } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
-import { messageOf } from "../../../functions/platform/error-message.ts";
+import pLimit from "p-limit";
+import { isWatched, type ObjectRef } from "../../../functions/config-watcher/api.ts";
 import { count, listOf } from "../../../functions/platform/phrases.ts";
-import { quote } from "../../../functions/platform/printable.ts";
-import { type FileObject, parseConfigFile } from "../config-file.ts";
-import { EXIT, type ExitCode, UsageError } from "../exit.ts";
+import type { FileObject } from "../config-file.ts";
+import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import { emptyForecast, type Forecast, forecastFile, forecastLive } from "../forecast.ts";
 import {
   findInstallation,
@@ -13,12 +11,17 @@ import {
   withGrants,
   withSecrets,
 } from "../installation.ts";
+import { objectsInScope } from "../inventory.ts";
+import { readManifests } from "../manifest-files.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { printData, printTable, remark, say, warn } from "../output.ts";
 
 export interface PlanOptions extends Options {
   filename?: string[] | undefined;
+  recursive?: boolean | undefined;
 }
+
+const AT_ONCE = 8;
 
 const HEADINGS: Record<Forecast["basis"], string> = {
   owed: "a restart is pending, and this is what is left of it",
@@ -28,9 +31,15 @@ const HEADINGS: Record<Forecast["basis"], string> = {
 };
 
 export async function plan(name: string | undefined, options: PlanOptions): Promise<ExitCode> {
-  if ((name === undefined) === (options.filename === undefined))
-    throw new UsageError("Give either a NAME or -f FILE, as in: config-watcher plan webapp-config");
-  const items = name === undefined ? await planFiles(options) : [await planLive(name, options)];
+  const { filename, allNamespaces, recursive } = options;
+  if (name !== undefined && allNamespaces)
+    throw new UsageError("A NAME is looked up in one namespace. Leave out -A, or the NAME.");
+  if (name === undefined ? !filename && !allNamespaces : filename)
+    throw new UsageError("Give either a NAME or -f FILE, or -A, as in: config-watcher plan webapp-config");
+  if (recursive && !filename)
+    throw new UsageError("-R reads the subdirectories of a directory. Give one with -f.");
+  const items =
+    name === undefined ? await (filename ? planFiles : planAll)(options) : [await planLive(name, options)];
   if (options.output) printData(options.output, { items });
   else items.forEach(print);
   return items.some(({ blocked }) => blocked) ? EXIT.attention : EXIT.ok;
@@ -43,6 +52,30 @@ async function planLive(name: string, options: Options): Promise<Forecast> {
   const problem = whyOutOfScope(installation, ref);
   if (problem) throw new Error(problem);
   return forecastLive(ref.kind === "Secret" ? await withSecrets(installation) : installation, ref);
+}
+
+async function planAll(options: Options): Promise<Forecast[]> {
+  const located = await locate(options);
+  const installation = await withSecrets(located).catch((error: unknown) => {
+    warn(`Secrets are left out. ${explain(error)}`);
+    return located;
+  });
+  const watched = new Map<string, ObjectRef[]>();
+  for await (const { ref, metadata } of objectsInScope(installation, undefined)) {
+    if (isWatched(ref, metadata, installation.settings))
+      watched.set(ref.namespace, [...(watched.get(ref.namespace) ?? []), ref]);
+  }
+  if (watched.size === 0) remark("No object is watched. Annotate one with k8spatterns.io/podDeleteSelector.");
+
+  const items: Forecast[] = [];
+  for (const namespace of [...watched.keys()].sort()) {
+    // The function's rights can differ from one namespace to the next.
+    const there = await withGrants({ ...installation, namespace });
+    items.push(
+      ...(await pLimit(AT_ONCE).map(watched.get(namespace) ?? [], (ref) => forecastLive(there, ref))),
+    );
+  }
+  return items;
 }
 
 async function planFiles(options: PlanOptions): Promise<Forecast[]> {
@@ -74,25 +107,15 @@ async function locate(options: Options): Promise<Installation> {
   return withGrants(installation);
 }
 
-async function readObjects({ filename = [], namespace }: PlanOptions): Promise<FileObject[]> {
-  const objects: FileObject[] = [];
-  for (const file of filename) {
-    const source = file === "-" ? "Standard input" : quote(file, 300);
-    const bytes = await (file === "-" ? buffer(process.stdin) : readFile(file)).catch((cause: unknown) => {
-      throw new Error(`${source} cannot be read: ${messageOf(cause)}. Give -f a file, or "-".`, { cause });
-    });
-    const parsed = parseConfigFile(bytes, source);
-    const { passedOver } = parsed;
-    if (parsed.objects.length + passedOver.length === 0)
-      throw new Error(`${source} holds no object. Give a manifest, as for kubectl apply.`);
-    if (passedOver.length > 0)
-      remark(
-        `Passed over ${count(passedOver.length, "object")} of other kinds: ${listOf([...new Set(passedOver)])}.`,
-      );
-    objects.push(...parsed.objects);
-  }
+async function readObjects(options: PlanOptions): Promise<FileObject[]> {
+  const { filename = [], recursive = false, namespace, allNamespaces } = options;
+  const { objects, passedOver } = await readManifests(filename, recursive);
+  if (passedOver.length > 0)
+    remark(
+      `Passed over ${count(passedOver.length, "object")} of other kinds: ${listOf([...new Set(passedOver)])}.`,
+    );
   const stray = objects.find((each) => namespace && each.namespace && each.namespace !== namespace);
-  if (stray)
+  if (stray && !allNamespaces)
     throw new UsageError(
       `The file puts ${formatName(stray)} in namespace ${stray.namespace}, not ${namespace}. Leave out -n.`,
     );
