@@ -11,7 +11,6 @@ export { type Event, namesOf, type Reason, REASONS } from "./analyze/events.ts";
 export { analyze, needsTargets } from "./analyze/plan.ts";
 export { isHelmRelease, isInScope, isWatched, watchedKinds } from "./analyze/scope.ts";
 export type { Verdict } from "./analyze/strategies/strategy.ts";
-export { otherToolProblems } from "./analyze/targets/other-tools.ts";
 export { type Context, contextOf } from "./context.ts";
 export { CONFIG_WATCHER, createController } from "./controller.ts";
 export {
@@ -39,3 +38,11 @@ export { gateEvents } from "./analyze/gate-events.ts";
 export type { WorkloadPlan } from "./analyze/workload-plan.ts";
 export { cancelRestart } from "./cancel.ts";
 export { parseWave, statusIn } from "./state/wave-record.ts";
+export { isIgnored } from "./analyze/scope.ts";
+export { type AnnotatedObject, groupKind, misplacedAnnotations } from "./analyze/placement.ts";
+export {
+  type AuditedAnnotation,
+  auditObject,
+  isOtherToolAnnotation,
+  RESTARTED_KINDS,
+} from "./analyze/targets/other-tools-audit.ts";

@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
-import { optsIn, otherToolProblems } from "../../functions/config-watcher/analyze/targets/other-tools.ts";
+import { optsIn, wantsEveryKey } from "../../functions/config-watcher/analyze/targets/other-tools.ts";
 import { REF } from "../support/builders.ts";
 
 const R = "reloader.stakater.com";
+const W = "wave.pusher.com";
+const wave = { [`${W}/update-on-config-change`]: "true" };
 const auto = { [`${R}/auto`]: "true" };
 
 test.each([
@@ -26,6 +28,21 @@ test.each([
     name: "and a broken one hides no other",
     annotations: { [`configmap.${R}/reload`]: "(,web.*" },
     asks: true,
+  },
+  {
+    name: "but with no group, as Reloader does it",
+    annotations: { [`configmap.${R}/reload`]: "webapp|db" },
+    asks: true,
+  },
+  {
+    name: "so the last choice matches an ending",
+    annotations: { [`configmap.${R}/reload`]: "db|config" },
+    asks: true,
+  },
+  {
+    name: "and neither matches the middle",
+    annotations: { [`configmap.${R}/reload`]: "app|conf" },
+    asks: false,
   },
   { name: "search needs match", annotations: { [`${R}/search`]: "true" }, asks: false },
   {
@@ -80,14 +97,46 @@ test.each([
   },
 );
 
-test("unsupported and malformed annotations are named", () => {
-  const annotations = {
-    ...auto,
-    [`deployment.${R}/pause-period`]: "5m",
-    [`secret.${R}/reload`]: "ok,(",
-    [`${R}/search`]: "yes",
-  };
-  expect(otherToolProblems(annotations)).toEqual(
-    ["not supported", "regular expression", "counts as false"].map((words) => expect.stringContaining(words)),
-  );
+test.each([
+  { name: "Wave follows the keys that are read", annotations: wave, references: true, follows: "keys" },
+  {
+    name: "Reloader beside it follows them all",
+    annotations: { ...wave, ...auto },
+    references: true,
+    follows: "all",
+  },
+  {
+    name: "an extra by name",
+    annotations: { ...wave, [`${W}/extra-configmaps`]: "a,webapp-config" },
+    follows: "all",
+  },
+  {
+    name: "an extra with its namespace",
+    annotations: { ...wave, [`${W}/extra-configmaps`]: `${REF.namespace}/webapp-config` },
+    follows: "all",
+  },
+  {
+    name: "a namesake elsewhere",
+    annotations: { ...wave, [`${W}/extra-configmaps`]: "other/webapp-config" },
+    follows: "none",
+  },
+  {
+    name: "an extra of the other kind",
+    annotations: { ...wave, [`${W}/extra-secrets`]: "webapp-config" },
+    follows: "none",
+  },
+  {
+    name: "an extra Secret",
+    annotations: { ...wave, [`${W}/extra-secrets`]: "webapp-config" },
+    kind: "Secret",
+    follows: "all",
+  },
+  {
+    name: "an extra without the switch",
+    annotations: { [`${W}/extra-configmaps`]: "webapp-config" },
+    follows: "none",
+  },
+])("$name", ({ annotations, references = false, kind = "ConfigMap", follows }: any) => {
+  const args = [{ annotations, templateAnnotations: {}, references }, { ...REF, kind }, {}] as const;
+  expect([optsIn(...args), wantsEveryKey(...args)]).toEqual([follows !== "none", follows === "all"]);
 });

@@ -4,7 +4,6 @@ import {
   isInScope,
   isOurAnnotation,
   isWatched,
-  otherToolProblems,
   readPolicy,
   readWorkloadPolicy,
   type Rules,
@@ -15,6 +14,7 @@ import { MINUTE } from "../../functions/platform/duration.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { addressOf, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../functions/platform/phrases.ts";
+import { checkAnnotated } from "./check-annotated.ts";
 import {
   knative,
   type KnativeKind,
@@ -180,27 +180,22 @@ export async function checkAnnotations(
 /** Adds the strategies that workloads ask for to `strategies`. */
 async function checkWorkloads(installation: Installation, strategies: StrategyUses): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for await (const { kind, metadata, spec } of workloadsInScope(installation)) {
+  for await (const { kind, metadata } of workloadsInScope(installation)) {
     const { namespace, name, annotations = {} } = metadata;
     const workload = `${formatName({ kind, name })} in ${namespace}`;
     const { restartStrategy, problems: invalid } = readWorkloadPolicy(annotations);
     findings.push(...invalid.map((problem) => failed(`${workload} has an invalid annotation.`, problem)));
     if (restartStrategy)
       strategies.set(restartStrategy, `restartStrategy: ${restartStrategy} on ${workload}`);
-    if (!installation.settings.workloadAnnotations) continue;
-    const problems = otherToolProblems({ ...spec?.template?.metadata?.annotations, ...annotations });
-    findings.push(
-      ...problems.map((problem) => failed(`${workload} has an annotation that is not honoured.`, problem)),
-    );
   }
-  return findings;
+  return [...findings, ...(await checkAnnotated(installation))];
 }
 
 async function* workloadsInScope({
   kubernetes,
   settings,
 }: Installation): AsyncGenerator<Stored<WorkloadObject> & { kind: string }> {
-  const query = { limit: 100, metadataOnly: !settings.workloadAnnotations };
+  const query = { limit: 100, metadataOnly: true };
   for (const where of settings.scope.everywhere ? [undefined] : settings.scope.named) {
     for (const { type } of TEMPLATED_KINDS) {
       try {

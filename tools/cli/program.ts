@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { MINUTE } from "../../functions/platform/duration.ts";
 import { printable } from "../../functions/platform/printable.ts";
 import { adopt } from "./commands/adopt.ts";
+import { audit } from "./commands/audit.ts";
 import { cancel } from "./commands/cancel.ts";
 import { dev } from "./commands/dev.ts";
 import { doctor } from "./commands/doctor.ts";
@@ -120,6 +121,16 @@ export function createProgram(): Command {
     (self) => doctor(self.optsWithGlobals()),
     "config-watcher doctor -n shop",
   ).addOption(flags.outputFlag());
+
+  command(
+    "audit",
+    "Compare Reloader's, Wave's and configmapcontroller's annotations with what config-watcher would do",
+    (self) => audit(self.optsWithGlobals()),
+    "config-watcher audit -n shop",
+    "config-watcher audit -A -o json",
+  )
+    .addOption(flags.allNamespacesFlag("every namespace, and the kinds that have none"))
+    .addOption(flags.outputFlag());
 
   command(
     "adopt [names...]",

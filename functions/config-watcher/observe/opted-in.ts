@@ -24,7 +24,7 @@ export async function findOptedIn(
   { onePage = false } = {},
 ): Promise<OptedIn[] | undefined> {
   // It brings a regular expression engine, which most installs never need to load.
-  const { optsIn } = await import("../analyze/targets/other-tools.ts");
+  const { optsIn, wantsEveryKey } = await import("../analyze/targets/other-tools.ts");
   const found: OptedIn[] = [];
   const search = async ({ type }: WorkloadKind): Promise<boolean> => {
     for await (const page of kubernetes.pages(addressOf<WorkloadObject>(type, ref.namespace), {
@@ -38,13 +38,14 @@ export async function findOptedIn(
         };
         const asksUs = workload.references && mayAskForRestarts(workload.annotations);
         const byOtherTool = optsIn(workload, ref, objectAnnotations);
+        const whole = byOtherTool && wantsEveryKey(workload, ref, objectAnnotations);
         const owner = {
           apiVersion: type.apiVersion,
           kind: type.kind,
           name: metadata.name,
           uid: metadata.uid,
         };
-        if (asksUs || byOtherTool) found.push({ owner, optIn: { byOtherTool, whole: byOtherTool } });
+        if (asksUs || byOtherTool) found.push({ owner, optIn: { byOtherTool, whole } });
       }
       if (onePage && page.continue) return false;
     }

@@ -1,11 +1,10 @@
 import { RE2JS } from "re2js";
 import type { Labels } from "../../../platform/kubernetes/selector.ts";
 import { splitList } from "../../../platform/parsing.ts";
-import { quote } from "../../../platform/printable.ts";
-import type { ObjectRef } from "../../model.ts";
+import type { ObjectKind, ObjectRef } from "../../model.ts";
 import { isIgnored } from "../scope.ts";
 
-// What Reloader's, Wave's and configmapcontroller's annotations mean, as those tools read them.
+// Which restarts Reloader's, Wave's and configmapcontroller's annotations ask for.
 
 export interface AnnotatedWorkload {
   annotations: Labels;
@@ -14,19 +13,31 @@ export interface AnnotatedWorkload {
   references: boolean;
 }
 
-const RELOADER = "reloader.stakater.com";
-const MAX_PATTERN_LENGTH = 512;
-const UNSUPPORTED = [`deployment.${RELOADER}/pause-period`, `${RELOADER}/rollout-strategy`];
+export const RELOADER = "reloader.stakater.com";
+export const WAVE = "wave.pusher.com";
+export const WAVE_SWITCH = `${WAVE}/update-on-config-change`;
+export const FABRIC8_LIST = "configmap.fabric8.io/update-on-change";
+export const MAX_PATTERN_LENGTH = 512;
 
 /** Whether the workload asks for a restart when this object changes. */
 export function optsIn(workload: AnnotatedWorkload, ref: ObjectRef, objectAnnotations: Labels): boolean {
+  const byWave = workload.references && isWaveOn(workload.annotations[WAVE_SWITCH]);
+  return (byWave && !isIgnored(objectAnnotations)) || wantsEveryKey(workload, ref, objectAnnotations);
+}
+
+/** Wave goes by the keys that a template reads. The other tools, and Wave's extras, go by the whole object. */
+export function wantsEveryKey(
+  workload: AnnotatedWorkload,
+  ref: ObjectRef,
+  objectAnnotations: Labels,
+): boolean {
   if (isIgnored(objectAnnotations)) return false;
-  const { annotations, references } = workload;
+  const { annotations } = workload;
+  const extras = splitList(annotations[`${WAVE}/extra-${ref.kind.toLowerCase()}s`] ?? "");
   const byWave =
-    references && annotations["wave.pusher.com/update-on-config-change"]?.trim().toLowerCase() === "true";
-  const byFabric8 =
-    ref.kind === "ConfigMap" &&
-    splitList(annotations["configmap.fabric8.io/update-on-change"] ?? "").includes(ref.name);
+    isWaveOn(annotations[WAVE_SWITCH]) &&
+    (extras.includes(ref.name) || extras.includes(`${ref.namespace}/${ref.name}`));
+  const byFabric8 = ref.kind === "ConfigMap" && splitList(annotations[FABRIC8_LIST] ?? "").includes(ref.name);
   return byWave || byFabric8 || byReloader(workload, ref, objectAnnotations);
 }
 
@@ -35,56 +46,46 @@ function byReloader(
   { kind, name }: ObjectRef,
   objectAnnotations: Labels,
 ): boolean {
-  const type = kind.toLowerCase();
-  if (splitList(workload.annotations[`${type}s.exclude.${RELOADER}/reload`] ?? "").includes(name))
-    return false;
+  const excluded = workload.annotations[`${kind.toLowerCase()}s.exclude.${RELOADER}/reload`];
+  if (splitList(excluded ?? "").includes(name)) return false;
 
-  const keys = [
-    `${RELOADER}/auto`,
-    `${type}.${RELOADER}/auto`,
-    `${RELOADER}/search`,
-    `${type}.${RELOADER}/reload`,
-  ];
-  // Reloader turns to the Pod template only if the workload itself has none of these.
-  const source = keys.some((key) => key in workload.annotations)
+  const source = hidesTemplate(workload.annotations, kind)
     ? workload.annotations
     : workload.templateAnnotations;
-  const [auto, typedAuto, search, reload = ""] = keys.map((key) => source[key]);
-  if (splitList(reload).some((pattern) => pattern === name || compile(pattern)?.matches(name))) return true;
+  const [auto, typedAuto, search, reload = ""] = triggersOf(kind).map((key) => source[key]);
+  if (splitList(reload).some((pattern) => pattern === name || compile(pattern)?.matcher(name).find()))
+    return true;
   const matched = isTrue(search) && isTrue(objectAnnotations[`${RELOADER}/match`]);
   return workload.references && (isTrue(auto) || isTrue(typedAuto) || matched);
 }
 
-function isTrue(text: string | undefined): boolean {
+/** The annotations by which a workload asks Reloader to follow this kind. */
+export function triggersOf(kind: ObjectKind): string[] {
+  const type = kind.toLowerCase();
+  return [`${RELOADER}/auto`, `${type}.${RELOADER}/auto`, `${RELOADER}/search`, `${type}.${RELOADER}/reload`];
+}
+
+/** Reloader turns to the Pod template only if the workload itself has no trigger for that kind. */
+export function hidesTemplate(annotations: Labels, kind: ObjectKind): boolean {
+  return triggersOf(kind).some((key) => key in annotations);
+}
+
+export function isTrue(text: string | undefined): boolean {
   return ["1", "t", "true"].includes(text?.trim().toLowerCase() ?? "");
 }
 
-/** RE2, as in Go, runs in linear time whatever the pattern. */
-function compile(pattern: string): RE2JS | undefined {
+export function isWaveOn(text: string | undefined): boolean {
+  return text?.trim().toLowerCase() === "true";
+}
+
+/**
+ * Reloader adds the anchors with no group, so `app|db` is `^app|db$` and matches `app-config`.
+ * RE2, as in Go, runs in linear time whatever the pattern.
+ */
+export function compile(pattern: string): RE2JS | undefined {
   try {
-    return pattern.length <= MAX_PATTERN_LENGTH ? RE2JS.compile(pattern) : undefined;
+    return pattern.length <= MAX_PATTERN_LENGTH ? RE2JS.compile(`^${pattern}$`) : undefined;
   } catch {
     return undefined;
   }
-}
-
-/** What is wrong with, or not supported among, the other tools' annotations on one workload. */
-export function otherToolProblems(annotations: Labels): string[] {
-  return Object.entries(annotations).flatMap(([key, value]) => {
-    if (UNSUPPORTED.includes(key))
-      return `${key} is not supported and has no effect. See the migration guide.`;
-    if (/^(configmap|secret)\.reloader\.stakater\.com\/reload$/.test(key)) {
-      const bad = splitList(value).filter((pattern) => !compile(pattern));
-      return bad.map(
-        (pattern) =>
-          `${key} holds ${quote(pattern)}, which is neither a name nor a regular expression. Mend it.`,
-      );
-    }
-    const isSwitch =
-      /reloader\.stakater\.com\/(auto|search)$|^wave\.pusher\.com\/update-on-config-change$/.test(key);
-    const isClear = isTrue(value) || ["0", "f", "false"].includes(value.trim().toLowerCase());
-    return isSwitch && !isClear
-      ? `${key} is ${quote(value)}, which counts as false. Write "true" or "false".`
-      : [];
-  });
 }

@@ -1,0 +1,115 @@
+import { podTemplate } from "../../tools/lab/workloads.ts";
+import { cliOf } from "../support/cli.ts";
+import { type Shop, test } from "../support/shop.ts";
+
+const R = "reloader.stakater.com";
+const auto = { [`${R}/auto`]: "true" };
+
+function createCronJob(shop: Shop) {
+  const template = podTemplate({ podAnnotations: auto, podSpec: { restartPolicy: "Never" } });
+  const spec = { schedule: "0 0 1 1 *", suspend: true, jobTemplate: { spec: { template } } };
+  return shop.create({ apiVersion: "batch/v1", kind: "CronJob", metadata: { name: "report" }, spec });
+}
+
+/** The environment of someone who has these rules in the namespace, and nothing else. */
+async function userWith(shop: Shop, name: string, rules: object[]) {
+  const apiVersion = "rbac.authorization.k8s.io/v1";
+  const metadata = { name };
+  await shop.create({ apiVersion: "v1", kind: "ServiceAccount", metadata });
+  await shop.create({ apiVersion, kind: "Role", metadata, rules });
+  const subjects = [{ kind: "ServiceAccount", name, namespace: shop.namespace }];
+  await shop.create({ apiVersion, kind: "RoleBinding", metadata, subjects, roleRef: { kind: "Role", name } });
+  return { env: { KUBECONFIG: await shop.kubeconfig(undefined, name) } };
+}
+
+const brief = ({ annotations }) =>
+  annotations.map(({ kind, name, result, losesRestart }) => `${kind} ${name} ${result} ${losesRestart}`);
+
+test("audit lists each annotation once, on any kind, and only reads", async ({ open, expect }) => {
+  const shop = await open({ start: false });
+  await shop.createConfig();
+  await shop.createApp({ replicas: 1, annotations: auto, podAnnotations: auto });
+  await shop.create({
+    apiVersion: "v1",
+    kind: "ServiceAccount",
+    metadata: { name: "odd", annotations: auto },
+  });
+  const annotations = {
+    [`${R}/match`]: "True\u001b[2J",
+    "kubectl.kubernetes.io/last-applied-configuration": "hunter2",
+  };
+  await shop.create({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "db", annotations },
+    stringData: { a: "hunter2" },
+  });
+
+  const cli = cliOf(shop, shop.proxy.url);
+  const report = await cli.json("audit");
+  expect([report.code, report.notListed, brief(report)]).toEqual([
+    0,
+    [],
+    [
+      "Deployment.apps webapp same false",
+      "Deployment.apps webapp same false",
+      "Secret db unsupported false",
+      "ServiceAccount odd unsupported false",
+    ],
+  ]);
+
+  await createCronJob(shop);
+  const { code, stdout } = await cli.run("audit -A");
+  expect(code).toBe(3);
+  expect(stdout).toMatch(new RegExp(`${shop.namespace} +cronjob.batch/report .* restart lost`));
+  for (const text of ["hunter2", btoa("hunter2"), "\u001b"])
+    expect(stdout + JSON.stringify(report)).not.toContain(text);
+  expect(shop.proxy.calls.filter(({ write }) => write)).toEqual([]);
+  expect(await cli.run("audit -n no-such-place")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("no namespace"),
+  });
+});
+
+test("audit needs only to list workloads, and says what it could not list", async ({ open, expect }) => {
+  const shop = await open({ start: false });
+  await shop.createApp({ replicas: 0, annotations: auto });
+  const rule = (resources) => ({ apiGroups: ["apps", "batch", "argoproj.io"], resources, verbs: ["list"] });
+  const apps = ["deployments", "statefulsets", "daemonsets", "rollouts"];
+  const enough = await userWith(shop, "enough", [rule([...apps, "jobs", "cronjobs"])]);
+  const tooLittle = await userWith(shop, "too-little", [rule(apps)]);
+
+  const report = await cliOf(shop).json("audit", enough);
+  expect([report.code, brief(report)]).toEqual([0, ["Deployment.apps webapp same false"]]);
+  expect(report.notListed).toContainEqual({ kind: "Secret", reason: "forbidden" });
+
+  const { code, stdout, stderr } = await cliOf(shop).run("audit", tooLittle);
+  expect([code, stdout.includes("No restart would be lost")]).toEqual([1, false]);
+  expect(stderr).toMatch(/not listed \(forbidden\):.* CronJob.batch.*You may not list \w*jobs.batch/s);
+});
+
+test("doctor names what audit has a fix for, and our annotations in the wrong place", async ({
+  open,
+  expect,
+}) => {
+  const shop = await open({ start: false });
+  await shop.createConfig({ podDeleteSelector: null });
+  await Promise.all([createCronJob(shop), shop.createPod("debug", { podAnnotations: auto })]);
+  const annotations = {
+    "k8spatterns.io/podDeleteSelector": "app=webapp",
+    [`${R}/search`]: "True",
+    [`secretproviderclass.${R}/auto`]: "true",
+  };
+  await shop.createApp({ replicas: 1, annotations });
+  const { checks } = await cliOf(shop).json("doctor", { env: { WORKLOAD_ANNOTATIONS: "true" } });
+  const found = checks.filter(({ check }) => check === "annotations");
+  expect(found.map(({ result, message, fix }) => `${result} ${message} ${fix}`)).toEqual(
+    [
+      /^warning .*podDeleteSelector means nothing on deployment.*belongs on a ConfigMap or Secret/,
+      /^failed .*cronjob.batch\/report/,
+      /^warning .*search .*Reloader reads "True" as false/,
+      /^failed secretproviderclass/,
+      /^warning .*pod\/debug/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  );
+});

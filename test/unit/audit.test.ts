@@ -1,0 +1,84 @@
+import { expect, test } from "vitest";
+import { auditObject, misplacedAnnotations } from "../../functions/config-watcher/api.ts";
+import { podTemplate } from "../../tools/lab/workloads.ts";
+import { REF } from "../support/builders.ts";
+
+const R = "reloader.stakater.com";
+const W = "wave.pusher.com";
+const auto = { [`${R}/auto`]: "true" };
+const wave = { [`${W}/update-on-config-change`]: "true" };
+const fabric8 = { "configmap.fabric8.io/update-on-change": "webapp-config" };
+const ROLLOUT = "Rollout.argoproj.io";
+
+const objectOf = ({ kind = "Deployment.apps", on = {}, template = {}, podSpec = {} }) => ({
+  kind,
+  namespace: REF.namespace,
+  name: "webapp",
+  annotations: on,
+  templateAnnotations: template,
+  podSpec: podTemplate({ podSpec }).spec,
+});
+
+// Each row is about the last annotation.
+// prettier-ignore
+test.each<[string, any, string, string]>([
+  ["auto", { on: auto }, "same", ""],
+  ["auto as Go spells true", { on: { [`${R}/auto`]: "True" } }, "same", ""],
+  ["auto with a line break", { on: { [`${R}/auto`]: "true\n" } }, "different", "Reloader reads"],
+  ["auto: yes", { on: { [`${R}/auto`]: "yes" } }, "unsupported", "counts as false"],
+  ["auto on the template", { template: auto }, "same", ""],
+  ["a template that is outranked", { on: auto, template: { [`${R}/search`]: "1" } }, "same", "no effect"],
+  ["search: 1", { on: { [`${R}/search`]: "1" } }, "different", "config-watcher as true"],
+  ["match: True", { kind: "Secret", on: { [`${R}/match`]: "True" } }, "different", "as true"],
+  ["ignore: True", { kind: "ConfigMap", on: { [`${R}/ignore`]: "True" } }, "different, lost", "as true"],
+  ["ignore: 1", { kind: "ConfigMap", on: { [`${R}/ignore`]: "1" } }, "unsupported", "counts as false"],
+  ["ignore on a workload", { on: { [`${R}/ignore`]: "true" } }, "unsupported", "ConfigMap or Secret"],
+  ["a broken pattern", { on: { [`secret.${R}/reload`]: "ok,(" } }, "unsupported", "regular expression"],
+  ["a long pattern", { on: { [`secret.${R}/reload`]: "a|".repeat(300) } }, "unsupported, lost", "512"],
+  ["a list with spaces", { on: { [`secret.${R}/reload`]: "a, b\n" } }, "same", ""],
+  ["exclusions on lines", { on: { [`secrets.exclude.${R}/reload`]: "a\nb" } }, "different, lost", "commas"],
+  ["exclusions on the template", { template: { [`secrets.exclude.${R}/reload`]: "a" } }, "unsupported", "own metadata"],
+  ["a CronJob", { kind: "CronJob.batch", on: auto }, "unsupported, lost", "starts a Job"],
+  ["a CronJob that opts out", { kind: "CronJob.batch", on: { [`${R}/auto`]: "false" } }, "same", ""],
+  ["a Job's template", { kind: "Job.batch", template: auto }, "unsupported, lost", "anew"],
+  ["a DeploymentConfig", { kind: "DeploymentConfig.apps.openshift.io", on: fabric8 }, "unsupported, lost", "podDeleteSelector"],
+  ["a Pod", { kind: "Pod", on: auto }, "unsupported", "Neither"],
+  ["another group's StatefulSet", { kind: "StatefulSet.apps.kruise.io", on: auto }, "unsupported", "Neither"],
+  ["CSI", { on: { [`secretproviderclass.${R}/auto`]: "true" } }, "unsupported, lost", "secretObjects"],
+  ["a Rollout", { kind: ROLLOUT, on: auto }, "different", "in place"],
+  ["a Rollout that restarts", { kind: ROLLOUT, on: { [`${R}/rollout-strategy`]: "restart", ...auto } }, "same", ""],
+  ["rollout-strategy", { kind: ROLLOUT, on: { [`${R}/rollout-strategy`]: "rollout" } }, "unsupported", "steps"],
+  ["pause-period", { on: { [`deployment.${R}/pause-period`]: "1h30m" } }, "different", "not paused"],
+  ["pause-period of two days", { on: { [`deployment.${R}/pause-period`]: "48h" } }, "unsupported", "not spaced"],
+  ["paused by Reloader", { on: { [`deployment.${R}/paused-at`]: "2026-01-01" } }, "unsupported, lost", "resume"],
+  ["skipRestart", { on: { "k8spatterns.io/skipRestart": "true", ...auto } }, "different, lost", "skipRestart"],
+  ["a slip", { on: { [`configmaps.${R}/reload`]: "a" } }, "unsupported", `mean configmap.${R}/reload`],
+  ["Wave", { on: wave }, "same", ""],
+  ["Wave: True", { on: { [`${W}/update-on-config-change`]: "True" } }, "different", "Wave reads"],
+  ["Wave: 1", { on: { [`${W}/update-on-config-change`]: "1" } }, "unsupported", "counts as false"],
+  ["Wave and items", { on: wave, podSpec: { volumes: [{ configMap: { items: [{ key: "a" }] } }] } }, "different", "items"],
+  ["Wave and an ignored object", { on: wave, ignored: [REF] }, "different, lost", "hides ConfigMap webapp-config"],
+  ["Wave and an unrelated one", { on: wave, ignored: [{ ...REF, name: "other" }] }, "same", ""],
+  ["extras", { on: { ...wave, [`${W}/extra-secrets`]: `a,${REF.namespace}/b` } }, "same", ""],
+  ["extras elsewhere", { on: { ...wave, [`${W}/extra-secrets`]: "a,vault/b" } }, "unsupported, lost", "vault/b"],
+  ["extras with no switch", { on: { [`${W}/extra-secrets`]: "a" } }, "unsupported", "no effect"],
+  ["extras with a wrong separator", { on: { ...wave, [`${W}/extra-secrets`]: "a;b" } }, "unsupported", "names no object"],
+  ["Wave's hash", { template: { [`${W}/config-hash`]: "1f" } }, "same", "Leave it"],
+  ["configmapcontroller", { on: fabric8 }, "same", ""],
+  ["which knows no DaemonSets", { kind: "DaemonSet.apps", on: fabric8 }, "different", "does not read"],
+])("%s", (_name, given, result, words) => {
+  const row = auditObject(objectOf(given), given.ignored).at(-1)!;
+  expect(row.losesRestart ? `${row.result}, lost` : row.result).toBe(result);
+  expect(`${row.detail} ${row.fix}`).toContain(words);
+});
+
+// prettier-ignore
+test.each<[string, any, string[] | undefined]>([
+  ["a selector on a Deployment", { on: { "k8spatterns.com/podDeleteSelector": "app" } }, ["ConfigMap", "Secret"]],
+  ["a strategy on a Deployment", { on: { "k8spatterns.io/restartStrategy": "evict" } }, undefined],
+  ["restartOnChange on a template", { template: { "k8spatterns.io/restartOnChange": "true" } }, ["Deployment", "StatefulSet", "DaemonSet", "Rollout"]],
+  ["skipRestart on a template", { template: { "k8spatterns.io/skipRestart": "true" } }, undefined],
+  ["a rollout's mark", { template: { "k8spatterns.io/restart-0123456789": "7" } }, undefined],
+])("placement: %s", (_name, given, belongsOn) => {
+  expect(misplacedAnnotations(objectOf(given))[0]?.belongsOn).toEqual(belongsOn);
+});
