@@ -13,7 +13,7 @@ const GAP = { x: 50, y: 52 };
 const MARGIN = { left: 52, top: 62, right: 18, bottom: 44 };
 /** Mid-tones, with a contrast of 3.5 or more on white and on near-black, since an image cannot see its page's theme. */
 const INK = "#737c87";
-const COLOURS = ["#2f81f7", "#a36ae8", "#d9601a"];
+const COLOURS = ["#238636", "#2f81f7", "#a36ae8", "#d9601a"];
 
 /** Ready replicas over time: a row of panels for each strategy, and a column for each configuration. */
 export function drawChart(all: readonly Series[]): string {

@@ -11,13 +11,16 @@ import { type Outcome, SECTIONS } from "./measure.ts";
 import { burst } from "./measures/burst.ts";
 import { calls } from "./measures/calls.ts";
 import { coldAnswer, coldDelete } from "./measures/cold.ts";
+import { crowd } from "./measures/crowd.ts";
+import { fanOut } from "./measures/fan-out.ts";
 import { limits } from "./measures/limits.ts";
 import { peak } from "./measures/peak.ts";
 import { resident } from "./measures/resident.ts";
+import { standalone } from "./measures/standalone.ts";
 import { strategies } from "./measures/strategies.ts";
 import { idle } from "./measures/sweep.ts";
 import { unrelated } from "./measures/unrelated.ts";
-import { warm } from "./measures/warm.ts";
+import { warm, warmAuto } from "./measures/warm.ts";
 import { waves } from "./measures/waves.ts";
 import { cellsOf, headOf, rewritePage } from "./page.ts";
 import { preparePrograms, type Runtimes } from "./programs.ts";
@@ -26,6 +29,7 @@ import { type Run, runMeasures } from "./run.ts";
 /** Those that share a control plane are neighbours. */
 const MEASURES = [
   warm,
+  warmAuto,
   coldAnswer,
   coldDelete,
   unrelated,
@@ -34,6 +38,9 @@ const MEASURES = [
   strategies,
   calls,
   burst,
+  fanOut,
+  crowd,
+  standalone,
   idle,
   peak,
   limits,

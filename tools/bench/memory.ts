@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { figure } from "./figures.ts";
 
+export const MB = 1_000_000;
 export const MIB = 1024 * 1024;
 
 /** In bytes. `peak` is the most that has been resident since the process started. Needs Linux. */

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { BUNDLE } from "../lab/function-process.ts";
 
-const BASELINES = ["bare-http", "bare-https", "empty-express"] as const;
+const BASELINES = ["bare-http", "bare-https", "bare-express"] as const;
 export type Program = "serve" | (typeof BASELINES)[number];
 
 /** A Node, with the programs made ready for it. */

@@ -1,8 +1,10 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
+import { deployment } from "../../functions/config-watcher/workloads/deployment.ts";
 import { MINUTE } from "../../functions/platform/duration.ts";
-import { pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { addressOf, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import { isReady } from "../cluster/pod-status.ts";
 import { type PodTracker, trackPods } from "../cluster/ready-tracker.ts";
@@ -15,6 +17,9 @@ import { notify } from "./requests.ts";
 import type { Rig } from "./rig.ts";
 
 const PATIENCE = 3 * MINUTE;
+
+/** An install with the surge component. */
+export const AUTO = { components: ["surge"], settings: { RESTART_STRATEGY: "auto" } };
 
 /** Runs `work` for 0 to `amount` − 1, as many at once as the client has connections. */
 export function inBulk<T>(amount: number, work: (index: number) => Promise<T>): Promise<T[]> {
@@ -41,26 +46,45 @@ export async function setUpFleet(
   amount: number,
   app: AppOptions,
 ): Promise<string[]> {
-  const names = await inBulk(amount, async (index) => {
+  await inBulk(amount, async (index) => {
     const name = `app-${index}`;
     await notify(fn, "add", await tenant.createConfig({ podDeleteSelector: `app=${name}` }, undefined, name));
-    await tenant.create(workloadManifest({ ...app, name, config: name }));
+  });
+  return createApps(tenant, amount, (name) => ({ ...app, config: name }));
+}
+
+/** So many Deployments, Ready. Resolves to their names. */
+export async function createApps(
+  tenant: Tenant,
+  amount: number,
+  optionsOf: (name: string) => AppOptions,
+): Promise<string[]> {
+  const names = await inBulk(amount, async (index) => {
+    const name = `app-${index}`;
+    await tenant.create(workloadManifest({ ...optionsOf(name), name }));
     return name;
   });
+  const wanted = names.reduce((sum, name) => sum + (optionsOf(name).replicas ?? 4), 0);
   const isUp = async (): Promise<boolean> => {
     const all = await tenant.admin.list(pods(tenant.namespace));
-    return all.filter(isReady).length === amount * (app.replicas ?? 4);
+    return all.filter(isReady).length === wanted;
   };
-  await until("the Deployments to be Ready", isUp, PATIENCE);
+  await until("the Deployments to be Ready", async () => (await isUp()) || sleep(500), PATIENCE);
   return names;
+}
+
+/** What Reloader and Wave do. */
+export function patchTemplate({ admin, namespace }: Tenant, name = "webapp"): Promise<unknown> {
+  const template = { metadata: { annotations: { "example.com/restarted-for": randomUUID() } } };
+  return admin.patch(addressOf(deployment.type, namespace, name), { spec: { template } });
 }
 
 export async function connectSource(rig: Rig, tenant: Tenant, fn: FunctionProcess): Promise<Source> {
   return rig.own(await startSource(tenant.admin, { sink: fn.url, namespaces: [tenant.namespace] }));
 }
 
-/** Waits until the record shows this edit with nothing owed. One small read a look, so it disturbs little. */
-export async function settled(tenant: Tenant, { metadata }: Stored): Promise<void> {
+/** Waits until the record shows this edit with nothing pending. One small read a poll, so it disturbs little. */
+export async function settled(tenant: Pick<Tenant, "record">, { metadata }: Stored): Promise<void> {
   const isSettled = async (): Promise<boolean> => {
     const record = await tenant.record(metadata.name);
     return record?.resourceVersion === metadata.resourceVersion && !record.restart;

@@ -6,7 +6,7 @@ import { type FaultProxy, startFaultProxy } from "../lab/fault-proxy.ts";
 import { type FunctionProcess, startFunction } from "../lab/function-process.ts";
 import type { Tenant } from "../lab/tenant.ts";
 import type { Series } from "./chart.ts";
-import { MIB } from "./memory.ts";
+import { memoryOf, MIB } from "./memory.ts";
 import type { Program, Runtime, Runtimes } from "./programs.ts";
 
 export interface RigOptions {
@@ -32,6 +32,8 @@ export class Rig {
   readonly runtimes: Runtimes;
   /** What the measure wants drawn. */
   readonly chart: Series[] = [];
+  /** The most memory that any instance which has been stopped ever had, in bytes. */
+  peak = 0;
   readonly #options: RigOptions;
   readonly #running: Stoppable[] = [];
   /** One for each `within` that is open. Only the innermost fails, so that a measure can go on to its next case. */
@@ -70,17 +72,20 @@ export class Rig {
   }
 
   /** The same behind a proxy that counts its calls, and slows them. */
-  async startCounted(tenant: Tenant): Promise<{ fn: FunctionProcess; proxy: FaultProxy }> {
+  async startCounted(
+    tenant: Tenant,
+    env: Launch["env"] = {},
+  ): Promise<{ fn: FunctionProcess; proxy: FaultProxy }> {
     const proxy = this.own(await startFaultProxy(this.access));
     return {
       proxy,
-      fn: await this.startFunction(tenant, { KUBECONFIG: await tenant.kubeconfig(proxy.url) }),
+      fn: await this.startFunction(tenant, { KUBECONFIG: await tenant.kubeconfig(proxy.url), ...env }),
     };
   }
 
-  async start(program: Program, settings?: Launch["env"]): Promise<FunctionProcess> {
+  async start(program: Program, settings?: Launch["env"], flags: string[] = []): Promise<FunctionProcess> {
     const { env, command } = await this.launchOf(program, settings);
-    const started = await startFunction(env, command);
+    const started = await startFunction(env, [...command, ...flags]);
     const pulse = setInterval(() => {
       if (isAlive(started.pid)) return;
       clearInterval(pulse);
@@ -95,10 +100,12 @@ export class Rig {
       );
       this.#onDeath.at(-1)?.(new Error(`The process of ${program}.cjs died.`));
     }, SECOND);
-    function stop(): Promise<number | null> {
+    const stop = (): Promise<number | null> => {
       clearInterval(pulse);
+      if (program === "serve" && isAlive(started.pid))
+        this.peak = Math.max(this.peak, memoryOf(started).peak);
       return started.stop();
-    }
+    };
     return this.own({ ...started, stop });
   }
 

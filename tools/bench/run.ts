@@ -8,6 +8,7 @@ import { startControlPlane } from "../cluster/control-plane.ts";
 import { startNode } from "../cluster/node.ts";
 import type { Series } from "./chart.ts";
 import type { Measure, Outcome } from "./measure.ts";
+import { mebibytes } from "./memory.ts";
 import { Rig, type RigOptions } from "./rig.ts";
 import type { Row } from "./row.ts";
 
@@ -49,8 +50,14 @@ export async function runMeasures(measures: Measure[], options: Omit<RigOptions,
       console.error(`  failed: ${messageOf(error)}`);
       isReusable = false;
     }
-    run.outcomes.push({ name, section, rows: [...rows] });
+    const found = [...rows];
     await rig?.close();
+    const isTold = section === "limits" || name === "peak";
+    run.outcomes.push({
+      name,
+      section,
+      rows: rig?.peak && !isTold ? withPeak(found, rig.peak, await rig.memoryLimit()) : found,
+    });
     if (!isReusable) {
       await cluster?.stop();
       cluster = undefined;
@@ -58,6 +65,15 @@ export async function runMeasures(measures: Measure[], options: Omit<RigOptions,
     console.error(`  took ${formatDuration(Date.now() - start)}`);
   }
   return run;
+}
+
+/** The first row tells the measure's peak memory, and every row misses if that is over the limit. */
+function withPeak(rows: Row[], peak: number, limit: number): Row[] {
+  return rows.map((row, index) => ({
+    ...row,
+    result: index === 0 ? `${row.result}; peak ${mebibytes(peak)}` : row.result,
+    verdict: peak > limit && row.verdict === "met" ? "missed" : row.verdict,
+  }));
 }
 
 async function collect(found: AsyncGenerator<Row>, rows: Row[]): Promise<void> {

@@ -149,7 +149,11 @@ export class Tenant {
     return statuses;
   }
 
-  async record(name = CONFIG, kind: ObjectKind = "ConfigMap"): Promise<ObjectRecord | undefined> {
-    return (await this.state.readRecord({ kind, namespace: this.namespace, name })).stored.record;
+  async record(
+    name = CONFIG,
+    kind: ObjectKind = "ConfigMap",
+    namespace = this.namespace,
+  ): Promise<ObjectRecord | undefined> {
+    return (await this.state.readRecord({ kind, namespace, name })).stored.record;
   }
 }

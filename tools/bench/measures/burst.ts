@@ -1,50 +1,82 @@
 import { randomUUID } from "node:crypto";
+import type { Stored } from "../../../functions/platform/kubernetes/resources.ts";
+import type { FunctionProcess } from "../../lab/function-process.ts";
 import { Tenant } from "../../lab/tenant.ts";
-import { summary } from "../figures.ts";
+import { figure, interleave, median, summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { allSettled, connectSource, holding, setUpFleet } from "../restarts.ts";
+import {
+  allReplaced,
+  allSettled,
+  AUTO,
+  connectSource,
+  followChange,
+  holding,
+  patchTemplate,
+  secondsOf,
+  setUpFleet,
+} from "../restarts.ts";
 import { metIf } from "../row.ts";
 
 const REPLICAS = 2;
-/** The function's three lanes: 12 for the source's events, 16 for hops, 4 for Kubernetes Events. */
-const MAX_IN_FLIGHT = 32;
 
 export const burst: Measure = {
   name: "burst",
   about: "many ConfigMaps changed at once",
   section: "targets",
   async *run(rig) {
-    const { amount, samples } = rig.size({ amount: 200, samples: 2 }, { amount: 12, samples: 1 });
-    const tenant = await Tenant.create(rig.access);
-    const { fn, proxy } = await rig.startCounted(tenant);
+    const { amount, samples } = rig.size({ amount: 200, samples: 1 }, { amount: 12, samples: 1 });
+    const tenant = await Tenant.create(rig.access, AUTO.components);
+    const fn = await rig.startFunction(tenant, AUTO.settings);
     const names = await setUpFleet(tenant, fn, amount, { replicas: REPLICAS });
-    const source = await connectSource(rig, tenant, fn);
-    proxy.peakInFlight = 0;
 
-    const times: number[] = [];
-    const editTimes: number[] = [];
-    let converged = Infinity;
-    while (times.length < samples) {
+    /** With no function, the client patches the templates itself. */
+    async function changeAll(watcher: FunctionProcess | undefined): Promise<number> {
       const message = randomUUID();
-      const start = performance.now();
-      const edits = await Promise.all(names.map((name) => tenant.edit(message, name)));
-      editTimes.push((performance.now() - start) / 1000);
-      await allSettled(tenant, edits);
-      times.push((performance.now() - start) / 1000);
-      converged = Math.min(converged, await holding(tenant, message));
+      const source = watcher && (await connectSource(rig, tenant, watcher));
+      let edits: Stored[] = [];
+      const course = await followChange(
+        rig,
+        tenant,
+        async () => {
+          edits = await Promise.all(names.map((name) => tenant.edit(message, name)));
+          if (!watcher) await Promise.all(names.map((name) => patchTemplate(tenant, name)));
+        },
+        allReplaced(amount * REPLICAS),
+      );
+      if (watcher) await allSettled(tenant, edits);
+      await source?.stop();
+      if ((await holding(tenant, message)) !== amount * REPLICAS)
+        throw new Error("Not every Pod has the new content.");
+      return secondsOf(course);
     }
 
-    const { dropped, retried } = source.stats;
+    const { ours, baseline } = await interleave(
+      { warmUps: 0, samples },
+      { ours: () => changeAll(fn), baseline: () => changeAll(undefined) },
+    );
+    const ratio = median(ours) / median(baseline);
+    const what = `${amount} ConfigMaps changed at once`;
     yield {
-      what: `${amount} ConfigMaps changed at once`,
-      result: [
-        `${converged} of ${amount * REPLICAS} Pods converge in ${summary(times, "s")}`,
-        `${proxy.peakInFlight} calls in flight at most`,
-        `${dropped} events dropped, ${retried} retried`,
-      ].join("; "),
-      baseline: `the edits alone: ${summary(editTimes, "s")}`,
-      target: `all converge; at most ${MAX_IN_FLIGHT} calls in flight; none dropped`,
-      verdict: metIf(converged === amount * REPLICAS && proxy.peakInFlight <= MAX_IN_FLIGHT && dropped === 0),
+      what,
+      result: `${summary(ours, "s")}: ${figure(ratio)}×`,
+      baseline: `edit, then patch the templates: ${summary(baseline, "s")}`,
+      target: "at most 1.2×",
+      verdict: metIf(ratio <= 1.2),
+    };
+
+    await fn.stop();
+    const counted = await rig.startCounted(tenant, AUTO.settings);
+    await changeAll(counted.fn);
+    // Stopping flushes the last Events, so that they are counted too.
+    await counted.fn.stop();
+    const calls = counted.proxy.calls.length / amount;
+    const ofKind = (pattern: RegExp): string =>
+      figure(counted.proxy.calls.filter(({ path }) => pattern.test(path)).length / amount);
+    yield {
+      what: `${what}: API calls`,
+      result: `${figure(calls)} an object: ${ofKind(/\/leases/)} for Leases, ${ofKind(/\/pods/)} for Pods, ${ofKind(/\/events/)} for Events`,
+      target: "at most 20 an object",
+      verdict: metIf(calls <= 20),
     };
   },
 };

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Tenant } from "../../lab/tenant.ts";
 import { spawnCold } from "../cold-process.ts";
 import { interleave, ratioRow } from "../figures.ts";
-import { removalStopwatch, REPLICAS } from "../first-removal.ts";
+import { stopwatch, REPLICAS } from "../stopwatch.ts";
 import type { Measure } from "../measure.ts";
 import { deliver, notify, unrelatedEvent } from "../requests.ts";
 import { settled, setUpApp } from "../restarts.ts";
@@ -33,7 +33,7 @@ export const coldAnswer: Measure = {
     }
 
     for (const { major, runtime, factor } of [
-      { major: 20, runtime: rig.runtimes.node20, factor: 5 },
+      { major: 20, runtime: rig.runtimes.node20, factor: 3 },
       { major: 24, runtime: rig.runtimes.node24, factor: 3.5 },
     ]) {
       const what = `Process start to first answer, Node ${major}`;
@@ -68,7 +68,7 @@ export const coldDelete: Measure = {
     await adopter.stop();
     await floor.createConfig();
     await floor.createApp({ replicas: REPLICAS });
-    const [timeOurs, timeFloor] = [await removalStopwatch(rig, tenant), await removalStopwatch(rig, floor)];
+    const [timeOurs, timeFloor] = [await stopwatch(rig, tenant), await stopwatch(rig, floor)];
     const ours = await rig.launchOf("serve", { KUBECONFIG: await tenant.kubeconfig() }, runtimes.node24);
     const bare = await rig.launchOf(
       "bare-https",

@@ -1,11 +1,10 @@
 import { Tenant } from "../../lab/tenant.ts";
 import { figure, interleave, median } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { memoryOf } from "../memory.ts";
+import { MB, memoryOf } from "../memory.ts";
 import { deliverMany, unrelatedEvent } from "../requests.ts";
 import { metIf } from "../row.ts";
 
-const MB = 1_000_000;
 const READINGS = 20;
 /** In MB. A leak of 400 bytes an event comes to this between the third quarter and the last. */
 const FLAT = 5;

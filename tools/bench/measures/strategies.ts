@@ -5,10 +5,12 @@ import { leases, ofKind, type Stored } from "../../../functions/platform/kuberne
 import { count } from "../../../functions/platform/phrases.ts";
 import { runKubectl } from "../../cli/install/kubectl.ts";
 import { Tenant } from "../../lab/tenant.ts";
-import { summary } from "../figures.ts";
+import type { Series } from "../chart.ts";
+import { median, summary } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import {
   allReplaced,
+  AUTO,
   connectSource,
   type Course,
   expectHolding,
@@ -20,14 +22,18 @@ import {
 import type { Rig } from "../rig.ts";
 import { metIf, type Row } from "../row.ts";
 
-const REPLICAS = 8;
-/** A Deployment's default `maxUnavailable` is 25%. */
-const BOUND = 6;
 const ROLLOUT = "kubectl rollout restart";
-const STRATEGIES = ["evict", ROLLOUT, "delete"] as const;
+type Strategy = "auto" | "evict" | "delete" | typeof ROLLOUT;
+
+interface Shape {
+  replicas: number;
+  /** For both `maxSurge` and `maxUnavailable`. */
+  percent: number;
+  startSeconds: number;
+}
 
 interface Trial {
-  strategy: (typeof STRATEGIES)[number];
+  strategy: Strategy;
   good: Course[];
   bad: Course;
   leftBehind: string;
@@ -35,47 +41,83 @@ interface Trial {
 
 export const strategies: Measure = {
   name: "strategies",
-  about: "evict beside kubectl rollout restart and delete, with the chart",
+  about: "each strategy beside kubectl rollout restart, with the chart",
   section: "strategies",
   cluster: "light",
   async *run(rig) {
-    const window = rig.size(10, 3);
-    // Side by side, since each spends nearly all of its time waiting for Pods to start.
-    const trials = await Promise.all(STRATEGIES.map((strategy) => tryOut(rig, strategy, window)));
-    for (const { strategy, good, bad } of trials) {
-      const typical = good.toSorted((a, b) => secondsOf(a) - secondsOf(b))[Math.floor(good.length / 2)];
-      const series = { strategy, replicas: REPLICAS, seconds: window };
-      if (typical) rig.chart.push({ ...series, configuration: "Good configuration", points: typical.points });
-      rig.chart.push({ ...series, configuration: "Configuration that crashes the app", points: bad.points });
-    }
-
-    for (const { strategy, good, leftBehind } of trials) {
-      const fewest = Math.min(...good.map(({ fewestReady }) => fewestReady));
-      const result = `done in ${summary(good.map(secondsOf), "s")}; never under ${fewest} of ${REPLICAS} Ready`;
-      yield judged(strategy, "good", `${result}; ${leftBehind}`, fewest);
-    }
-    for (const { strategy, bad } of trials) {
-      const after = `after ${window} s, ${bad.points.at(-1)?.ready} Ready and ${count(bad.removed, "Pod")} removed`;
-      yield judged(
-        strategy,
-        "bad",
-        `never under ${bad.fewestReady} of ${REPLICAS} Ready; ${after}`,
-        bad.fewestReady,
-      );
+    const [window, startSeconds] = [rig.size(10, 3), rig.size(2, 0.5)];
+    const small = { replicas: 8, percent: 25, startSeconds };
+    const large = { replicas: rig.size(50, 10), percent: 10, startSeconds };
+    for (const [shape, chosen] of [
+      [small, ["auto", "evict", ROLLOUT, "delete"]],
+      [large, ["auto", ROLLOUT]],
+    ] as const) {
+      // Side by side, since each spends nearly all of its time waiting for Pods to start.
+      const trials = await Promise.all(chosen.map((strategy) => tryOut(rig, strategy, shape, window)));
+      if (shape === small) rig.chart.push(...trials.flatMap((trial) => seriesOf(trial, shape, window)));
+      const rollout = median(trials.find(({ strategy }) => strategy === ROLLOUT)?.good.map(secondsOf) ?? []);
+      for (const trial of trials) yield goodRow(trial, shape, rollout);
+      for (const trial of trials) yield badRow(trial, shape, window);
     }
   },
 };
 
-function judged(strategy: Trial["strategy"], configuration: string, result: string, fewest: number): Row {
-  const row = { what: `${strategy}, ${configuration} configuration`, result };
-  return strategy === "evict"
-    ? { ...row, target: `at least ${BOUND} Ready`, verdict: metIf(fewest >= BOUND) }
-    : row;
+function seriesOf({ strategy, good, bad }: Trial, { replicas }: Shape, seconds: number): Series[] {
+  const typical = good.toSorted((a, b) => secondsOf(a) - secondsOf(b))[Math.floor(good.length / 2)];
+  return [
+    { strategy, replicas, seconds, configuration: "Good configuration", points: typical?.points ?? [] },
+    { strategy, replicas, seconds, configuration: "Configuration that crashes the app", points: bad.points },
+  ];
 }
 
-async function tryOut(rig: Rig, strategy: Trial["strategy"], window: number): Promise<Trial> {
-  const tenant = await Tenant.create(rig.access);
-  const app = { replicas: REPLICAS, startDelay: rig.size("2s", "500ms") };
+function floorOf({ replicas, percent }: Shape): number {
+  return replicas - Math.floor((replicas * percent) / 100);
+}
+
+function goodRow({ strategy, good, leftBehind }: Trial, shape: Shape, rollout: number): Row {
+  const fewest = Math.min(...good.map(({ fewestReady }) => fewestReady));
+  const times = good.map(secondsOf);
+  const row = {
+    what: `${shape.replicas} replicas, ${strategy}, good value`,
+    result: `done in ${summary(times, "s")}; never under ${fewest} Ready; ${leftBehind}`,
+  };
+  const isUp = fewest >= floorOf(shape);
+  if (strategy === "evict")
+    return { ...row, target: `at least ${floorOf(shape)} Ready`, verdict: metIf(isUp) };
+  if (strategy !== "auto") return row;
+  const isFast = median(times) <= rollout + shape.startSeconds;
+  return { ...row, target: "at most one start-up longer than the rollout", verdict: metIf(isUp && isFast) };
+}
+
+function badRow({ strategy, bad }: Trial, shape: Shape, window: number): Row {
+  const after = `after ${window} s, ${bad.points.at(-1)?.ready} Ready and ${count(bad.removed, "Pod")} removed`;
+  const row = {
+    what: `${shape.replicas} replicas, ${strategy}, bad value`,
+    result: `never under ${bad.fewestReady} Ready; ${after}`,
+  };
+  if (strategy === "auto")
+    return {
+      ...row,
+      target: "no Ready Pod lost",
+      verdict: metIf(bad.fewestReady === shape.replicas && bad.removed === 0),
+    };
+  if (strategy !== "evict") return row;
+  return {
+    ...row,
+    target: `at least ${floorOf(shape)} Ready`,
+    verdict: metIf(bad.fewestReady >= floorOf(shape)),
+  };
+}
+
+async function tryOut(
+  rig: Rig,
+  strategy: Strategy,
+  { replicas, percent, startSeconds }: Shape,
+  window: number,
+): Promise<Trial> {
+  const tenant = await Tenant.create(rig.access, AUTO.components);
+  const rollingUpdate = { maxSurge: `${percent}%`, maxUnavailable: `${percent}%` };
+  const app = { replicas, startDelay: `${startSeconds}s`, spec: { strategy: { rollingUpdate } } };
   if (strategy === ROLLOUT) {
     await tenant.createConfig();
     await tenant.createApp(app);
@@ -97,8 +139,8 @@ async function tryOut(rig: Rig, strategy: Trial["strategy"], window: number): Pr
       const edit = await change(message);
       if (strategy !== ROLLOUT) await settled(tenant, edit);
     };
-    good.push(await followChange(rig, tenant, restart, allReplaced(REPLICAS)));
-    await expectHolding(tenant, message, REPLICAS);
+    good.push(await followChange(rig, tenant, restart, allReplaced(replicas)));
+    await expectHolding(tenant, message, replicas);
   }
   const leftBehind = `${count(good.length, "change")} left ${await leftovers(tenant)}`;
   const bad = await followChange(

@@ -9,6 +9,7 @@ import { metIf, type Row } from "../row.ts";
 const PAGE = 500;
 /** Linear, with room for noise. A quadratic sweep would come out at 10. */
 const LINEAR = 1.5;
+const OF_ONE_LIST = 2.5;
 
 interface Swept extends Pairs {
   size: number;
@@ -30,8 +31,10 @@ export const idle: Measure = {
     yield { ...rowOf(small), target: "no call per object", verdict: metIf(isConstant) };
     yield {
       ...rowOf(large, `; ${figure(growth)}× the smaller sweep's time per object`),
-      target: `no call per object; linear: at most ${LINEAR}× per object`,
-      verdict: metIf(isConstant && growth <= LINEAR),
+      target: `at most ${OF_ONE_LIST}×; no call per object; linear: at most ${LINEAR}× per object`,
+      verdict: metIf(
+        isConstant && growth <= LINEAR && median(large.ours) / median(large.baseline) <= OF_ONE_LIST,
+      ),
     };
   },
 };

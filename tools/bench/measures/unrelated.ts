@@ -16,7 +16,7 @@ export const unrelated: Measure = {
     const rateOf = async (server: { url: string }): Promise<number> =>
       batch / ((await millisecondsOf(() => deliverMany(server, event, batch))) / 1000);
 
-    const [fn, express] = [await rig.startFunction(tenant), await rig.start("empty-express")];
+    const [fn, express] = [await rig.startFunction(tenant), await rig.start("bare-express")];
     const { ours, baseline } = await interleave(
       rig.size({ warmUps: 5, samples: 20 }, { warmUps: 1, samples: 3 }),
       { ours: () => rateOf(fn), baseline: () => rateOf(express) },
@@ -31,9 +31,9 @@ export const unrelated: Measure = {
     yield {
       what: "Unrelated Resource-mode events, one at a time",
       result: `${summary(ours, "a second")}: ${figure(share * 100)}%; ${calls} API calls`,
-      baseline: `empty express handler: ${summary(baseline, "a second")}`,
-      target: "no API call",
-      verdict: metIf(calls === 0),
+      baseline: `express, parsing the same body: ${summary(baseline, "a second")}`,
+      target: "no API call; at least 70%",
+      verdict: metIf(calls === 0 && share >= 0.7),
     };
   },
 };

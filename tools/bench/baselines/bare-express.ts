@@ -3,5 +3,5 @@ import express from "express";
 import { listenAndAnnounce } from "./announce.ts";
 
 const app = express().disable("x-powered-by").disable("etag");
-app.post("/", (_request, response) => void response.writeHead(204).end());
+app.post("/", express.json({ limit: "8mb" }), (_request, response) => void response.writeHead(204).end());
 listenAndAnnounce(createServer(app));

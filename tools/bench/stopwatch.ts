@@ -12,15 +12,21 @@ export const REPLICAS = 4;
 /** For the controllers' last status writes, which would otherwise fall into the next sample. */
 const QUIET = 100;
 
-/** Milliseconds from the start of `act` until a watch shows a Pod terminating. Resolves once the app is whole again. */
+/** Milliseconds from the start of `act` until a watch shows the first sign. Resolves once the app is whole again. */
 export type Stopwatch = (act: () => Promise<unknown>) => Promise<number>;
 
 /** The function and its floor are timed by the same kind of watch, so neither is judged by its own word. */
-export async function removalStopwatch(rig: Rig, tenant: Tenant): Promise<Stopwatch> {
-  const removals = new EventEmitter();
+export async function stopwatch(
+  rig: Rig,
+  tenant: Tenant,
+  sign: "removed" | "created" = "removed",
+): Promise<Stopwatch> {
+  const signs = new EventEmitter();
   const follower = await follow(tenant.admin, pods(tenant.namespace), {
     onList: () => {},
-    onEvent: ({ object }) => object.metadata.deletionTimestamp && removals.emit("seen", performance.now()),
+    onEvent: ({ type, object }) =>
+      (sign === "created" ? type === "ADDED" : object.metadata.deletionTimestamp) &&
+      signs.emit("seen", performance.now()),
   });
   rig.own(follower);
 
@@ -31,8 +37,8 @@ export async function removalStopwatch(rig: Rig, tenant: Tenant): Promise<Stopwa
 
   return async (act) => {
     await sleep(QUIET);
-    const seen = once(removals, "seen", { signal: AbortSignal.timeout(30 * SECOND) }).catch(() => {
-      throw new Error("No Pod was removed within 30s.");
+    const seen = once(signs, "seen", { signal: AbortSignal.timeout(30 * SECOND) }).catch(() => {
+      throw new Error(`No Pod was ${sign} within 30s.`);
     });
     const start = performance.now();
     const [[end]] = await Promise.all([seen, act()]);
