@@ -59,6 +59,8 @@ async function run(
   const context = contextOf(kubernetes, settings, platform);
   const { reader, trigger, sweptAt } = followerOf(session, request.ref, clock.now());
   trigger.disarm();
+  if (session.hasMissedNews) reader.object.forget();
+  session.hasMissedNews = false;
 
   const { outcome, uid, events, results, after, requeueAt, wake } = await reconcile(
     context,

@@ -9,12 +9,11 @@ import { asStored, detectChange, type Detection } from "./analyze/detect/detect-
 import type { Event } from "./analyze/events.ts";
 import { analyze, needsTargets } from "./analyze/plan.ts";
 import type { StepResult } from "./analyze/results.ts";
-import type { Plan } from "./analyze/status.ts";
+import { isOnlyRecount, type Plan } from "./analyze/status.ts";
 import { isDisruptive, ownerOf } from "./analyze/step.ts";
 import type { Targets } from "./analyze/targets/groups.ts";
 import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
-import { observeObject } from "./observe/object.ts";
 import { TargetReader } from "./observe/targets.ts";
 import { reattachAtRest } from "./reattach.ts";
 
@@ -41,7 +40,7 @@ export async function reconcile(
   const { budget, steps: maxSteps } = BATCHES[request.cause === "continue" ? "worker" : "caller"];
 
   // Observe.
-  const read = reader.takeHandedOn(request, clock.now()) ?? (await observeObject(context, request));
+  const read = await reader.object.read(context, request);
   const detection = { ...detectChange(read.observed, settings, clock.now()), sweptAt };
   const targets = await observeTargets(context, detection, read.lease, reader, budget);
 
@@ -57,7 +56,8 @@ export async function reconcile(
   // Act. Slots and the change are stored before any Pod is touched.
   const slots = request.storeOnly ? undefined : plan.slots;
   if (slots && read.slotsLease) await state.writeSlots(read.slotsLease, slots);
-  const lease = plan.ended ? read.lease : await state.writeRecord(read.lease, plan.record);
+  const canWait = plan.ended || isOnlyRecount(detection.stored.record, plan.record, clock.now());
+  const lease = canWait ? read.lease : await state.writeRecord(read.lease, plan.record);
   const results = await act(context, steps, (workload) => reader.workloads.leaseOf(workload));
   reader.learn(results, clock.now());
 
@@ -70,7 +70,8 @@ export async function reconcile(
   const mustReattach = leavesPodsDetached(detection.stored.record, after.record, reader.listedPods, settings);
   const mayReattach = !request.storeOnly && steps.length === 0;
   if (mustReattach && mayReattach) await reattachAtRest(context, request.ref, lease, after.record);
-  if (request.storeOnly && !plan.ended) reader.handOn({ ...read, observed: after, lease }, clock.now());
+  if (!plan.ended && !mustReattach && !results.some(({ retry }) => retry))
+    reader.object.keep({ ...read, observed: after, lease });
 
   const done = { plan, results, isStored, leftOver: (mustReattach && !mayReattach) || plan.slots !== slots };
   return {

@@ -208,7 +208,7 @@ test("a namespace that cannot be listed, or an object that cannot be read, does 
 
 test("a sweep that runs out of time goes on from where it stopped", async ({ open }) => {
   const shop = await open({ start: false });
-  const names = Array.from({ length: 230 }, (_, index) => `config-${index}`);
+  const names = Array.from({ length: 23 }, (_, index) => `config-${index}`);
   await Promise.all(names.map((name) => shop.createConfig({}, {}, name)));
   const visited: string[] = [];
   const options = {
@@ -216,6 +216,7 @@ test("a sweep that runs out of time goes on from where it stopped", async ({ ope
     metrics: NO_METRICS,
     log: pino({ enabled: false }),
     isOutOfTime: () => true,
+    pageSize: 10,
     visit: async ({ name }) => void visited.push(name),
   };
   const controller = createController(options.settings);

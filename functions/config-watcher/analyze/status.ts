@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import { SECOND } from "../../platform/duration.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { type Semaphore, withHoldings } from "../../platform/scheduling/semaphore.ts";
-import type { ObjectRecord, State } from "../state/object-record.ts";
+import { amend, type ObjectRecord, type State } from "../state/object-record.ts";
 import { includesEdit } from "./detect/changes.ts";
 import type { Detection } from "./detect/detect-change.ts";
 import { baselineAfter } from "./detect/revert.ts";
@@ -117,4 +118,23 @@ export function changedSlots(
   const next =
     slots && holdings && withHoldings(slots, keyOf(request.ref), holdings.held, holdings.waits, now);
   return isDeepStrictEqual(next, slots) ? undefined : next;
+}
+
+/** Counts move with every Pod, and the Pods can tell them again. They are stored at most every 2 s. */
+export function isOnlyRecount(
+  stored: ObjectRecord | undefined,
+  next: ObjectRecord | undefined,
+  now: number,
+): boolean {
+  if (
+    !stored?.restart ||
+    !next ||
+    stored.restart.state !== "restarting" ||
+    now - stored.restart.progressAt >= 2 * SECOND
+  )
+    return false;
+  const { remaining, unavailable, progressAt } = stored.restart;
+  return (
+    JSON.stringify(amend(next, () => ({ remaining, unavailable, progressAt }))) === JSON.stringify(stored)
+  );
 }

@@ -2,7 +2,7 @@ import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector, parseSelector } from "../../platform/kubernetes/selector.ts";
 import { includesEdit } from "../analyze/detect/changes.ts";
-import type { Detection, Observed } from "../analyze/detect/detect-change.ts";
+import type { Detection } from "../analyze/detect/detect-change.ts";
 import type { StepResult } from "../analyze/results.ts";
 import { CLAIM_LAPSE } from "../analyze/strategies/claims.ts";
 import type { Action } from "../analyze/strategies/strategy.ts";
@@ -17,9 +17,9 @@ import {
 } from "../analyze/targets/staleness.ts";
 import type { Context } from "../context.ts";
 import type { ObjectRef, OwnerRef, Pod, Rules } from "../model.ts";
-import { parseRecord, type Restart } from "../state/object-record.ts";
+import type { Restart } from "../state/object-record.ts";
 import { othersIn, statusIn } from "../state/wave-record.ts";
-import type { ObjectRead } from "./object.ts";
+import { ObjectCache } from "./object-cache.ts";
 import { findOptedIn } from "./opted-in.ts";
 import { PodSource } from "./pod-source.ts";
 import { WorkloadCache } from "./workload-cache.ts";
@@ -31,8 +31,6 @@ export interface ReadOptions {
   budget?: number;
 }
 
-const HANDED_ON_FOR = 500;
-
 const EFFECTS: Partial<Record<Action["verb"], Partial<Pod>>> = {
   evict: { terminating: true },
   delete: { terminating: true },
@@ -43,6 +41,7 @@ const EFFECTS: Partial<Record<Action["verb"], Partial<Pod>>> = {
 /** Reads one object's targets. One that is kept between reconciles reads again only what may have changed. */
 export class TargetReader {
   readonly pods = new PodSource();
+  readonly object = new ObjectCache();
   readonly workloads: WorkloadCache;
   #detection: Detection | undefined;
   /** The version of the object that the Pods were chosen for. */
@@ -51,7 +50,6 @@ export class TargetReader {
   #knowsBegun = false;
   #isNarrowed = false;
   #readAt = 0;
-  #handedOn: { read: ObjectRead; at: number } | undefined;
   #halted = new Map<string, string | undefined>();
 
   constructor(ref: ObjectRef) {
@@ -79,19 +77,6 @@ export class TargetReader {
   /** Undefined unless they are being followed. */
   get listedPods(): Pod[] | undefined {
     return this.pods.isListed ? this.pods.pods : undefined;
-  }
-
-  /** Spares the worker the reads that the source's request has only just made. It stores the record before it acts. */
-  handOn(read: ObjectRead, now: number): void {
-    this.#handedOn = read.slotsLease ? undefined : { read, at: now };
-  }
-
-  takeHandedOn(request: Observed["request"], now: number): ObjectRead | undefined {
-    const { read, at = -Infinity } = this.#handedOn ?? {};
-    this.#handedOn = undefined;
-    if (!read || now - at > HANDED_ON_FOR) return undefined;
-    // The stored text has the lock in it, which the plan's record had not.
-    return { ...read, observed: { ...read.observed, request, stored: parseRecord(read.lease.text) } };
   }
 
   /** The unfinished workloads whose Pods have come or gone since they were read. */

@@ -74,6 +74,7 @@ export class WorkQueue {
       item.dirty = item.state !== "idle";
       const [kept, dropped] = session?.holdsReads ? [session, item.session] : [item.session, session];
       dropped?.end();
+      kept.hasMissedNews ||= session !== undefined && kept !== session;
       item.session = kept;
       item.session.wakeAt(requeueAt);
     } else {

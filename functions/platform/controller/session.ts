@@ -7,6 +7,8 @@ export class Session {
   readonly swept: boolean;
   /** Set by a controller that has put reads in it. Such a session takes the place of an older one. */
   holdsReads = false;
+  /** A request has since been reconciled outside it, so it may not know the latest about the object itself. */
+  hasMissedNews = false;
   /** The earliest time asked for since the last reconcile began. */
   wakeTime = Infinity;
   onWake: (() => void) | undefined;

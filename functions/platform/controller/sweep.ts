@@ -12,7 +12,8 @@ import { covers, type Scope } from "./scope.ts";
 import type { CallOutcome } from "./self-call.ts";
 import type { RuntimeSettings } from "./settings.ts";
 
-const PAGE_SIZE = 100;
+/** As kubectl asks for. The client asks for fewer where the objects are large. */
+const PAGE_SIZE = 500;
 const AT_ONCE = 8;
 
 export interface SweepOptions extends Pick<Context, "kubernetes" | "clock" | "log" | "metrics"> {
@@ -21,6 +22,7 @@ export interface SweepOptions extends Pick<Context, "kubernetes" | "clock" | "lo
   visit: (ref: ObjectRef, uid: string | undefined) => Promise<{ outcome: string } | undefined>;
   /** Asked before each page but the first. */
   isOutOfTime: () => boolean;
+  pageSize?: number;
   selfCall?: Promise<CallOutcome | undefined>;
 }
 
@@ -141,9 +143,9 @@ class Sweep implements SweepTasks {
   }
 
   async #page({ type, namespace }: Source, token: string | undefined): Promise<Page<object>> {
-    const { kubernetes, settings } = this.#options;
+    const { kubernetes, settings, pageSize = PAGE_SIZE } = this.#options;
     const labelSelector = formatSelector(settings.labels) || undefined;
-    const options = { metadataOnly: true, limit: PAGE_SIZE, labelSelector };
+    const options = { metadataOnly: true, limit: pageSize, labelSelector };
     const address = addressOf(type, namespace);
     try {
       return await kubernetes.page(address, { ...options, continue: token });

@@ -92,7 +92,7 @@ export class LeaseStore {
     const labelSelector = [`${MANAGED_BY}=${this.#owner}`, role ? `${ROLE}=${role}` : ROLE, selector ?? []]
       .flat()
       .join();
-    for await (const page of this.#kubernetes.pages(leases(this.#namespace), { labelSelector })) {
+    for await (const page of this.#kubernetes.pages(leases(this.#namespace), { labelSelector, limit: 500 })) {
       yield* page.items.map(fill);
     }
   }

@@ -1,0 +1,33 @@
+import type { Observed } from "../analyze/detect/detect-change.ts";
+import type { Context } from "../context.ts";
+import { parseRecord } from "../state/object-record.ts";
+import { type ObjectRead, observeObject } from "./object.ts";
+
+/** Short enough that a pause takes effect as promptly as it would behind one slow call. */
+const GOOD_FOR = 500;
+
+/** Reconciles come in quick pairs: the source's and the worker's, or an eviction and what follows from it. They share one read. */
+export class ObjectCache {
+  #readAt = -Infinity;
+  #kept: ObjectRead | undefined;
+
+  /** What is kept serves once, so a reconcile that loses a race reads afresh. */
+  async read(context: Context, request: Observed["request"]): Promise<ObjectRead> {
+    const kept = this.#kept;
+    this.forget();
+    // The stored text has the lock in it, which the plan's record had not.
+    if (kept && context.clock.now() - this.#readAt <= GOOD_FOR)
+      return { ...kept, observed: { ...kept.observed, request, stored: parseRecord(kept.lease.text) } };
+    this.#readAt = context.clock.now();
+    return observeObject(context, request);
+  }
+
+  /** Other objects write the slots, so under a cap nothing is kept. */
+  keep(read: ObjectRead): void {
+    this.#kept = read.slotsLease ? undefined : read;
+  }
+
+  forget(): void {
+    this.#kept = undefined;
+  }
+}
