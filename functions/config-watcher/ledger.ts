@@ -123,9 +123,9 @@ export class RecordLedger implements Ledger {
     const { everywhere, named } = settings.scope;
     const reattach = (namespace: string | undefined): Promise<void> =>
       tasks.attempt("detached Pods", async () => {
-        // Where Pods cannot be listed, none has been detached.
+        // Where we may not list or patch Pods, any that are detached are another install's, or for doctor to name.
         await reattachUnclaimed(this.#context, namespace).catch((error: unknown) => {
-          if (!failedWith(error, "forbidden") || error.verb !== "list") throw error;
+          if (!failedWith(error, "forbidden")) throw error;
         });
       });
     if (!settings.dryRun) await Promise.all((everywhere ? [undefined] : named).map(reattach));

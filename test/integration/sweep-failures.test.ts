@@ -18,6 +18,7 @@ test("doctor reports the failures of a sweep that ran out of time and resumed", 
     metrics: NO_METRICS,
     log: pino({ enabled: false }),
     isOutOfTime: () => true,
+    pageSize: 100,
     visit: async ({ name }) => {
       if (name === "config-0" || name === "config-1") throw new Error("the record is too large");
       return undefined;
