@@ -46,3 +46,18 @@ export {
   isOtherToolAnnotation,
   RESTARTED_KINDS,
 } from "./analyze/targets/other-tools-audit.ts";
+export {
+  describePause,
+  type PauseInForce,
+  pauseOver,
+  pausesIn,
+  withPause,
+  withPauses,
+} from "./analyze/pauses.ts";
+export { type OwnerRef, refOfKey } from "./model.ts";
+export { findOptedIn } from "./observe/opted-in.ts";
+export { isReplicaSet, readOwner } from "./observe/owners.ts";
+export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/event-facts.ts";
+export type { PastChange } from "./state/object-record.ts";
+export type { WorkloadStatus } from "./state/wave-record.ts";
+export { WORKLOAD_KINDS } from "./workloads/kinds.ts";

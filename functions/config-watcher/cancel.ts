@@ -4,14 +4,15 @@ import { writeEvent } from "../platform/kubernetes/events.ts";
 import { Conflict, type VersionedLease } from "../platform/kubernetes/leases.ts";
 import { keyOf } from "../platform/kubernetes/resources.ts";
 import { parseSemaphore, usersOf, withHoldings } from "../platform/scheduling/semaphore.ts";
-import { keysOf, storable } from "./analyze/detect/changes.ts";
+import { includesEdit, keysOf, storable } from "./analyze/detect/changes.ts";
 import { detectChange } from "./analyze/detect/detect-change.ts";
 import { changedKeys, REASONS } from "./analyze/events.ts";
 import type { Context } from "./context.ts";
 import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "./model.ts";
 import { observeObject } from "./observe/object.ts";
 import { reattachUnclaimed } from "./reattach.ts";
-import type { Restart } from "./state/object-record.ts";
+import { statusAnnotation, statusOf } from "./state/event-facts.ts";
+import type { ObjectRecord, Restart } from "./state/object-record.ts";
 import { othersIn, parseWave, statusIn } from "./state/wave-record.ts";
 
 export interface Cancellation {
@@ -29,7 +30,7 @@ const AT_ONCE = 8;
 
 /** Drops the pending restart, and clears up after it. With none pending it still clears up, so it can be run again. */
 export async function cancelRestart(context: Context, ref: ObjectRef, user: string): Promise<Cancellation> {
-  const { exists, dropped, uid } = await untilStored(() => dropRestart(context, ref, user));
+  const { exists, dropped, record } = await untilStored(() => dropRestart(context, ref, user));
   const result: Cancellation = { exists, dropped, reattached: [], failures: [] };
   if (!exists) return result;
   const attempt = (task: string, work: () => Promise<unknown>): Promise<unknown> =>
@@ -45,7 +46,8 @@ export async function cancelRestart(context: Context, ref: ObjectRef, user: stri
     await attempt("write the Event RestartCancelled", () =>
       writeEvent(context.kubernetes, {
         controller: `k8spatterns.io/${CONTROLLER}`,
-        regarding: { apiVersion: OBJECT_TYPES[ref.kind].apiVersion, ...ref, uid },
+        regarding: { apiVersion: OBJECT_TYPES[ref.kind].apiVersion, ...ref, uid: record?.object.uid },
+        annotations: record && statusAnnotation(statusOf(record, record.resourceVersion)),
         type: REASONS.RestartCancelled,
         reason: "RestartCancelled",
         note: `The restart was cancelled by ${user}. ${changedKeys(keysOf(dropped.changes))} Pods that were not replaced keep the old content, and any new Pod reads the present one.`,
@@ -58,7 +60,7 @@ async function dropRestart(
   context: Context,
   ref: ObjectRef,
   user: string,
-): Promise<Pick<Cancellation, "exists" | "dropped"> & { uid: string | undefined }> {
+): Promise<Pick<Cancellation, "exists" | "dropped"> & { record: ObjectRecord | undefined }> {
   const { observed, lease } = await observeObject(context, { ref, cause: "continue" });
   if (observed.stored.found === "newer")
     throw new Error("A later release wrote this object's record, so it is left alone. Upgrade this command.");
@@ -66,23 +68,20 @@ async function dropRestart(
   // The content is recorded as it stands, so an edit whose event is still on its way is dropped too.
   const { record } = detectChange(observed, context.settings, now);
   const dropped = record?.restart;
-  if (dropped) {
-    const lastChange = {
-      at: dropped.lastEditAt,
-      keys: storable(keysOf(dropped.changes)),
-      outcome: "RestartCancelled",
-      cancelledBy: user,
-      cancelledAt: now,
-    };
-    // Pods hold either content from here on, so no revert may spare any.
-    await context.state.writeRecord(lease, {
-      ...record,
-      restart: undefined,
-      baseline: undefined,
-      lastChange,
-    });
-  }
-  return { exists: Boolean(observed.config ?? record), dropped, uid: record?.object.uid };
+  const exists = Boolean(observed.config ?? record);
+  if (!dropped) return { exists, dropped, record };
+  const lastChange = {
+    ...(includesEdit(dropped.changes) && record.lastChange),
+    at: dropped.lastEditAt,
+    keys: storable(keysOf(dropped.changes)),
+    outcome: "RestartCancelled",
+    cancelledBy: user,
+    cancelledAt: now,
+  };
+  // Pods hold either content from here on, so no revert may spare any.
+  const cancelled = { ...record, restart: undefined, baseline: undefined, lastChange };
+  await context.state.writeRecord(lease, cancelled);
+  return { exists, dropped, record: cancelled };
 }
 
 async function forgetWorkloads({ state }: Context, ref: ObjectRef, { id }: Restart): Promise<void> {

@@ -16,6 +16,7 @@ import { watchedKinds } from "./analyze/scope.ts";
 import { contextOf } from "./context.ts";
 import { RecordLedger } from "./ledger.ts";
 import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "./model.ts";
+import { Notifier } from "./notify.ts";
 import { LULL, PodTrigger } from "./observe/pod-trigger.ts";
 import { TargetReader } from "./observe/targets.ts";
 import { reconcile } from "./reconcile.ts";
@@ -32,6 +33,7 @@ interface Follower {
 const followers = new WeakMap<Session, Follower>();
 
 export function createController(settings: Settings): Controller {
+  const notifier = settings.notifyUrl && new Notifier(settings.notifyUrl);
   return {
     name: CONTROLLER,
     kinds: watchedKinds(settings).map((kind) => OBJECT_TYPES[kind]),
@@ -41,7 +43,7 @@ export function createController(settings: Settings): Controller {
     wants: ({ annotations = {} }) =>
       settings.workloadAnnotations || Object.keys(annotations).some(isOurAnnotation),
     // The platform passes on only objects of the kinds above.
-    reconcile: (context, request) => run(settings, context, request as Request<ObjectRef>),
+    reconcile: (context, request) => run(settings, notifier, context, request as Request<ObjectRef>),
     openLedger: ({ kubernetes, clock, metrics }) =>
       RecordLedger.open(contextOf(kubernetes, settings, { clock }), metrics),
   };
@@ -52,6 +54,7 @@ export const CONFIG_WATCHER: ControllerDefinition<Settings> = { readSettings, cr
 /** Reconciles, reports, and sees to it that a change to the Pods brings the next reconcile. */
 async function run(
   settings: Settings,
+  notifier: Notifier | undefined,
   platform: PlatformContext,
   request: Request<ObjectRef>,
 ): Promise<Result> {
@@ -69,7 +72,10 @@ async function run(
     sweptAt,
   );
   for (const result of results) reportResult(log, metrics, result);
-  for (const event of events) countEvent(metrics, event);
+  for (const event of events) {
+    countEvent(metrics, request.ref, event);
+    notifier?.notify(log, request.ref, event);
+  }
   if (failedWith(trigger.error, "forbidden")) events.push(permissionEvent(trigger.error));
   else if (trigger.error)
     log.warn(`The watch on Pods broke, so they are listed again: ${messageOf(trigger.error)}`);
@@ -88,7 +94,7 @@ async function run(
       outcome !== "delayed" &&
       requeueAt !== undefined &&
       requeueAt > clock.now() + LULL,
-    events: events.flatMap((event) => toPlatformEvents(request.ref, event)),
+    events: events.flatMap((event) => toPlatformEvents(after, event)),
     summary: { restarted: results.flatMap(restartedBy).map(({ name }) => name) },
   };
 }

@@ -5,14 +5,23 @@ import { failedWith } from "../platform/kubernetes/errors.ts";
 import type { StoredLease } from "../platform/kubernetes/leases.ts";
 import { keyOf, type Metadata } from "../platform/kubernetes/resources.ts";
 import { parseSemaphore, usersOf } from "../platform/scheduling/semaphore.ts";
+import { readPolicy } from "./analyze/annotations.ts";
 import { keyIdOf } from "./analyze/detect/fingerprint.ts";
+import { pausesIn, withPauses } from "./analyze/pauses.ts";
 import { isInScope, isWatched } from "./analyze/scope.ts";
+import { hasRestarted, periodOf, upToDateEvent } from "./analyze/up-to-date.ts";
 import type { Context } from "./context.ts";
 import { type ObjectRef, refOfKey } from "./model.ts";
 import { reattachUnclaimed } from "./reattach.ts";
-import { parseRecord } from "./state/object-record.ts";
+import { countStalled } from "./report.ts";
+import { statusAnnotation } from "./state/event-facts.ts";
+import type { Install } from "./state/install-record.ts";
+import { parseRecord, type PastChange } from "./state/object-record.ts";
 import { recordName } from "./state/store.ts";
 import { parseWave } from "./state/wave-record.ts";
+
+/** Leaves room among the Events that wait to be written. In the steady state, that serves 12,000 objects. */
+const MAX_REFRESHED = 1500;
 
 /** As little of a record as a sweep needs, so that ten thousand fit in a few megabytes. */
 interface Entry {
@@ -22,6 +31,8 @@ interface Entry {
   ref: ObjectRef | undefined;
   resourceVersion: string | undefined;
   keyId: string | undefined;
+  lastChange: PastChange | undefined;
+  hasRestarted: boolean;
   pending: boolean;
   gone: boolean;
   /** Its object has been gone or unwatched for a day. */
@@ -38,12 +49,21 @@ export class RecordLedger implements Ledger {
   readonly #entries: Map<string, Entry>;
   /** The keys of the objects that have a restart pending. */
   readonly #pending: Set<string>;
+  /** When the function last swept. The command line's sweep writes no Events, and does not count. */
+  readonly #sweptAt: number;
+  #refreshed = 0;
   readonly #openedAt: number;
   readonly #keyId: string | undefined;
 
-  private constructor(context: Context, metrics: Metrics, entries: Entry[], resumeAt: Cursor | undefined) {
+  private constructor(
+    context: Context,
+    metrics: Metrics,
+    entries: Entry[],
+    { cursor: resumeAt, selfCall }: Install,
+  ) {
     const { fingerprintKey } = context.settings;
     this.resumeAt = resumeAt;
+    this.#sweptAt = selfCall?.at ?? 0;
     this.#openedAt = context.clock.now();
     this.recorded = entries.flatMap(({ ref }) => ref ?? []);
     this.#context = context;
@@ -55,16 +75,19 @@ export class RecordLedger implements Ledger {
 
   static async open(context: Context, metrics: Metrics): Promise<RecordLedger> {
     const { state, clock } = context;
-    const { cursor } = await state.updateInstall((install) => ({
-      ...install,
-      firstSweepAt: install.firstSweepAt ?? clock.now(),
+    const install = await state.updateInstall((before) => ({
+      // Pauses that have run out are cleared, for the sake of a release that does not know they can.
+      ...(before.pause || before.pausedNamespaces
+        ? withPauses(before, pausesIn(before, clock.now()))
+        : before),
+      firstSweepAt: before.firstSweepAt ?? clock.now(),
     }));
     const entries: Entry[] = [];
     for await (const lease of state.all("record")) entries.push(entryOf(lease, clock.now()));
-    return new RecordLedger(context, metrics, entries, cursor);
+    return new RecordLedger(context, metrics, entries, install);
   }
 
-  meet(ref: ObjectRef, metadata: Metadata): "unwatched" | "settled" | "due" {
+  meet(ref: ObjectRef, metadata: Metadata, tasks: SweepTasks): "unwatched" | "settled" | "due" {
     if (!isWatched(ref, metadata, this.#context.settings)) return "unwatched";
     const lease = recordName(ref, this.#context.settings.stateOwner);
     const entry = this.#entries.get(lease);
@@ -72,7 +95,29 @@ export class RecordLedger implements Ledger {
     // A new key must be noticed before the Secret's next edit, or that edit would be taken for the change of key.
     const keyId = ref.kind === "Secret" ? this.#keyId : undefined;
     const isCurrent = entry?.resourceVersion === metadata.resourceVersion && entry.keyId === keyId;
-    return isCurrent && !entry.pending && !entry.gone ? "settled" : "due";
+    if (!isCurrent || entry.pending || entry.gone) return "due";
+    this.#refresh(ref, metadata, entry, tasks);
+    return "settled";
+  }
+
+  /** Says again that the object is at rest, before the Event that last said so expires. */
+  #refresh(
+    ref: ObjectRef,
+    { uid, resourceVersion, annotations = {} }: Metadata,
+    entry: Entry,
+    tasks: SweepTasks,
+  ): void {
+    const period = periodOf(entry.lease, this.#openedAt);
+    if (period === periodOf(entry.lease, this.#sweptAt) || this.#refreshed >= MAX_REFRESHED) return;
+    if (!entry.hasRestarted && !readPolicy(annotations).annotated) return;
+    this.#refreshed++;
+    const facts = statusAnnotation({
+      resourceVersion,
+      state: "current",
+      lastChange: entry.lastChange,
+      period,
+    });
+    tasks.tell(ref, uid, { ...upToDateEvent(resourceVersion), type: "Normal", annotations: facts });
   }
 
   async miss(ref: ObjectRef, tasks: SweepTasks): Promise<void> {
@@ -90,7 +135,7 @@ export class RecordLedger implements Ledger {
       );
       await Promise.all(strays.map((entry) => this.#retire(entry, tasks)));
       await tasks.attempt("old waves", () => this.#removeDeadWaves(tasks));
-      this.#metrics.record("restarts.stalled", outcomes.get("stalled") ?? 0);
+      countStalled(this.#metrics, outcomes.get("stalled") ?? []);
     }
     // The command line's sweep only adopts, and so tries no call.
     const isOurs = selfCall !== undefined;
@@ -104,7 +149,7 @@ export class RecordLedger implements Ledger {
       cursor: stoppedAt && { ...stoppedAt },
       lastSweep: stoppedAt ? install.lastSweep : { finishedAt: now, cleanSince, failures, problem },
       selfCall: selfCall
-        ? { at: now, problem: "problem" in selfCall ? selfCall.problem : undefined }
+        ? { at: this.#openedAt, problem: "problem" in selfCall ? selfCall.problem : undefined }
         : install.selfCall,
     }));
   }
@@ -162,6 +207,8 @@ function entryOf({ name, text, lease }: StoredLease, now: number): Entry {
     ref: record && { kind: record.object.kind, namespace: record.object.namespace, name: record.object.name },
     resourceVersion: record?.resourceVersion,
     keyId: record?.fingerprint.keyId,
+    lastChange: record?.lastChange,
+    hasRestarted: record !== undefined && hasRestarted(record),
     pending: record?.restart !== undefined,
     gone: goneAt !== undefined,
     dead: goneAt !== undefined && now - goneAt > DAY,

@@ -63,6 +63,8 @@ export interface Config {
   /** A writer that owns no data set our annotations after the last write of data. */
   annotatedLast: boolean;
   immutable: boolean;
+  /** The field manager of each key. */
+  managers?: ReadonlyMap<string, string>;
 }
 
 /** How a Pod refers to the object. */

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { ApiError, failedWith } from "../platform/kubernetes/errors.ts";
 import { Conflict, type VersionedLease } from "../platform/kubernetes/leases.ts";
 import { reattachPod } from "./act/detach.ts";
+import { pauseOver } from "./analyze/pauses.ts";
 import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
 import { type DetachedPod, isClaimed, listDetached } from "./observe/detached.ts";
@@ -22,11 +23,11 @@ export async function reattachUnclaimed(
   // A Pod whose status changes between the list and the patch is found again.
   for (let round = 1; ; round++) {
     const detached = await listDetached(context, namespace);
-    const isPaused =
-      detached.length > 0 && !all && (await context.state.readInstall()).pausedAt !== undefined;
+    const install = detached.length > 0 && !all ? await context.state.readInstall() : undefined;
     const failures: unknown[] = [];
     await pLimit(AT_ONCE).map(detached, async (pod) => {
       try {
+        const isPaused = install && pauseOver(install, pod.namespace, context.clock.now());
         if (!all && !isPaused && (await isClaimed(context, pod))) return;
         if (await reattachPod(context.kubernetes, pod.namespace, pod)) reattached.push(pod);
       } catch (error) {

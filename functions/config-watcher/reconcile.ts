@@ -12,6 +12,7 @@ import type { StepResult } from "./analyze/results.ts";
 import { isOnlyRecount, type Plan } from "./analyze/status.ts";
 import { isDisruptive, ownerOf } from "./analyze/step.ts";
 import type { Targets } from "./analyze/targets/groups.ts";
+import { restEvent } from "./analyze/up-to-date.ts";
 import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
 import { TargetReader } from "./observe/targets.ts";
@@ -74,8 +75,11 @@ export async function reconcile(
     reader.object.keep({ ...read, observed: after, lease });
 
   const done = { plan, results, isStored, leftOver: (mustReattach && !mayReattach) || plan.slots !== slots };
+  const conclusion = conclude(done, after, reader.targets, settings, clock.now());
+  const atRest = restEvent(detection.stored.record, after, conclusion.events);
   return {
-    ...conclude(done, after, reader.targets, settings, clock.now()),
+    ...conclusion,
+    events: atRest ? [...conclusion.events, atRest] : conclusion.events,
     uid: detection.config?.uid ?? after.record?.object.uid,
     results,
     after,

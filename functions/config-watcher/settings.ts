@@ -1,5 +1,6 @@
 import {
   type Environment,
+  parseUrl,
   readRuntimeSettings,
   type RuntimeSettings,
   settingsReader,
@@ -15,6 +16,7 @@ export type Settings = RuntimeSettings &
   Rules & {
     /** Whose Leases these are, if not the install's. A trial keeps records of its own. */
     stateOwner?: string;
+    notifyUrl?: URL | undefined;
   };
 
 const MIN_KEY_LENGTH = 32;
@@ -33,6 +35,7 @@ export function readSettings(environment: Environment, namespace: string): Setti
     restartStrategy: read("RESTART_STRATEGY", parseStrategy),
     restartWindow: read("RESTART_WINDOW", parseWindow),
     maxConcurrentRestarts: read("MAX_CONCURRENT_RESTARTS", parseCap),
+    notifyUrl: read("NOTIFY_URL", parseUrl),
     fingerprintKey,
     workloadAnnotations: read("WORKLOAD_ANNOTATIONS", parseBoolean) ?? false,
   };

@@ -9,8 +9,8 @@ export const DAY = 24 * HOUR;
 const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: SECOND, m: MINUTE, h: HOUR };
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+) ?(ns|us|µs|ms|s|m|h) ?/gy;
 
-/** Reads a Go duration of at most a day, in milliseconds. */
-export function parseDuration(text: string): Parsed<number> {
+/** Reads a Go duration, in milliseconds. */
+export function parseDuration(text: string, mostDays = 1): Parsed<number> {
   const typed = text.trim().toLowerCase().replace(/^\+/, "");
   if (typed === "0") return parsed(0);
   if (/^\d{1,9}$/.test(typed)) return refused(`${quote(text)} has no unit. Write "${typed}s" for seconds.`);
@@ -20,9 +20,10 @@ export function parseDuration(text: string): Parsed<number> {
     return refused(`${quote(text)} is not a duration. Write one like "30s", "5m" or "1h30m".`);
   }
   const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit ?? ""] ?? 0), 0);
-  return total > DAY
-    ? refused(`${quote(text)} is over a day. Write "24h" or less.`)
-    : parsed(Math.round(total));
+  if (total <= mostDays * DAY) return parsed(Math.round(total));
+  return refused(
+    `${quote(text)} is over ${mostDays === 1 ? "a day" : `${mostDays} days`}. Write "${mostDays * 24}h" or less.`,
+  );
 }
 
 /** The two largest units, as kubectl shows an age: `450ms`, `12s`, `3m20s`, `2d5h`. */

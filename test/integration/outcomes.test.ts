@@ -20,19 +20,19 @@ test("K_SINK hears that a restart started, stalled and completed", async ({ open
   await shop.sweep();
   const fix = await shop.edit("fixed");
   await shop.send("update", fix);
-  await until("four events", () => sink.requests.length >= 4);
+  await until("five events", () => sink.requests.length >= 5);
 
   const events: any[] = sink.requests.map(({ headers, body }) =>
     HTTP.toEvent({ headers, body: body.toString() }),
   );
   expect(events.map(({ type }) => type)).toEqual(
-    ["started", "stalled", "started", "completed"].map((end) => `io.k8spatterns.restart.${end}`),
+    ["started", "failing", "stalled", "started", "completed"].map((end) => `io.k8spatterns.restart.${end}`),
   );
-  expect(events[3]).toMatchObject({
+  expect(events[4]).toMatchObject({
     team: "shop",
     subject: `/apis/v1/namespaces/${shop.namespace}/configmaps/webapp-config`,
   });
-  expect(events[3].data).toEqual({
+  expect(events[4].data).toEqual({
     object: { kind: "ConfigMap", namespace: shop.namespace, name: "webapp-config" },
     change: fix.metadata.resourceVersion,
     keys: ["message"],

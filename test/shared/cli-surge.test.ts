@@ -17,7 +17,7 @@ const guards = async (shop) => {
 
 test.for([
   { command: "uninstall", verb: "deleted" },
-  { command: "install --env RESTART_STRATEGY=surge", verb: "pruned" },
+  { command: "install --yes --env RESTART_STRATEGY=surge", verb: "pruned" },
 ])(
   "$command in the middle of a surge leaves no detached Pod",
   async ({ command, verb }, { open, expect }) => {

@@ -1,4 +1,4 @@
-import { isClaimed, listDetached } from "../../functions/config-watcher/api.ts";
+import { isClaimed, listDetached, pauseOver } from "../../functions/config-watcher/api.ts";
 import { count } from "../../functions/platform/phrases.ts";
 import { failed, type Finding, ok } from "./checks.ts";
 import type { Installation } from "./installation.ts";
@@ -13,8 +13,12 @@ export async function checkDetached(installation: Installation): Promise<Finding
   const detached = (await Promise.all(places.map((place) => listDetached(installation, place)))).flat();
   if (detached.length === 0) return [];
 
-  const isPaused = (await state.readInstall()).pausedAt !== undefined;
-  const claimed = isPaused ? [] : await Promise.all(detached.map((pod) => isClaimed(installation, pod)));
+  const install = await state.readInstall();
+  const claimed = await Promise.all(
+    detached.map(
+      async (pod) => !pauseOver(install, pod.namespace, Date.now()) && isClaimed(installation, pod),
+    ),
+  );
   const leftover = detached.filter((_pod, index) => !claimed[index]);
   if (leftover.length === 0) return [ok(`Running restarts have detached ${count(detached.length, "Pod")}.`)];
   return leftover.map(({ namespace, name, templateHash: hash }) =>

@@ -4,6 +4,7 @@ import {
   isInScope,
   isOurAnnotation,
   isWatched,
+  pausesIn,
   readPolicy,
   readWorkloadPolicy,
   type Rules,
@@ -137,7 +138,8 @@ export function checkSelfCall({ selfCall }: Install): Finding[] {
   ];
 }
 
-export function checkPause({ pausedAt }: Install): Finding[] {
+export function checkPause(install: Install): Finding[] {
+  const pausedAt = pausesIn(install, Date.now()).find(({ only }) => only === undefined)?.at;
   return [
     pausedAt === undefined
       ? ok("The install is not paused.")

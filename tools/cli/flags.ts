@@ -67,3 +67,18 @@ export function outputFlag(): Option {
 export function allNamespacesFlag(description: string): Option {
   return new Option("-A, --all-namespaces", description);
 }
+
+export function pauseLength(text: string): number {
+  const [, days] = /^(\d{1,3}) ?d$/i.exec(bare(text).trim()) ?? [];
+  const length = valueOf(parseDuration(days ? `${Number(days) * 24}h` : bare(text), 90));
+  if (length === 0)
+    throw new InvalidArgumentError(
+      "A pause of no time would do nothing. For one with no end, leave --for out.",
+    );
+  return length;
+}
+
+export function reason(text: string): string {
+  if (Buffer.byteLength(nonEmpty(text)) <= 200) return text.trim();
+  throw new InvalidArgumentError("It is longer than 200 bytes. Shorten it, or name a ticket.");
+}

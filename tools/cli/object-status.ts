@@ -9,26 +9,22 @@ import {
   type ObjectRef,
   observeObject,
   parseRecord,
+  progressIn,
   readPolicy,
   recordName,
 } from "../../functions/config-watcher/api.ts";
 import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
 import { type Blocker, readBlockers } from "./blockers.ts";
+import { type ChangeRow, describeChange } from "./changes.ts";
 import { notFound, objectsInScope, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
-import { timestamp } from "./output.ts";
 
 /** Where one object stands. docs/cli.md describes each field. */
 export interface ObjectStatus extends ObjectRef {
-  /** `current`, `pending`, `unrecorded`, or the state of its restart. */
+  /** `current`, `pending`, `unrecorded`, `unknown`, or the state of its restart. */
   state: string;
-  lastChange?: {
-    at: string | undefined;
-    keys: string[] | undefined;
-    outcome?: string | undefined;
-    cancelledBy?: string | undefined;
-  };
-  progress?: { replaced: number; total: number };
+  lastChange?: ChangeRow | undefined;
+  progress?: { replaced: number; total: number } | undefined;
   /** The worst first. */
   blockers: Blocker[];
   blockedWorkloads?: number | undefined;
@@ -37,7 +33,11 @@ export interface ObjectStatus extends ObjectRef {
 const AT_ONCE = 8;
 
 /** Every object that is watched or has a restart pending, in one namespace or in all. */
-export async function readStatuses(context: Context, namespace: string | undefined): Promise<ObjectStatus[]> {
+export async function readStatuses(
+  context: Context,
+  namespace: string | undefined,
+  selector?: string,
+): Promise<ObjectStatus[]> {
   const { state, settings } = context;
   // Records come first, so that one which matches its object's version cannot be hiding a later edit.
   const records = new Map<string, ObjectRecord>();
@@ -48,19 +48,19 @@ export async function readStatuses(context: Context, namespace: string | undefin
 
   const statuses: ObjectStatus[] = [];
   const doubtful: ObjectRef[] = [];
-  for await (const { ref, metadata } of objectsInScope(context, namespace)) {
+  for await (const { ref, metadata } of objectsInScope(context, namespace, selector)) {
     if (!isWatched(ref, metadata, settings)) continue;
     const record = records.get(recordName(ref));
     records.delete(recordName(ref));
     if (record?.resourceVersion !== metadata.resourceVersion || record.restart?.blocked) doubtful.push(ref);
     else statuses.push(await recorded(context, ref, record, readPolicy(metadata.annotations ?? {}).problems));
   }
-  for (const { object, restart } of records.values()) {
+  for (const { object, restart } of selector === undefined ? records.values() : []) {
     const ref = { kind: object.kind, namespace: object.namespace, name: object.name };
     if (restart && isInScope(ref, settings) && (namespace ?? ref.namespace) === ref.namespace)
       doubtful.push(ref);
   }
-  const read = await pLimit(AT_ONCE).map(doubtful, (ref) => look(context, ref));
+  const read = await pLimit(AT_ONCE).map(doubtful, (ref) => compare(context, ref));
   return [...statuses, ...read.flatMap((each) => (each instanceof Error ? [] : each))].sort((a, b) =>
     `${a.namespace} ${keyOf(a)}` < `${b.namespace} ${keyOf(b)}` ? -1 : 1,
   );
@@ -68,13 +68,13 @@ export async function readStatuses(context: Context, namespace: string | undefin
 
 /** Throws if the object is not watched and has no restart pending. */
 export async function readStatus(context: Context, ref: ObjectRef): Promise<ObjectStatus> {
-  const standing = await look(context, ref);
-  if (standing instanceof Error) throw standing;
-  return standing;
+  const status = await compare(context, ref);
+  if (status instanceof Error) throw status;
+  return status;
 }
 
 /** Compares content, since an edit counts from the moment it is made, not from when the function hears of it. */
-async function look(context: Context, ref: ObjectRef): Promise<ObjectStatus | Error> {
+async function compare(context: Context, ref: ObjectRef): Promise<ObjectStatus | Error> {
   const { settings } = context;
   const { observed } = await observeObject(context, { ref, cause: "continue" });
   const { stored, config } = observed;
@@ -110,17 +110,8 @@ async function recorded(
   return {
     ...ref,
     state: restart?.state ?? "current",
-    lastChange: lastChange && {
-      at: timestamp(lastChange.at),
-      keys: lastChange.keys,
-      outcome: lastChange.outcome,
-      cancelledBy: typeof lastChange.cancelledBy === "string" ? lastChange.cancelledBy : undefined,
-    },
-    progress: restart && {
-      // A Pod is replaced once its replacement is available, and a crashing one is not.
-      replaced: Math.max(0, restart.total - restart.remaining - (restart.unavailable ?? 0)),
-      total: restart.total,
-    },
+    lastChange: lastChange && describeChange(lastChange),
+    progress: restart && progressIn(restart),
     blockers,
     blockedWorkloads: new Set(blockers.flatMap(({ workload }) => workload ?? [])).size || undefined,
   };

@@ -6,12 +6,14 @@ import { audit } from "./commands/audit.ts";
 import { cancel } from "./commands/cancel.ts";
 import { dev } from "./commands/dev.ts";
 import { doctor } from "./commands/doctor.ts";
+import { history } from "./commands/history.ts";
 import { install, type InstallOptions } from "./commands/install.ts";
-import { setPaused } from "./commands/pause.ts";
+import { pause, resume } from "./commands/pause.ts";
 import { plan } from "./commands/plan.ts";
 import { serve } from "./commands/serve.ts";
 import { status } from "./commands/status.ts";
 import { uninstall } from "./commands/uninstall.ts";
+import { why } from "./commands/why.ts";
 import type { ExitCode } from "./exit.ts";
 import { NODE_IMAGE } from "./install/bundle.ts";
 import { type Switch, SWITCHES } from "./install/manifests.ts";
@@ -100,13 +102,16 @@ export function createProgram(): Command {
     .addOption(flags.outputFlag());
 
   command(
-    "status [name]",
+    "status [names...]",
     "Show each watched object's last change, progress and blockers",
-    (self) => status(self.args[0], self.optsWithGlobals()),
+    (self) => status(self.args, self.optsWithGlobals()),
     "config-watcher status -A",
     "kubectl apply -f config.yaml && config-watcher status webapp-config --wait --timeout 5m",
+    "config-watcher status -l app.kubernetes.io/instance=shop --wait --fail-fast",
   )
     .addOption(flags.allNamespacesFlag("every namespace that the install watches"))
+    .option("-l, --selector <selector>", "the objects with these labels", flags.labelSelector)
+    .option("--fail-fast", "wait, and exit with 3 as soon as a replacement fails or a person is needed")
     .option("-w, --wait", "wait until nothing is pending; fail on a stall, a cancel or a timeout")
     .addOption(
       new Option("--timeout <duration>", "how long --wait waits")
@@ -114,6 +119,21 @@ export function createProgram(): Command {
         .default(15 * MINUTE, "15m"),
     )
     .addOption(flags.outputFlag());
+
+  command(
+    "why <kind/name>",
+    "Show which change restarted a Pod or a workload, and who wrote it",
+    (self) => why(self.args[0] ?? "", self.optsWithGlobals()),
+    "config-watcher why deployment/webapp -n shop",
+    "config-watcher why pod/webapp-6d4cf56db6-x7k2p -o json",
+  ).addOption(flags.outputFlag());
+
+  command(
+    "history <name>",
+    "Show an object's last ten changes, and what came of each",
+    (self) => history(self.args[0] ?? "", self.optsWithGlobals()),
+    "config-watcher history webapp-config -n shop",
+  ).addOption(flags.outputFlag());
 
   command(
     "doctor",
@@ -156,16 +176,24 @@ export function createProgram(): Command {
   command(
     "pause",
     "Stop all restarts of the install and reattach its Pods; changes stay pending",
-    (self) => setPaused(true, self.optsWithGlobals()),
+    (self) => pause(self.optsWithGlobals()),
     "config-watcher pause -n shop",
-  ).addOption(flags.outputFlag());
+    'config-watcher pause -n ops --only shop --for 3d --reason "the winter sale"',
+  )
+    .option("--only <namespaces>", "stop these namespaces, not the whole install", flags.namespaceList)
+    .option("--for <duration>", "end by itself after this long, such as 2h or 3d", flags.pauseLength)
+    .option("--reason <text>", "shown by status and in Events", flags.reason)
+    .addOption(flags.outputFlag());
 
   command(
     "resume",
     "Let restarts go on, by the next sweep",
-    (self) => setPaused(false, self.optsWithGlobals()),
+    (self) => resume(self.optsWithGlobals()),
     "config-watcher resume -n shop",
-  ).addOption(flags.outputFlag());
+    "config-watcher resume -n ops --only shop",
+  )
+    .option("--only <namespaces>", "lift these namespaces' own pauses", flags.namespaceList)
+    .addOption(flags.outputFlag());
 
   const switchFlags = SWITCHES.map((name) => new Option(`--${name}`, SWITCH_HELP[name]));
   const installCommand = command(

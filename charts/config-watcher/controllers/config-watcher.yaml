@@ -16,7 +16,7 @@ roles:
       - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
       - { apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [get] }
       - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [get] }
-      - { apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, get, patch] }
+      - { apiGroups: [""], resources: [events], verbs: [create, get, patch] }
   - name: config-watcher-source
     scope: watched
     source: true

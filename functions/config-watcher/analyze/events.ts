@@ -42,6 +42,8 @@ export const REASONS = {
   SelfCallFailed: "Warning",
   ReconcileTimedOut: "Warning",
   RestartLoop: "Warning",
+  UpToDate: "Normal",
+  PodsReplaced: "Normal",
   RestartQueued: "Normal",
   RestartHalted: "Warning",
   RestartCancelled: "Normal",
@@ -63,6 +65,8 @@ export interface Event {
   workloads?: OwnerRef[];
   /** With the reason and the workloads, what makes two events the same news. */
   about?: string;
+  /** It goes on its workload alone, and tells how long the restart of that took. */
+  span?: { startedAt: number; finishedAt: number };
   /** It has been said before. */
   repeat?: boolean;
   /** The number of Pods that it says were left alone. */

@@ -8,7 +8,13 @@ import { LONGEST_BACKOFF } from "./backoff.ts";
 import type { Event, Reason } from "./events.ts";
 import { gateEvents } from "./gate-events.ts";
 import { availableIn, desiredIn, unfilledIn } from "./health.ts";
-import { completedEvent, immutableEvent, stalledEvent, startedEvent } from "./restart-events.ts";
+import {
+  completedEvent,
+  firstFailureEvent,
+  immutableEvent,
+  stalledEvent,
+  startedEvent,
+} from "./restart-events.ts";
 import { type Holdings, holdingsOf, NO_HOLDINGS } from "./slots.ts";
 import type { Step } from "./step.ts";
 import { startsPods, type Verdict } from "./strategies/strategy.ts";
@@ -84,6 +90,11 @@ export function advance(
   const workloadBlockers = worstFirst.flatMap(({ blockers }) => blockers);
   const blockers = gateEvents(open);
   const isBlocked = workloadBlockers.length > 0 || open.some(({ gate }) => gate?.name === "halt");
+  const failure = workloadBlockers.find(({ reason }) => reason === "ReplacementFailing");
+  if (failure && restart.failingSince === undefined) {
+    restart.failingSince = now;
+    standing.push(firstFailureEvent(restart, failure, now));
+  }
   const going: Decision = {
     ...wait(restart, isBlocked ? "blocked" : "restarting", blockers),
     steps,

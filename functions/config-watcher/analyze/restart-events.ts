@@ -81,3 +81,23 @@ export function immutableEvent(): Event {
     "An immutable object was recreated with other data. A node keeps the old copy for as long as any of its Pods uses it, so new Pods may get the old content too. Create the new content under a new name, and point the workloads at that.";
   return { reason: "ImmutableRecreated", message };
 }
+
+/** For a workload that has finished. There is none if something else has replaced all of its Pods. */
+export function replacedEvents(group: Group, now: number): Event[] {
+  const { workload, status, strategy, changes, fresh } = group;
+  if (!workload || status?.startedAt === undefined) return [];
+  const message = `Replaced its stale Pods by ${strategy}, and has ${count(fresh.length, "new Pod")}. ${changedKeys(keysOf(changes))}`;
+  return [
+    {
+      reason: "PodsReplaced",
+      message,
+      workloads: [workload],
+      span: { startedAt: status.startedAt, finishedAt: now },
+    },
+  ];
+}
+
+/** Told once for each change, to machines and chats. Each workload has an Event of its own. */
+export function firstFailureEvent(restart: Restart, { reason, message }: Event, now: number): Event {
+  return { reason, message, progress: progressOf(restart, now) };
+}

@@ -100,7 +100,7 @@ export function updateStatus(
   const status = {
     state,
     blockers: worst.map(storedBlocker),
-    reported: [...standing, ...blockers].map(identify),
+    reported: [...standing.filter(({ progress }) => !progress), ...blockers].map(identify),
   };
   return {
     ...common,

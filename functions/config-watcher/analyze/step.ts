@@ -3,6 +3,7 @@ import { DAY, formatDuration, MINUTE } from "../../platform/duration.ts";
 import type { OwnerRef } from "../model.ts";
 import { statusIn, type Wave, withStatus, type WorkloadStatus } from "../state/wave-record.ts";
 import type { Event } from "./events.ts";
+import { replacedEvents } from "./restart-events.ts";
 import type { Action, GroupPlan } from "./strategies/strategy.ts";
 import { describeGroup, type Group, NO_WORKLOAD } from "./targets/groups.ts";
 import { begins, type Findings, newsId, nextStatus } from "./workload-status.ts";
@@ -51,6 +52,7 @@ export function stepOf(group: Group, plan: GroupPlan, findings: Findings, now: n
     (event) => !group.status?.reported?.includes(newsId(group, event)),
   );
   if (isStart && isLoop(starts ?? [], now)) news.push(loopEvent(group));
+  if (findings.done) news.push(...replacedEvents(group, now));
   return { group, wave: withStatus(wave, ref, status), actions, events: news };
 }
 

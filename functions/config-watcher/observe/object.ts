@@ -6,6 +6,7 @@ import { parseSemaphore } from "../../platform/scheduling/semaphore.ts";
 import type { Observed } from "../analyze/detect/detect-change.ts";
 import { hashContent } from "../analyze/detect/fingerprint.ts";
 import { wasAnnotatedLast } from "../analyze/detect/first-sight.ts";
+import { managersIn } from "../analyze/detect/history.ts";
 import { isInScope } from "../analyze/scope.ts";
 import type { Context } from "../context.ts";
 import type { Config, ObjectKind, ObjectRef, Rules } from "../model.ts";
@@ -74,6 +75,7 @@ export function toConfig(ref: ObjectRef, object: Stored<ConfigObject>, { fingerp
     annotations,
     content: hashContent(object, secret),
     immutable: object.immutable === true,
+    managers: managersIn(metadata),
     annotatedLast: wasAnnotatedLast(metadata),
   };
 }

@@ -9,9 +9,19 @@ const cursor = v.looseObject({
   problem: v.optional(v.string()),
 });
 
+const pause = v.looseObject({
+  at: v.number(),
+  by: v.optional(v.string()),
+  reason: v.optional(v.string()),
+  until: v.optional(v.number()),
+});
+
 const install = v.looseObject({
   version: v.number(),
   pausedAt: v.optional(v.number()),
+  /** The details of `pausedAt`. */
+  pause: v.optional(pause),
+  pausedNamespaces: v.optional(v.record(v.string(), pause)),
   firstSweepAt: v.optional(v.number()),
   cursor: v.optional(cursor),
   lastSweep: v.optional(
@@ -28,11 +38,14 @@ const install = v.looseObject({
 
 /** The one record of the whole install: the emergency stop, and how sweeps are doing. */
 export type Install = v.InferOutput<typeof install>;
+export type Pause = v.InferOutput<typeof pause>;
 
 export function parseInstall(text: string | undefined): Install {
   const document = text === undefined ? undefined : parseJson(text);
   if (v.is(install, document)) return document;
   // The rest can be learned again, but damage must not lift the emergency stop.
-  const wasPaused = isRecord(document) ? document.pausedAt !== undefined : text?.includes("pausedAt");
+  const wasPaused = isRecord(document)
+    ? (document.pausedAt ?? document.pausedNamespaces) !== undefined
+    : /pausedAt|pausedNamespaces/.test(text ?? "");
   return wasPaused ? { version: 1, pausedAt: 0 } : { version: 1 };
 }

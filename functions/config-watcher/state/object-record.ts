@@ -58,6 +58,8 @@ const restart = v.looseObject({
   state: v.string(),
   /** More workloads are failing than `maxFailures` allows. */
   halted: v.optional(v.boolean()),
+  /** When a replacement first failed on the newest content. */
+  failingSince: v.optional(v.number()),
   /** It may have detached Pods, and when it last put them back after a stall. */
   surging: v.optional(v.boolean()),
   gaveUpAt: v.optional(v.number()),
@@ -78,6 +80,17 @@ const restart = v.looseObject({
   claim: v.optional(v.looseObject({ holder: v.string(), until: v.number() })),
 });
 
+export const pastChange = v.looseObject({
+  at: v.number(),
+  keys,
+  outcome: v.optional(v.string()),
+  resourceVersion: v.optional(v.string()),
+  /** The field managers that wrote the keys. */
+  manager: v.optional(v.string()),
+  cancelledBy: v.optional(v.string()),
+  cancelledAt: v.optional(v.number()),
+});
+
 const objectRecord = v.looseObject({
   version: v.literal(1),
   object: v.looseObject({
@@ -94,13 +107,16 @@ const objectRecord = v.looseObject({
   /** With `restartOnDelete`, our annotations, which would be gone when they are needed. */
   onDelete: v.optional(v.record(v.string(), v.string())),
   goneAt: v.optional(v.number()),
-  lastChange: v.optional(v.looseObject({ at: v.number(), keys, outcome: v.optional(v.string()) })),
+  lastChange: v.optional(pastChange),
+  /** The changes before the last, oldest first. */
+  history: v.optional(v.array(pastChange)),
   restart: v.optional(restart),
 });
 
 export type Fingerprint = v.InferOutput<typeof fingerprint>;
 export type Cutoff = v.InferOutput<typeof cutoff>;
 export type Baseline = v.InferOutput<typeof baseline>;
+export type PastChange = v.InferOutput<typeof pastChange>;
 export type Change = v.InferOutput<typeof change>;
 export type Restart = v.InferOutput<typeof restart>;
 export type ObjectRecord = v.InferOutput<typeof objectRecord>;

@@ -5,6 +5,7 @@ export const MAX_RECORD_BYTES = 16 * 1024;
 
 /** Each step gives up detail, the least useful first. None makes a stale Pod look fresh, or a workload finished. */
 const ECONOMIES: ((record: ObjectRecord) => ObjectRecord)[] = [
+  (record) => ({ ...record, history: undefined }),
   (record) => amend(record, ({ blockers }) => ({ blockers: blockers.slice(0, 1) })),
   (record) => ({ ...record, lastChange: record.lastChange && { ...record.lastChange, keys: undefined } }),
   (record) => amend(record, () => ({ pods: undefined, before: undefined })),

@@ -70,6 +70,8 @@ export interface Event {
   regarding?: Regarding;
   /** Facts for programs, on the Kubernetes Event. Events that differ in them are not repeats of each other. */
   annotations?: Record<string, string> | undefined;
+  /** Only announced: an Event that says the same is written elsewhere. */
+  unwritten?: boolean | undefined;
   /** Sent to `K_SINK` as a CloudEvent. */
   announce?: { type: string; data: object } | undefined;
 }

@@ -28,7 +28,7 @@ export function createHandlers(
     const { outcome, summary, events } = await runtime.reconcile(request, eventLog);
     const object = keyOf(request.ref);
     eventLog.debug({ object, outcome }, "Handled an event.");
-    const own = events.filter(({ regarding }) => !regarding);
+    const own = events.filter(({ regarding, unwritten }) => !regarding && !unwritten);
     return { outcome, object, ...summary, events: own.map(({ reason, message }) => ({ reason, message })) };
   }
 

@@ -1,3 +1,4 @@
+import type { KubernetesEvent } from "../kubernetes/events.ts";
 import type { Metadata, ObjectRef } from "../kubernetes/resources.ts";
 import type { CallOutcome } from "./self-call.ts";
 
@@ -21,11 +22,15 @@ export interface SweepSummary {
   problem?: string | undefined;
 }
 
+export type SweepEvent = Pick<KubernetesEvent, "type" | "reason" | "annotations"> & { message: string };
+
 /** What a ledger may ask of the sweep that is running. Failures are counted, not thrown. */
 export interface SweepTasks {
   readonly summary: Omit<SweepSummary, "finished">;
   visit(ref: ObjectRef, uid?: string): Promise<void>;
   attempt(subject: string, work: () => Promise<void>): Promise<void>;
+  /** Writes an Event on an object that needs no reconcile. */
+  tell(ref: ObjectRef, uid: string, event: SweepEvent): void;
 }
 
 export interface SweepEnd {
@@ -33,8 +38,8 @@ export interface SweepEnd {
   stoppedAt: Cursor | undefined;
   /** It began with the first object. */
   sawEverything: boolean;
-  /** How many visits had each outcome. */
-  outcomes: ReadonlyMap<string, number>;
+  /** The objects whose visits had each outcome. */
+  outcomes: ReadonlyMap<string, ObjectRef[]>;
   /** Undefined if no call was tried. */
   selfCall: CallOutcome | undefined;
 }
@@ -44,7 +49,7 @@ export interface Ledger {
   resumeAt?: Cursor | undefined;
   recorded: ObjectRef[];
   /** Told of each wanted object in scope. */
-  meet(ref: ObjectRef, metadata: Metadata): "unwatched" | "settled" | "due";
+  meet(ref: ObjectRef, metadata: Metadata, tasks: SweepTasks): "unwatched" | "settled" | "due";
   /** Told of each recorded object that its list lacks, or shows to be unwatched. */
   miss(ref: ObjectRef, tasks: SweepTasks): Promise<void>;
   close(end: SweepEnd, tasks: SweepTasks): Promise<void>;

@@ -32,7 +32,9 @@ export class EventRecorder {
     const type = this.#controller.kinds.find(({ kind }) => kind === ref.kind);
     if (!type || events.length === 0) return;
     const object = this.#identify(type, ref, uid);
-    for (const { regarding, announce, message, ...event } of events) {
+    for (const { regarding, announce, unwritten, message, ...event } of events) {
+      if (announce) this.#announce(type, ref, announce);
+      if (unwritten) continue;
       if (!regarding)
         log[event.type === "Warning" ? "warn" : "info"]({ reason: event.reason }, printable(message));
       // An object with hundreds of Events must not hold up another's, nor the ones about its workloads its own.
@@ -45,7 +47,6 @@ export class EventRecorder {
           note: message,
         }),
       );
-      if (announce) this.#announce(type, ref, announce);
     }
   }
 

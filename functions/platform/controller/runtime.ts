@@ -136,12 +136,15 @@ export class Runtime {
 
   async #sweep(log: Log, signal: AbortSignal): Promise<SweepSummary> {
     const { clock, metrics } = this.#parts;
+    const quiet = log.child({}, { level: "silent" });
     const stopAt = clock.now() + SWEEP_LAST_PAGE;
     const summary = await sweep(this.#controller, {
       ...this.#parts,
       kubernetes: this.#parts.kubernetes.until(signal),
       log,
       selfCall: this.#probe(),
+      // Thousands of these would drown the log.
+      tell: (ref, uid, event) => this.recorder.record(quiet, ref, uid, [event]),
       isOutOfTime: () => this.#shuttingDown || clock.now() >= stopAt,
       visit: async (ref, uid) => {
         signal.throwIfAborted();

@@ -91,7 +91,7 @@ function parseScope(text: string): Parsed<Scope> {
 }
 
 /** The text is not repeated in the problem: a URL can hold a password. */
-function parseUrl(text: string): Parsed<URL> {
+export function parseUrl(text: string): Parsed<URL> {
   const isUrl = /^https?:\/\//i.test(text) && URL.canParse(text);
   return isUrl
     ? parsed(new URL(text))

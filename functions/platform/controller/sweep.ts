@@ -7,7 +7,14 @@ import { formatSelector } from "../kubernetes/selector.ts";
 import { truncate } from "../printable.ts";
 import type { Context, Controller } from "./controller.ts";
 import { missingPermission } from "./events.ts";
-import { type Cursor, type Ledger, NO_LEDGER, type SweepSummary, type SweepTasks } from "./ledger.ts";
+import {
+  type Cursor,
+  type Ledger,
+  NO_LEDGER,
+  type SweepEvent,
+  type SweepSummary,
+  type SweepTasks,
+} from "./ledger.ts";
 import { covers, type Scope } from "./scope.ts";
 import type { CallOutcome } from "./self-call.ts";
 import type { RuntimeSettings } from "./settings.ts";
@@ -23,6 +30,7 @@ export interface SweepOptions extends Pick<Context, "kubernetes" | "clock" | "lo
   /** Asked before each page but the first. */
   isOutOfTime: () => boolean;
   pageSize?: number;
+  tell?: SweepTasks["tell"];
   selfCall?: Promise<CallOutcome | undefined>;
 }
 
@@ -65,7 +73,7 @@ export async function sweep(controller: Controller, options: SweepOptions): Prom
 
 class Sweep implements SweepTasks {
   readonly summary: SweepTasks["summary"];
-  readonly outcomes = new Map<string, number>();
+  readonly outcomes = new Map<string, ObjectRef[]>();
   readonly #controller: Controller;
   readonly #options: SweepOptions;
   readonly #ledger: Ledger;
@@ -96,8 +104,14 @@ class Sweep implements SweepTasks {
     this.summary.visited++;
     return this.attempt(keyOf(ref), async () => {
       const result = await this.#options.visit(ref, uid);
-      if (result) this.outcomes.set(result.outcome, (this.outcomes.get(result.outcome) ?? 0) + 1);
+      if (!result) return;
+      if (!this.outcomes.has(result.outcome)) this.outcomes.set(result.outcome, []);
+      this.outcomes.get(result.outcome)?.push(ref);
     });
+  }
+
+  tell(ref: ObjectRef, uid: string, event: SweepEvent): void {
+    this.#options.tell?.(ref, uid, event);
   }
 
   attempt(subject: string, work: () => Promise<void>): Promise<void> {
@@ -134,7 +148,7 @@ class Sweep implements SweepTasks {
     for (const { metadata } of items) {
       const ref = { kind, namespace: metadata.namespace, name: metadata.name };
       if (!covers(this.#options.settings.scope, ref.namespace) || !this.#controller.wants(metadata)) continue;
-      const verdict = this.#ledger.meet(ref, metadata);
+      const verdict = this.#ledger.meet(ref, metadata, this);
       if (verdict !== "unwatched") watched.add(positionOf(ref));
       if (verdict === "due") work.push(this.visit(ref, metadata.uid));
     }

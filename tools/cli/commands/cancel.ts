@@ -1,11 +1,7 @@
-import type { V1SelfSubjectReview } from "@kubernetes/client-node";
 import { cancelRestart } from "../../../functions/config-watcher/api.ts";
-import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
-import { ofKind } from "../../../functions/platform/kubernetes/resources.ts";
 import { count, listOf } from "../../../functions/platform/phrases.ts";
-import { truncate } from "../../../functions/platform/printable.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
+import { whoAmI } from "../identity.ts";
 import { findForCertain, whyOutOfScope, withSecrets } from "../installation.ts";
 import { notFound } from "../inventory.ts";
 import { formatName, type Options, parseName } from "../options.ts";
@@ -40,15 +36,4 @@ export async function cancel(name: string, options: Options): Promise<ExitCode> 
   }
   for (const each of problems) warn(each);
   return problems.length > 0 ? EXIT.attention : EXIT.ok;
-}
-
-/** A cluster that will not say is no reason to let a bad restart go on. */
-async function whoAmI(kubernetes: Kubernetes): Promise<string> {
-  const reviews = ofKind<V1SelfSubjectReview>("authentication.k8s.io/v1", "SelfSubjectReview")();
-  const review = await kubernetes.create(reviews, {}).catch((error: unknown) => {
-    if (!failedWith(error, "forbidden", "notFound")) throw error;
-    warn("The cluster does not answer a SelfSubjectReview, so your name is not recorded.");
-    return undefined;
-  });
-  return truncate(review?.status?.userInfo?.username ?? "an unknown user", 256);
 }

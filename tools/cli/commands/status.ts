@@ -1,16 +1,21 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { formatDuration, SECOND } from "../../../functions/platform/duration.ts";
+import { describePause, type PauseInForce, pausesIn } from "../../../functions/config-watcher/api.ts";
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
 import { count, listOf } from "../../../functions/platform/phrases.ts";
+import { quote } from "../../../functions/platform/printable.ts";
+import { hasRecords } from "../event-log.ts";
+import { readEventStatuses, type Selection } from "../event-status.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
 import { type ObjectStatus, readStatus, readStatuses } from "../object-status.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
-import { ProgressBar } from "../progress-bar.ts";
+import { describeScope, toPauseRow } from "../pauses.ts";
+import { isCancelled, type Waited, waitFor } from "../status-wait.ts";
 
 export interface StatusOptions extends Options {
+  selector?: string | undefined;
   wait?: boolean | undefined;
+  failFast?: boolean | undefined;
   /** Milliseconds. */
   timeout: number;
 }
@@ -21,59 +26,89 @@ const COLOURS: Record<string, Colour> = { current: "green", blocked: "red", stal
 
 const MAX_WORKLOADS_SHOWN = 10;
 
-export async function status(name: string | undefined, options: StatusOptions): Promise<ExitCode> {
-  if (name !== undefined && options.allNamespaces)
-    throw new UsageError("A NAME is looked up in one namespace. Leave out -A, or the NAME.");
-  const named = name === undefined ? undefined : parseName(name);
+export async function status(names: string[], options: StatusOptions): Promise<ExitCode> {
+  if (names.length > 0 && (options.allNamespaces || options.selector !== undefined))
+    throw new UsageError("NAMEs are looked up in one namespace. Leave out -A and -l, or the NAMEs.");
+  const named = names.map(parseName);
+  const waits = options.wait === true || options.failFast === true;
   const installation = await findInstallation(options);
-  const { home, namespace, state } = installation;
-  const problem = whyOutOfScope(installation, { kind: named?.kind ?? "ConfigMap", namespace });
+  const { kubernetes, home, namespace, state } = installation;
+  const isOwn = options.allNamespaces === true || (await hasRecords(installation));
+  const warnings = new Set<string>();
+  const selection = { namespace, names: named, selector: options.selector };
+  const fromEvents: Reader = () => readEventStatuses(kubernetes, selection, warnings);
+  const read =
+    (isOwn && (await recordReader(installation, selection, { ...options, wait: waits }))) || fromEvents;
+
+  const isChosen = named.length > 0 || options.selector !== undefined;
+  const { items, code, why }: Waited = waits
+    ? await waitFor(read, { ...options, isChosen })
+    : { items: await read(), code: EXIT.ok };
+  if (waits && items.length === 0 && options.selector !== undefined)
+    warnings.add(`No watched object matches ${quote(options.selector)}, so there was nothing to wait for.`);
+
+  const install = isOwn ? await state.readInstall() : undefined;
+  const isShown = ({ only }: PauseInForce): boolean =>
+    options.allNamespaces === true || home === namespace || (only ?? namespace) === namespace;
+  const pauses = install ? pausesIn(install, Date.now()).filter(isShown) : [];
+  if (options.output) {
+    const pausedAt = timestamp(pauses.find(({ only }) => only === undefined)?.at);
+    const about = install && {
+      namespace: home,
+      pausedAt,
+      pauses: pauses.map(toPauseRow),
+      lastSweepAt: timestamp(install.lastSweep?.finishedAt),
+    };
+    printData(options.output, { source: read === fromEvents ? "events" : "records", install: about, items });
+  } else print(items, options.allNamespaces ? undefined : namespace);
+  for (const pause of pauses)
+    warn(
+      `${describeScope(pause)} is paused ${describePause(pause)}, and restarts nothing. Run config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}.`,
+    );
+  warnings.forEach((warning) => warn(warning));
+  if (waits) items.forEach(warnOfOutcome);
+  if (why) remark(why);
+  return code;
+}
+
+/** Undefined if Secrets have to be compared, and their key may not be read. */
+async function recordReader(
+  installation: Installation,
+  { namespace, names, selector }: Selection,
+  options: StatusOptions,
+): Promise<Reader | undefined> {
+  const hasSecret = names.some(({ kind }) => kind === "Secret");
+  const problem = whyOutOfScope(installation, { kind: hasSecret ? "Secret" : "ConfigMap", namespace });
   if (problem && !options.allNamespaces) throw new Error(problem);
   if (!installation.found)
     warn(
       `No install was found for namespace ${namespace}. Name its namespace with --state-namespace, or run config-watcher install.`,
     );
-
-  const cluster =
-    named?.kind === "ConfigMap" ? installation : await includeSecrets(installation, !named && !options.wait);
-  const read: Reader = named
-    ? async () => [await readStatus(cluster, { ...named, namespace })]
-    : () => readStatuses(cluster, options.allNamespaces ? undefined : namespace);
-  const { items, code } = options.wait
-    ? await waitFor(read, options.timeout, named !== undefined)
-    : { items: await read(), code: EXIT.ok };
-
-  const { pausedAt, lastSweep } = await state.readInstall();
-  if (options.output) {
-    const install = {
-      namespace: home,
-      pausedAt: timestamp(pausedAt),
-      lastSweepAt: timestamp(lastSweep?.finishedAt),
-    };
-    printData(options.output, { install, items });
-  } else print(items, options.allNamespaces ? undefined : namespace);
-  if (pausedAt !== undefined) warn("The install is paused, and restarts nothing. Run config-watcher resume.");
-  if (options.wait) items.forEach(warnOfOutcome);
-  if (code === EXIT.attention && items.some((item) => item.state === "stalled"))
-    remark("A restart has stalled. Mend what blocks it, and it resumes by the next sweep.");
-  if (code === EXIT.timeout)
-    remark(
-      `Not finished after ${formatDuration(options.timeout)}. Raise --timeout, or run config-watcher doctor.`,
-    );
-  return code;
+  try {
+    const context =
+      names.length > 0 && !hasSecret
+        ? installation
+        : await includeSecrets(installation, names.length === 0 && !options.wait);
+    if (names.length === 0)
+      return () => readStatuses(context, options.allNamespaces ? undefined : namespace, selector);
+    return () => Promise.all(names.map((named) => readStatus(context, { ...named, namespace })));
+  } catch (error) {
+    if (!failedWith(error, "forbidden") || options.allNamespaces) throw error;
+    return undefined;
+  }
 }
 
-function isCancelled({ state, lastChange }: ObjectStatus): boolean {
-  return state === "current" && lastChange?.outcome === "RestartCancelled";
-}
-
-/** Nothing is pending after these two, and yet Pods may hold old content. */
+/** Nothing is pending after these, and yet Pods may hold old content. */
 function warnOfOutcome(item: ObjectStatus): void {
   const { state, lastChange, namespace } = item;
   const object = `${formatName(item)} in ${namespace}`;
   if (isCancelled(item))
     warn(
       `The restart for ${object} was cancelled by ${lastChange?.cancelledBy ?? "an unknown user"}, so Pods may hold old content. Its next change restarts them.`,
+    );
+  if (state === "current" && lastChange?.outcome === "DryRun")
+    warn(
+      `The last change of ${object} met a dry run, so nothing was restarted. Its Pods hold the old content.`,
     );
   if (state === "current" && lastChange?.outcome === "ImmutableRecreated")
     warn(
@@ -88,48 +123,6 @@ function includeSecrets(installation: Installation, optional: boolean): Promise<
     warn(`Secrets are left out. ${explain(error)}`);
     return installation;
   });
-}
-
-async function waitFor(
-  read: Reader,
-  timeout: number,
-  isNamed: boolean,
-): Promise<{ items: ObjectStatus[]; code: ExitCode }> {
-  const deadline = Date.now() + timeout;
-  const bar = new ProgressBar();
-  // A finished restart leaves its record, but its Pods must stay in the count.
-  const totals = new Map<string, number>();
-  try {
-    for (let items = await read(); ;) {
-      const open = items.filter(({ state }) => state !== "current");
-      for (const item of open) totals.set(`${item.namespace} ${formatName(item)}`, item.progress?.total ?? 0);
-      const total = [...totals.values()].reduce((sum, each) => sum + each, 0);
-      const left = open.reduce(
-        (sum, { progress }) => sum + (progress ? progress.total - progress.replaced : 0),
-        0,
-      );
-      if (totals.size > 0) bar.show(total - left, total, listOf(open.map(caption), 2) || "done");
-
-      // Someone else's cancel of last week must not fail every pipeline in the namespace.
-      const awaited = items.filter((item) => isNamed || totals.has(`${item.namespace} ${formatName(item)}`));
-      if (open.length === 0) return { items, code: awaited.some(isCancelled) ? EXIT.attention : EXIT.ok };
-      if (open.some(({ state }) => state === "stalled")) return { items, code: EXIT.attention };
-      if (Date.now() >= deadline) return { items, code: EXIT.timeout };
-      await sleep(Math.min(SECOND, deadline - Date.now()));
-      try {
-        items = await read();
-      } catch (error) {
-        // The restart outlives an API server's hiccup, so the wait should too.
-        if (!failedWith(error, "transient") || Date.now() >= deadline) throw error;
-      }
-    }
-  } finally {
-    bar.clear();
-  }
-}
-
-function caption(item: ObjectStatus): string {
-  return `${formatName(item)} ${item.state}${item.blockers[0] ? ` (${item.blockers[0].reason})` : ""}`;
 }
 
 function print(items: ObjectStatus[], namespace: string | undefined): void {

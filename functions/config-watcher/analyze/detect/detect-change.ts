@@ -12,6 +12,7 @@ import { isInScope, isWatched } from "../scope.ts";
 import { keysOf, storable } from "./changes.ts";
 import { compare, fingerprintOf } from "./fingerprint.ts";
 import { isKeyWatched, type KeyFilter } from "./globs.ts";
+import { pastChangeOf, withHistory } from "./history.ts";
 import { dropIgnored, withAppearance, withChange, withEdit, withoutDeletion } from "./pending.ts";
 import { baselineOf, firstBaseline } from "./revert.ts";
 
@@ -79,7 +80,9 @@ export function detectChange(observed: Observed, rules: Rules, now: number): Det
     return { ...known, record: record && { ...record, goneAt: record.goneAt ?? now }, events: [], outcome };
   }
   const seen: Seen = { ...known, config, rules, now, filter: policy.problems.length > 0 ? {} : policy };
-  return { ...known, ...(stored.record ? seeAgain(seen, stored.record) : seeFirst(seen)) };
+  if (!stored.record) return { ...known, ...seeFirst(seen) };
+  const finding = seeAgain(seen, stored.record);
+  return { ...known, ...finding, record: withHistory(stored.record, finding.record) };
 }
 
 /** What a second detection would find, once `record` is stored and if the object stays as it is. */
@@ -167,7 +170,7 @@ function seeAgain(seen: Seen, before: ObjectRecord): Finding {
   const message = `${changedKeys(ignored.keys)} watchKeys and ignoreKeys leave nothing that calls for a restart.`;
   const lastChange = kept.restart
     ? kept.lastChange
-    : { at: now, keys: storable(ignored.keys), outcome: "ChangeIgnored" };
+    : { ...pastChangeOf(config, storable(ignored.keys), now), outcome: "ChangeIgnored" };
   return {
     record: { ...kept, lastChange },
     events: [{ reason: "ChangeIgnored", message }],

@@ -6,6 +6,7 @@ import type { Event } from "../events.ts";
 import { immutableEvent } from "../restart-events.ts";
 import { addChange, isEdit, keysOf, storable } from "./changes.ts";
 import { isKeyWatched, type KeyFilter } from "./globs.ts";
+import { pastChangeOf } from "./history.ts";
 import { contentBefore } from "./revert.ts";
 
 // How what has been seen adds to a record's pending restart, or takes from it.
@@ -62,7 +63,7 @@ export function withEdit(
       ...amend(changed, (restart) => ({ recreated: recreated || restart.recreated })),
       adopted: undefined,
       baseline: undefined,
-      lastChange: { at: now, keys },
+      lastChange: pastChangeOf(config, keys, now),
     },
     events: recreated ? [immutableEvent()] : [],
     outcome: "changed",
@@ -81,6 +82,7 @@ export function withChange(
     changes: addChange(pending?.changes ?? [], change),
     before: pending ? pending.before : before && contentBefore(before, install),
     halted: undefined,
+    failingSince: undefined,
     gaveUpAt: undefined,
     state: "delayed",
     firstEditAt: pending?.state === "delayed" ? pending.firstEditAt : now,

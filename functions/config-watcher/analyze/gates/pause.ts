@@ -1,11 +1,18 @@
 import { keysOf } from "../detect/changes.ts";
 import { changedKeys } from "../events.ts";
+import { describePause, pauseOver } from "../pauses.ts";
 import type { Gate } from "./gate.ts";
 
 /** The emergency stop. It holds a workload between waves, too. */
-export const pauseGate: Gate = (_group, { restart, policy, install }) => {
-  if (!policy.paused && install.pausedAt === undefined) return undefined;
-  const remedy = policy.paused ? "Remove the paused annotation" : "Run config-watcher resume";
-  const message = `${changedKeys(keysOf(restart.changes))} The restart is pending, but paused. ${remedy} to let it go ahead.`;
-  return { wait: "RestartPaused", message };
+export const pauseGate: Gate = ({ ref }, { restart, policy, install }, now) => {
+  const pause = pauseOver(install, ref.namespace, now);
+  const paused = `${changedKeys(keysOf(restart.changes))} The restart is pending, but paused`;
+  if (policy.paused)
+    return { wait: "RestartPaused", message: `${paused}. Remove the paused annotation to let it go ahead.` };
+  if (!pause) return undefined;
+  const resume = `config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}`;
+  return {
+    wait: "RestartPaused",
+    message: `${paused} ${describePause(pause)}. Run ${resume} to let it go ahead.`,
+  };
 };
