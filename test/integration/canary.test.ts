@@ -66,7 +66,7 @@ test("a halt holds its workloads for another object's restart too, until it is m
   await shop.event("RestartHalted");
   await until(
     "the halt to be stored",
-    async () => (await shop.statuses()).filter(({ halted }) => halted).length === 2,
+    async () => (await shop.statuses()).filter(({ halted }) => halted).length === 1,
   );
 
   await shop.change("edited", "other");

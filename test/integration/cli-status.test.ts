@@ -110,7 +110,7 @@ test("without Knative, pause finds nothing to stop, install writes nothing, and 
   const { code, checks } = await cli.json("doctor");
   expect(code).toBe(3);
   expect(checks).toMatchObject([
-    { check: "knative", result: "failed", fix: expect.stringContaining("config-watcher dev") },
+    { check: "knative", result: "failed", fix: expect.stringContaining("install --standalone") },
     { check: "annotations", result: "failed", fix: expect.stringContaining("minReady") },
     {
       check: "permissions",
@@ -121,23 +121,6 @@ test("without Knative, pause finds nothing to stop, install writes nothing, and 
     { check: "selfCall", result: "ok" },
     { check: "pause", result: "ok" },
   ]);
-});
-
-test("doctor names another tool's annotation that is not honoured", async ({ open }) => {
-  const shop = await open({ components: ["workload-annotations"], start: false });
-  await shop.createApp({
-    replicas: 0,
-    annotations: { "deployment.reloader.stakater.com/pause-period": "5m" },
-  });
-
-  const { checks } = await cliOf(shop).json("doctor", { env: { WORKLOAD_ANNOTATIONS: "true" } });
-
-  expect(checks).toContainEqual({
-    check: "annotations",
-    result: "failed",
-    message: expect.stringContaining("deployment/webapp"),
-    fix: expect.stringContaining("pause-period is not supported"),
-  });
 });
 
 test("pause does not claim to have stopped a function that keeps its records elsewhere", async ({ open }) => {

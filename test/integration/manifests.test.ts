@@ -53,7 +53,7 @@ describe("the shipped accounts", () => {
     { components: ["rollout"], more: ROLLOUT, sourceMore: [] },
     {
       components: ["workload-annotations"],
-      more: [...grants(WORKLOADS, ["list", "patch"]), "list rollouts"],
+      more: grants([...WORKLOADS, "rollouts"], ["list", "patch"]),
       sourceMore: [],
     },
   ])(
