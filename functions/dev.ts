@@ -15,7 +15,8 @@ try {
     options: { target: { type: "string", default: "configWatcher" }, port: { type: "string" } },
   }).values;
   const load = TARGETS.get(target);
-  if (!load) throw new Error(`There is no target ${quote(target)}. Use ${[...TARGETS.keys()].join(" or ")}.`);
+  if (!load)
+    throw new Error(`There is no target ${quote(target)}. Use one of ${[...TARGETS.keys()].join(", ")}.`);
   if (port !== undefined) process.env.PORT = port;
   const { address, port: bound } = await listenOnFramework(target, await load());
   console.log(`Serving function ${target} on ${address}, port ${bound}.`);

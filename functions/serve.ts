@@ -1,17 +1,37 @@
-import { CONFIG_WATCHER } from "./config-watcher/controller.ts";
-import { createApp } from "./platform/controller/app.ts";
+import { parseArgs } from "node:util";
+import type { Serve } from "./platform/controller/serve.ts";
 import { messageOf } from "./platform/error-message.ts";
-import { closeOnSignal, listen } from "./platform/http/server.ts";
-import { listenStandalone } from "./platform/source/standalone.ts";
+import { quote } from "./platform/printable.ts";
 
 // The production entry.
 
+/** The build gives each a file of its own, so that a cold start parses one controller. */
+const SERVERS = new Map<string, () => Promise<{ serve: Serve }>>([
+  ["config-watcher", () => import("./servers/config-watcher.ts")],
+]);
+
 async function main(): Promise<void> {
-  // The image's build loads everything once and exits, which fills Node's compile cache.
-  if (process.argv.includes("--warm")) return;
-  const start = process.argv.includes("--standalone") ? listenStandalone : listen;
-  const { close } = await start(await createApp(CONFIG_WATCHER, process.env));
-  closeOnSignal(close);
+  const { controller, standalone, warm } = parseArgs({
+    // Under `node -e`, as a bundle's loader runs, the default would begin one argument early.
+    args: process.argv.slice(2),
+    options: {
+      controller: { type: "string", default: "config-watcher" },
+      standalone: { type: "boolean", default: false },
+      warm: { type: "boolean", default: false },
+    },
+  }).values;
+  if (warm) {
+    // The image's build loads everything once and exits, which fills Node's compile cache.
+    for (const load of SERVERS.values()) await load();
+    return;
+  }
+  const load = SERVERS.get(controller);
+  if (!load)
+    throw new Error(
+      `There is no controller ${quote(controller)}. Use one of ${[...SERVERS.keys()].join(", ")}.`,
+    );
+  const { serve } = await load();
+  await serve(process.env, { standalone });
 }
 
 main().catch((error: unknown) => {

@@ -3,7 +3,7 @@ import path from "node:path";
 import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
 
 // dist/server/ runs with no node_modules, in the image and from a ConfigMap.
-// dist/function.js, dist/dev.js and dist/cli.js use the package's installed dependencies.
+// The files directly in dist/ use the package's installed dependencies.
 
 const root = path.resolve(import.meta.dirname, "..");
 const dist = path.join(root, "dist");
@@ -19,6 +19,8 @@ const common: BuildOptions = {
 
 /** Loaded on demand already, by the name that is the key. */
 const LOADED_LATE: Record<string, string> = {
+  // Each has its own copy of the platform, whose error classes it must share with it.
+  "config-watcher": "./functions/servers/config-watcher.ts",
   otlp: "./functions/platform/controller/otlp.ts",
   "other-tools": "./functions/config-watcher/analyze/targets/other-tools.ts",
   "pino-pretty": "pino-pretty",
@@ -28,8 +30,9 @@ const LOADED_LATE: Record<string, string> = {
 /** Imported at the top of a module, but used later or never. Each export becomes a getter that loads the package. */
 const USED_LATE = ["jsonpath-plus", "node-fetch", "openid-client", "socks-proxy-agent"];
 
-const loadSiblingsLate: Plugin = {
-  name: "load-siblings-late",
+/** `folder` is the way from the output to dist/server. */
+const loadLateFrom = (folder: string): Plugin => ({
+  name: "load-late",
   setup(bundler) {
     bundler.onResolve({ filter: /./ }, ({ kind, namespace, path: imported }) => {
       if (namespace === "late") return { path: imported, external: true };
@@ -38,15 +41,15 @@ const loadSiblingsLate: Plugin = {
       const name = path.basename(imported, ".ts");
       const isLate = kind === "dynamic-import" || imported === "../encodings";
       return isLate && Object.hasOwn(LOADED_LATE, name)
-        ? { path: `./${name}.cjs`, external: true }
+        ? { path: `${folder}/${name}.cjs`, external: true }
         : undefined;
     });
     bundler.onLoad({ filter: /./, namespace: "late" }, async ({ path: name }) => ({
       contents: `for (const key of ${JSON.stringify(Object.keys(await import(name)))})
-        Object.defineProperty(exports, key, { enumerable: true, get: () => require("./${name}.cjs")[key] });`,
+        Object.defineProperty(exports, key, { enumerable: true, get: () => require("${folder}/${name}.cjs")[key] });`,
     }));
   },
-};
+});
 
 /** client-node's kubeconfig module imports the whole generated client, for two small things that are in it. */
 const trimClientNode: Plugin = {
@@ -74,7 +77,7 @@ async function buildServer(): Promise<void> {
     legalComments: "none",
     metafile: true,
     supported: { "dynamic-import": false },
-    plugins: [loadSiblingsLate, trimClientNode],
+    plugins: [loadLateFrom("."), trimClientNode],
   });
   writeFileSync(path.join(dist, "server", "THIRD-PARTY-LICENSES.txt"), licencesOf(metafile));
 }
@@ -104,10 +107,27 @@ async function buildForPackage(entry: string, name: string): Promise<void> {
   });
 }
 
+/** The whole of client-node would take half of each command's start, so the command has the server's trimmed one. */
+async function buildCommand(): Promise<void> {
+  const { dependencies } = JSON.parse(readFileSync(path.join(root, "package.json"), "utf8"));
+  await build({
+    ...common,
+    entryPoints: ["tools/cli/main.ts"],
+    outfile: path.join(dist, "cli.js"),
+    format: "esm",
+    external: Object.keys(dependencies).filter((name) => name !== "@kubernetes/client-node"),
+    banner: {
+      js: 'import { createRequire } from "node:module";\nconst require = createRequire(import.meta.url);',
+    },
+    supported: { "dynamic-import": false },
+    plugins: [loadLateFrom("./server"), trimClientNode],
+  });
+}
+
 rmSync(dist, { recursive: true, force: true });
 await Promise.all([
   buildServer(),
   buildForPackage("functions/index.ts", "function.js"),
   buildForPackage("functions/dev.ts", "dev.js"),
-  buildForPackage("tools/cli/main.ts", "cli.js"),
+  buildCommand(),
 ]);

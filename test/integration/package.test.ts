@@ -45,7 +45,7 @@ test.for([manifest.bin["config-watcher"], manifest.main])(
       /(?:^import .*?|^\} from |\bimport\()"((?:@[^/"]+\/)?[^/"]+)/gm,
     );
     const packages = [...imports].map(([, name]) => name!).filter((name) => name !== "." && !isBuiltin(name));
-    expect(packages).toContain("@kubernetes/client-node");
+    expect(packages).toContain("express");
     expect(packages.filter((name) => !(name in manifest.dependencies))).toEqual([]);
   },
 );
