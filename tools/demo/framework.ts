@@ -10,14 +10,15 @@ export interface RunningFunction {
 
 /** Runs the built function as `npm run dev` does, on the Functions Framework. */
 export async function startFunction(
-  stage: Stage,
+  stage: Pick<Stage, "directory" | "functionKubeconfig" | "namespace">,
   env: NodeJS.ProcessEnv,
   defer: Defer,
+  target = "configWatcher",
 ): Promise<RunningFunction> {
   const [port] = await freePorts(1);
   const url = `http://127.0.0.1:${port}`;
   const logFile = path.join(stage.directory, "config-watcher.log");
-  const daemon = startDaemon(process.execPath, ["dist/dev.js"], {
+  const daemon = startDaemon(process.execPath, ["dist/dev.js", "--target", target], {
     logFile,
     cwd: fileURLToPath(new URL("../..", import.meta.url)),
     // The rest of the environment stays for credential plugins. Nothing in it may lead outside the demo.

@@ -1,66 +1,28 @@
-import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import { Command } from "commander";
-import { MINUTE } from "../../functions/platform/duration.ts";
+import { Argument, Command } from "commander";
 import { messageOf } from "../../functions/platform/error-message.ts";
-import { sendPing, startSource } from "../cluster/source.ts";
-import { type RunningFunction, startFunction } from "./framework.ts";
-import { heading, say } from "./screen.ts";
-import { contextStage, type Defer, localStage, type Stage } from "./stage.ts";
-import { tellStory } from "./story.ts";
-import { CONFIG_MAP } from "./webapp.ts";
+import type { Demo } from "./demo.ts";
+import type { Defer } from "./stage.ts";
 
-const options = new Command("npm run demo --")
-  .description("Edits a ConfigMap and shows its Pods being replaced, on a local control plane.")
+const DEMOS = {
+  "config-watcher": () => import("./config-watcher.ts"),
+} satisfies Record<string, () => Promise<{ play: Demo }>>;
+
+const command = new Command("npm run demo --")
+  .description("Shows a controller at work, on a local control plane.")
+  .addArgument(new Argument("[controller]").choices(Object.keys(DEMOS)).default("config-watcher"))
   .option("--keep", "leave everything running until Ctrl-C, for your own kubectl")
   .option("--context <name>", "use a scratch namespace of this cluster instead, such as kind or minikube")
   .showHelpAfterError()
-  .parse()
-  .opts<{ keep?: boolean; context?: string }>();
+  .parse();
 
 const interruption = new AbortController();
 const { signal } = interruption;
 const cleanups: Parameters<Defer>[0][] = [];
 const defer: Defer = (cleanup) => void cleanups.unshift(cleanup);
 
-async function run(): Promise<void> {
-  heading("Starting");
-  const { context } = options;
-  const stage = await (context === undefined
-    ? localStage(process.env, defer)
-    : contextStage(context, process.env, defer));
-  // Not sooner: Ctrl-C must be able to end a download, and a local cluster clears itself away.
+function catchInterrupt(): AbortSignal {
   for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => interruption.abort());
-  say(`Cluster    ${stage.description}`);
-  say(`Namespace  ${stage.namespace}`);
-
-  const running = await startFunction(stage, process.env, defer);
-  say(`Function   configWatcher on the Functions Framework, at ${running.url}`);
-  const source = await startSource(stage.kubernetes, { sink: running.url, namespaces: [stage.namespace] });
-  defer(() => source.stop());
-  say("Source     a stand-in for Knative's ApiServerSource");
-
-  try {
-    await tellStory(stage, running.url, signal, defer);
-  } catch (cause) {
-    const log = readFileSync(running.logFile, "utf8").trimEnd().split("\n").slice(-15).join("\n");
-    throw new Error(
-      `${messageOf(cause)}\nThe Events above, or the end of the function's log, should say why:\n${log}`,
-      { cause },
-    );
-  }
-  if (options.keep) await keepRunning(stage, running);
-  else console.log("\nTo try it with your own kubectl: npm run demo -- --keep");
-}
-
-async function keepRunning({ shell }: Stage, { url, logFile }: RunningFunction): Promise<void> {
-  heading("Still running. Ctrl-C stops it and removes everything. In another terminal:");
-  if (shell.setup) say(shell.setup);
-  say(`${shell.kubectl} patch configmap ${CONFIG_MAP} -p '{"data":{"message":"My own message"}}'`);
-  say(`${shell.kubectl} describe configmap ${CONFIG_MAP}`);
-  say(`tail -f ${logFile}\n`);
-  // Sweeps, as the PingSource would start them.
-  while (await sleep(5 * MINUTE, true, { signal }).catch(() => false)) await sendPing(url);
+  return signal;
 }
 
 function fail(message: string, exitCode = 1): void {
@@ -69,7 +31,8 @@ function fail(message: string, exitCode = 1): void {
 }
 
 try {
-  await run();
+  const { play }: { play: Demo } = await DEMOS[command.processedArgs[0] as keyof typeof DEMOS]();
+  await play({ ...command.opts<{ keep?: boolean; context?: string }>(), defer, catchInterrupt });
 } catch (error) {
   if (signal.aborted) fail("Interrupted.", 130);
   else fail(`The demo failed. ${messageOf(error)}`);
