@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isExempt } from "../../functions/config-watcher/analyze/annotation-values.ts";
 import { ANNOTATION_NAMES } from "../../functions/config-watcher/analyze/annotations.ts";
-import { matchesGlob } from "../../functions/config-watcher/analyze/detect/globs.ts";
+import { matchesGlob } from "../../functions/platform/glob.ts";
 import {
   mayAskForRestarts,
   readWorkloadPolicy,
