@@ -1,0 +1,82 @@
+import {
+  type Environment,
+  readRuntimeSettings,
+  type RuntimeSettings,
+  settingsReader,
+} from "../platform/controller/settings.ts";
+import { isNamespaceName, isObjectName } from "../platform/kubernetes/object-names.ts";
+import { type Parsed, parsed, refused, splitList } from "../platform/parsing.ts";
+import { quote } from "../platform/printable.ts";
+import { DEFAULT_TEMPLATE, fillTemplate, parseAllowedHost, parseHost } from "./analyze/hosts.ts";
+import { CONTROLLER, type Named, type Rules } from "./model.ts";
+
+export type Settings = RuntimeSettings & Rules;
+
+/** Throws one line that names the invalid setting. */
+export function readSettings(environment: Environment, namespace: string): Settings {
+  const read = settingsReader(environment);
+  const domains = read("EXPOSE_DOMAINS", parseDomains) ?? [];
+  const rules: Rules = {
+    domains,
+    hostTemplate: read("EXPOSE_HOST_TEMPLATE", (text) => parseTemplate(text, domains)) ?? DEFAULT_TEMPLATE,
+    ingressClass: read("EXPOSE_INGRESS_CLASS", parseName),
+    gateway: read("EXPOSE_GATEWAY", parseGateway),
+    issuer: read("EXPOSE_ISSUER", parseName),
+    allowedAnnotations: read("EXPOSE_ALLOWED_ANNOTATIONS", parseGlobs) ?? [],
+  };
+  if (rules.gateway && rules.ingressClass)
+    throw new Error(
+      "EXPOSE_INGRESS_CLASS is for Ingresses, and EXPOSE_GATEWAY asks for HTTPRoutes. Remove one of them.",
+    );
+  if (rules.gateway && rules.issuer)
+    throw new Error(
+      "EXPOSE_ISSUER cannot be used with EXPOSE_GATEWAY. Remove it, and set up TLS on the Gateway's listener.",
+    );
+  if (rules.issuer && domains.length === 0)
+    throw new Error("EXPOSE_ISSUER needs EXPOSE_DOMAINS, as a certificate is for a host. Set that too.");
+  return { ...readRuntimeSettings(environment, namespace, CONTROLLER), ...rules };
+}
+
+function parseDomains(text: string): Parsed<string[]> {
+  const domains = new Set<string>();
+  for (const entry of splitList(text)) {
+    // As a wildcard DNS record spells it.
+    const domain = parseHost(entry.replace(/^\*?\./, ""));
+    if (!domain.ok) return refused(`${domain.problem} Separate domains by commas.`);
+    domains.add(domain.value);
+  }
+  return parsed([...domains]);
+}
+
+function parseTemplate(text: string, domains: string[]): Parsed<string> {
+  if (text === DEFAULT_TEMPLATE) return parsed(text);
+  if (domains[0] === undefined) return refused("it has no effect without EXPOSE_DOMAINS. Set that too.");
+  const sample = fillTemplate(text, { Service: "service", Namespace: "namespace", Domain: domains[0] });
+  if (/[{}]/.test(sample))
+    return refused(
+      `${quote(text)} has an unknown placeholder. Use {{.Service}}, {{.Namespace}} and {{.Domain}}.`,
+    );
+  const host = parseAllowedHost(sample, domains);
+  return host.ok ? parsed(text) : host;
+}
+
+function parseName(text: string): Parsed<string> {
+  if (isObjectName(text)) return parsed(text);
+  return refused(`${quote(text)} is not an object's name. Use lower-case letters, digits, "-" and ".".`);
+}
+
+function parseGateway(text: string): Parsed<Named> {
+  const [namespace = "", name = "", ...rest] = text.split("/").map((part) => part.trim());
+  if (isNamespaceName(namespace) && isObjectName(name) && rest.length === 0)
+    return parsed({ namespace, name });
+  return refused(`${quote(text)} does not name a Gateway. Write namespace/name, as in "infra/public".`);
+}
+
+function parseGlobs(text: string): Parsed<string[]> {
+  const globs = splitList(text);
+  const bad = globs.find((glob) => !/^[-\w./*?]+$/.test(glob));
+  if (bad === undefined) return parsed(globs);
+  return refused(
+    `${quote(bad)} can match no annotation. Separate keys by commas, with "*" and "?" as wildcards.`,
+  );
+}
