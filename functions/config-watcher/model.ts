@@ -21,7 +21,7 @@ export type StrategyName = Exclude<StrategyChoice, "auto">;
 
 export const HASH_LABEL = "pod-template-hash";
 /** Holds a Pod's `pod-template-hash` while it is out of its ReplicaSet. */
-export const DETACHED_LABEL = "k8spatterns.io/detached";
+export { DETACHED_LABEL } from "../platform/kubernetes/detached.ts";
 
 export interface ObjectRef {
   kind: ObjectKind;
