@@ -1,0 +1,67 @@
+import type { ControllerDefinition } from "../platform/controller/app.ts";
+import type { Context, Controller, Request, Result } from "../platform/controller/controller.ts";
+import { NO_LEDGER } from "../platform/controller/ledger.ts";
+import type { ObjectRef, ResourceType } from "../platform/kubernetes/resources.ts";
+import { act, evictAll } from "./act.ts";
+import { analyze, analyzeDryRun, analyzeEvictions } from "./analyze/analyze.ts";
+import { event } from "./analyze/events.ts";
+import { wants } from "./analyze/marks.ts";
+import { CONTROLLER } from "./model.ts";
+import { observe } from "./observe.ts";
+import { rebootOf } from "./record.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { openRecord, whyUnreadable } from "./store.ts";
+
+export const NODE: ResourceType = { apiVersion: "v1", kind: "Node", plural: "nodes", namespaced: false };
+
+export const NODE_REBOOT: ControllerDefinition<Settings> = { readSettings, createController };
+
+function createController(settings: Settings): Controller {
+  return {
+    name: CONTROLLER,
+    kinds: [NODE],
+    wants,
+    reconcile: (context, request) => reconcile(context, request, settings),
+    // A Node that was deleted while nothing listened is in no list, and would keep its slot.
+    async openLedger({ kubernetes }) {
+      const { record } = await openRecord(kubernetes, settings.stateNamespace);
+      const names = new Set(record && [...record.reboots, ...record.backoffs].map(({ node }) => node));
+      return { ...NO_LEDGER, recorded: [...names].map(refOf), miss: (ref, tasks) => tasks.visit(ref) };
+    },
+  };
+}
+
+async function reconcile(
+  { kubernetes, clock }: Context,
+  request: Request,
+  settings: Settings,
+): Promise<Result> {
+  const { name } = request.ref;
+  const { record, save } = await openRecord(kubernetes, settings.stateNamespace);
+  if (!record)
+    return { outcome: "held", events: [event("RecordUnreadable", whyUnreadable(settings.stateNamespace))] };
+
+  const observed = await observe(kubernetes, name, record, settings, clock.now());
+  let decision = (settings.dryRun ? analyzeDryRun : analyze)(observed, settings, clock.now());
+  if (decision.evict?.length) {
+    // Evictions can be slow, and the source sends nothing else until it has its answer.
+    decision = request.storeOnly
+      ? { ...decision, requeueAt: clock.now() }
+      : analyzeEvictions(observed, await evictAll(kubernetes, decision.evict), clock.now());
+  }
+  await act(kubernetes, save, observed, decision);
+
+  const { outcome, events = [], requeueAt, wake = [] } = decision;
+  return {
+    outcome,
+    events,
+    requeueAt,
+    waiting: requeueAt !== undefined && requeueAt > clock.now(),
+    uid: observed.node?.uid ?? rebootOf(record, name)?.uid,
+    wake: wake.map(refOf),
+  };
+}
+
+function refOf(name: string): ObjectRef {
+  return { kind: NODE.kind, name };
+}

@@ -1,0 +1,60 @@
+# Stock Knative refuses `fieldRef` in env and a Pod-level securityContext, so neither is used.
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: config-watcher-node-reboot
+  labels:
+    app.kubernetes.io/name: config-watcher-node-reboot
+    networking.knative.dev/visibility: cluster-local
+spec:
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: config-watcher-node-reboot
+      annotations:
+        autoscaling.knative.dev/min-scale: "0"
+        autoscaling.knative.dev/target: "20"
+        # Knative gives its queue-proxy no limits, and a ResourceQuota refuses a Pod without them.
+        queue.sidecar.serving.knative.dev/cpu-resource-request: 25m
+        queue.sidecar.serving.knative.dev/cpu-resource-limit: 500m
+        queue.sidecar.serving.knative.dev/memory-resource-request: 32Mi
+        queue.sidecar.serving.knative.dev/memory-resource-limit: 128Mi
+    spec:
+      serviceAccountName: config-watcher-node-reboot
+      # A reboot calls this Service from inside a request. Under a hard limit it could wait for itself.
+      containerConcurrency: 0
+      containers:
+        - name: config-watcher
+          image: config-watcher
+          args: [--controller, node-reboot]
+          env:
+            # The young heap is three semi-spaces. That leaves 100 MiB of the limit for Node itself and for buffers.
+            - name: NODE_OPTIONS
+              value: --max-old-space-size=144 --max-semi-space-size=4
+          # Knative's webhook adds `successThreshold` and port 0, which means the container's own.
+          # Argo CD compares the list of containers whole, so it would report them as drift if they were left out.
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: 0
+            successThreshold: 1
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: 0
+            timeoutSeconds: 5
+          resources:
+            requests:
+              cpu: 100m
+              memory: 128Mi
+            limits:
+              cpu: "1"
+              memory: 256Mi
+          securityContext:
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
+            seccompProfile:
+              type: RuntimeDefault
