@@ -8,6 +8,8 @@ import { quote } from "./platform/printable.ts";
 /** Loading a module registers its target with the framework. */
 const TARGETS = new Map<string, () => Promise<FrameworkFunction>>([
   ["configWatcher", () => import("./index.ts")],
+  ["expose", () => import("./expose/index.ts")],
+  ["nodeReboot", () => import("./node-reboot/index.ts")],
 ]);
 
 try {

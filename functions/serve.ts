@@ -8,6 +8,8 @@ import { quote } from "./platform/printable.ts";
 /** The build gives each a file of its own, so that a cold start parses one controller. */
 const SERVERS = new Map<string, () => Promise<{ serve: Serve }>>([
   ["config-watcher", () => import("./servers/config-watcher.ts")],
+  ["expose", () => import("./servers/expose.ts")],
+  ["node-reboot", () => import("./servers/node-reboot.ts")],
 ]);
 
 async function main(): Promise<void> {

@@ -21,6 +21,8 @@ const common: BuildOptions = {
 const LOADED_LATE: Record<string, string> = {
   // Each has its own copy of the platform, whose error classes it must share with it.
   "config-watcher": "./functions/servers/config-watcher.ts",
+  expose: "./functions/servers/expose.ts",
+  "node-reboot": "./functions/servers/node-reboot.ts",
   otlp: "./functions/platform/controller/otlp.ts",
   "other-tools": "./functions/config-watcher/analyze/targets/other-tools.ts",
   "pino-pretty": "pino-pretty",
@@ -128,6 +130,8 @@ rmSync(dist, { recursive: true, force: true });
 await Promise.all([
   buildServer(),
   buildForPackage("functions/index.ts", "function.js"),
+  buildForPackage("functions/expose/index.ts", "expose.js"),
+  buildForPackage("functions/node-reboot/index.ts", "node-reboot.js"),
   buildForPackage("functions/dev.ts", "dev.js"),
   buildCommand(),
 ]);

@@ -6,34 +6,48 @@ import {
   contextOf,
   type Settings,
 } from "../../../functions/config-watcher/api.ts";
-import { type ControllerApp, createApp } from "../../../functions/platform/controller/app.ts";
-import type { Environment } from "../../../functions/platform/controller/settings.ts";
+import { type ControllerApp, type ControllerDefinition, createApp } from "../../../functions/platform/controller/app.ts";
+import type { Environment, RuntimeSettings } from "../../../functions/platform/controller/settings.ts";
 import { closeOnSignal, listen, type Serving } from "../../../functions/platform/http/server.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import type { StoredLease } from "../../../functions/platform/kubernetes/leases.ts";
 import { listenStandalone } from "../../../functions/platform/source/standalone.ts";
+import { type ControllerName, DEFINITIONS } from "../controllers.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { connectionOf, type Options } from "../options.ts";
 import { warn } from "../output.ts";
 
 export interface ServeOptions extends Options {
+  controller?: ControllerName | undefined;
   port?: string | undefined;
   host?: string | undefined;
   standalone?: boolean | undefined;
 }
 
+const SERVERS: Record<ControllerName, (options: ServeOptions) => Promise<Serving>> = {
+  "config-watcher": async (options) => run(await createFunction(options, process.env), options),
+  expose: async (options) => listenAs(options, await createWithFlags(DEFINITIONS.expose, options, process.env)),
+  "node-reboot": async (options) =>
+    listenAs(options, await createWithFlags(DEFINITIONS["node-reboot"], options, process.env)),
+};
+
 /** Resolves once it listens. The server then keeps the process alive. */
 export async function serve(options: ServeOptions): Promise<ExitCode> {
-  const { close } = await run(await createFunction(options, process.env), options);
+  const { close } = await SERVERS[options.controller ?? "config-watcher"](options);
   closeOnSignal(close);
   return EXIT.ok;
 }
 
+export function createFunction(options: ServeOptions, environment: Environment): Promise<ControllerApp<Settings>> {
+  return createWithFlags({ ...CONFIG_WATCHER, readSettings }, options, environment);
+}
+
 /** Flags win over the environment. */
-export async function createFunction(
+function createWithFlags<S extends RuntimeSettings>(
+  definition: ControllerDefinition<S>,
   options: ServeOptions,
   environment: Environment,
-): Promise<ControllerApp<Settings>> {
+): Promise<ControllerApp<S>> {
   const { namespace, allNamespaces, stateNamespace, port, host, kubeconfig, context } = options;
   const settings = {
     ...environment,
@@ -44,7 +58,11 @@ export async function createFunction(
     ...(namespace !== undefined && !allNamespaces && { WATCH_NAMESPACE_SELECTOR: undefined }),
     STATE_NAMESPACE: stateNamespace ?? (environment.STATE_NAMESPACE || namespace),
   };
-  return createApp({ ...CONFIG_WATCHER, readSettings }, settings, { kubeconfig, context });
+  return createApp(definition, settings, { kubeconfig, context });
+}
+
+function listenAs({ standalone }: ServeOptions, app: ControllerApp): Promise<Serving> {
+  return standalone ? listenStandalone(app) : listen(app);
 }
 
 /** A dry run marks each change as handled, so it keeps records of its own, or an install beside it would restart nothing. */
@@ -56,7 +74,7 @@ function readSettings(environment: Environment, namespace: string): Settings {
 
 /** Listens. Closing also removes a trial's records. */
 export async function run(watcher: ControllerApp<Settings>, options: ServeOptions): Promise<Serving> {
-  const { port, close } = await (options.standalone ? listenStandalone : listen)(watcher);
+  const { port, close } = await listenAs(options, watcher);
   return { port, close: () => close().finally(() => removeTrial(watcher.settings, options)) };
 }
 
