@@ -1,0 +1,201 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { expect } from "vitest";
+import { leases } from "../../functions/platform/kubernetes/resources.ts";
+import { writeKubeconfig } from "../../tools/cluster/access.ts";
+import { heldConfig } from "../../tools/cluster/held-config.ts";
+import { until } from "../../tools/lab/until.ts";
+import { CLI } from "../support/cli.ts";
+import { type Shop, test, times } from "../support/shop.ts";
+
+const root = path.resolve(import.meta.dirname, "../..");
+const WELCOME = "Welcome to Kubernetes Patterns!";
+
+/** By heading, the shell blocks of docs/recipes.md, each as its lines. */
+const RECIPES = new Map(
+  readFileSync(path.join(root, "docs/recipes.md"), "utf8")
+    .split(/^## /m)
+    .map((section) => {
+      const blocks = [...section.matchAll(/^```sh\n(.*?)\n```/gms)].map(([, text]) => text.split("\n"));
+      return [section.slice(0, section.indexOf("\n")), blocks] as const;
+    })
+    .filter(([, blocks]) => blocks.length > 0),
+);
+
+/** A shell in a folder with the examples, whose kubeconfig is the administrator's in this namespace. */
+function terminalOf(shop: Shop) {
+  const { access, namespace } = shop;
+  const cwd = path.join(access.directory, `recipes-${namespace}`);
+  mkdirSync(cwd);
+  cpSync(path.join(root, "examples"), path.join(cwd, "examples"), { recursive: true });
+  // No Knative Service leads to this install, and other tests have installs of their own.
+  const command = `#!/bin/sh\nexec "${process.execPath}" "${CLI}" --state-namespace ${namespace} "$@"\n`;
+  writeFileSync(path.join(cwd, "config-watcher"), command, { mode: 0o755 });
+  const env = {
+    PATH: [cwd, path.dirname(access.kubectl), process.env.PATH].join(path.delimiter),
+    HOME: access.directory,
+    KUBECONFIG: writeKubeconfig(access, { token: access.adminToken, namespace }),
+    RESTART_STRATEGY: "auto",
+  };
+
+  function start(line: string) {
+    // In a process group of its own, so that a signal reaches the command as Ctrl-C would.
+    const child = spawn("bash", ["-o", "pipefail", "-c", line], { cwd, env, detached: true });
+    let output = "";
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));
+    const signal = (name: NodeJS.Signals) =>
+      child.exitCode === null && child.signalCode === null && process.kill(-child.pid!, name);
+    shop.cleanups.push(() => signal("SIGKILL"));
+    return { output: () => output, ended: once(child, "close").then(([code]) => code), signal };
+  }
+
+  /** Each line must exit with 0, or as its comment says. Resolves to all that they printed. */
+  async function run(lines: string[]) {
+    let printed = "";
+    for (const line of lines) {
+      const { ended, output } = start(line);
+      const code = await ended;
+      expect(code, `${line}\n${output()}`).toBe(Number(/# exits (\d)/.exec(line)?.[1] ?? 0));
+      printed += output();
+    }
+    return printed;
+  }
+  return { start, run, write: (name: string, text: string) => writeFileSync(path.join(cwd, name), text) };
+}
+
+/** What the page assumes: an install with `--surge`, and the example app. */
+async function withExample(open) {
+  const shop: Shop = await open({ components: ["surge"] });
+  const source = await shop.watch();
+  const terminal = terminalOf(shop);
+  await terminal.run(["kubectl apply -f examples/webapp.yaml"]);
+  await until("the example to be Ready", async () => (await shop.messages()).length === 4);
+  await source.idle();
+  return { shop, terminal };
+}
+
+const tested = new Set<string>();
+
+/** The test takes the recipe's blocks in order, and must take them all. */
+function recipe(heading: string, cook: (open, nextBlock: () => string[]) => Promise<void>) {
+  tested.add(heading);
+  test(`recipe: ${heading}`, async ({ open }) => {
+    const blocks = [...RECIPES.get(heading)!];
+    await cook(open, () => blocks.shift()!);
+    expect(blocks).toEqual([]);
+  });
+}
+
+recipe("Gate a pipeline on a restart", async (open, nextBlock) => {
+  const { shop, terminal } = await withExample(open);
+  const [configMap] = readFileSync(path.join(root, "examples/webapp.yaml"), "utf8").split("---");
+  terminal.write("config.yaml", configMap.replace(WELCOME, "Released"));
+  const pods = await shop.track();
+
+  expect(await terminal.run(nextBlock())).toContain("4 Pods would restart");
+
+  expect(await shop.messages()).toEqual(times(4, "Released"));
+  expect(pods.removed()).toHaveLength(4);
+  expect(pods.fewestReady()).toBeGreaterThanOrEqual(3);
+});
+
+recipe("Roll back a bad value", async (open, nextBlock) => {
+  const { shop, terminal } = await withExample(open);
+  // A Pod is spared only if a sweep has seen the content in a later second than the Pod started in.
+  await shop.linger(1100);
+  await shop.sweep();
+  const pods = await shop.track();
+
+  expect(await terminal.run(nextBlock())).toContain("ReplacementFailing");
+  expect([await shop.messages(), pods.created().length]).toEqual([times(4, WELCOME), 1]);
+
+  expect(await terminal.run(nextBlock())).toContain("Superseded");
+  await until("the extra Pod to go", async () => (await shop.pods()).length === 4);
+  expect(await shop.messages()).toEqual(times(4, WELCOME));
+  expect([pods.removed(), pods.fewestReady()]).toEqual([pods.created(), 4]);
+});
+
+recipe("Rotate a shared CA", async (open, nextBlock) => {
+  const shop: Shop = await open({ components: ["surge"] });
+  await shop.watch();
+  const terminal = terminalOf(shop);
+  terminal.write("old-ca.crt", "old\n");
+  terminal.write("new-ca.crt", "new\n");
+  await terminal.run(["kubectl create configmap ca-bundle --from-file=ca.crt=old-ca.crt"]);
+  const apps = ["cart", "gateway", "search"];
+  const mount = {
+    container: { env: [], volumeMounts: [{ name: "ca", mountPath: "/etc/ca" }] },
+    podSpec: { volumes: [{ name: "ca", configMap: { name: "ca-bundle" } }] },
+  };
+  await Promise.all(apps.map((name) => shop.createApp({ name, replicas: 1, ...mount })));
+  const trackers = await Promise.all(apps.map((name) => shop.track(name)));
+  const bundles = async () =>
+    (await Promise.all(apps.map((name) => shop.pods(name))))
+      .flat()
+      .map((pod) => heldConfig(pod)?.["configmap/ca-bundle/ca.crt"]);
+
+  await terminal.run(nextBlock());
+  expect(await bundles()).toEqual(times(3, "old\nnew\n"));
+  expect((await shop.event("RestartStarted")).note).toContain("goes first");
+
+  await terminal.run(nextBlock());
+  expect(await bundles()).toEqual(times(3, "new\n"));
+  expect(trackers.map((pods) => [pods.removed().length, pods.fewestReady()])).toEqual(times(3, [2, 1]));
+});
+
+recipe("Restart a single replica with no downtime", async (open, nextBlock) => {
+  const { shop, terminal } = await withExample(open);
+  await terminal.run(["kubectl scale deployment webapp --replicas=1"]);
+  await until("one replica", async () => (await shop.pods()).length === 1);
+  await shop.budget("webapp", { minAvailable: 1 });
+  const pods = await shop.track();
+
+  await terminal.run(nextBlock());
+
+  expect(await shop.messages()).toEqual(["Hello again"]);
+  expect([pods.removed().length, pods.fewestReady()]).toEqual([1, 1]);
+});
+
+recipe("Freeze changes", async (open, nextBlock) => {
+  const { shop, terminal } = await withExample(open);
+  const pods = await shop.track();
+
+  expect(await terminal.run(nextBlock())).toContain("the winter sale");
+  await shop.sweep();
+  expect([await shop.messages(), pods.created()]).toEqual([times(4, WELCOME), []]);
+
+  const [resume, ...rest] = nextBlock();
+  await terminal.run([resume]);
+  await shop.sweep();
+  await terminal.run(rest);
+  expect(await shop.messages()).toEqual(times(4, "After the sale"));
+  expect(pods.removed()).toHaveLength(4);
+  expect(pods.fewestReady()).toBeGreaterThanOrEqual(3);
+});
+
+recipe("Try it beside Reloader", async (open, nextBlock) => {
+  const shop: Shop = await open({ start: false });
+  const terminal = terminalOf(shop);
+  await shop.createConfig({ podDeleteSelector: null });
+  await shop.createApp({ annotations: { "reloader.stakater.com/auto": "true" } });
+  const pods = await shop.track();
+
+  const [audit, dev] = nextBlock();
+  expect(await terminal.run([audit])).toMatch(/reloader\.stakater\.com\/auto.*same/);
+  const trial = terminal.start(dev);
+  await until("the trial to be ready", () => trial.output().includes("Ready."));
+  await terminal.run(nextBlock());
+  await shop.event("DryRun");
+  expect(await terminal.run(nextBlock())).toContain("Would restart 4 Pods");
+
+  trial.signal("SIGINT");
+  await trial.ended;
+  expect(await shop.admin.list(leases(shop.namespace))).toEqual([]);
+  expect([await shop.messages(), pods.removed(), pods.fewestReady()]).toEqual([times(4, "one"), [], 4]);
+});
+
+test("every recipe has a test", () => {
+  expect(tested).toEqual(new Set(RECIPES.keys()));
+});
