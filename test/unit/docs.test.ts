@@ -11,6 +11,7 @@ import {
 import { STRATEGY_CHOICES } from "../../functions/config-watcher/model.ts";
 import { INSTRUMENTS, OUTCOME_TYPES } from "../../functions/config-watcher/report.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
+import type { State } from "../../functions/config-watcher/state/object-record.ts";
 import { RUNTIME_INSTRUMENTS } from "../../functions/platform/controller/instruments.ts";
 import { parseWindow } from "../../functions/platform/scheduling/window.ts";
 
@@ -21,12 +22,10 @@ const pages = [
   ...readdirSync(path.join(root, "docs")).flatMap((file) => (file.endsWith(".md") ? `docs/${file}` : [])),
 ];
 
-/** The cells of the table rows under a heading that begin with a name in backticks. */
+/** The cells of the table rows that begin with a name in backticks, from a heading to the next `##`. */
 function rows(page, heading) {
-  const section =
-    read(page)
-      .split(/^#+ /m)
-      .find((text) => text.startsWith(`${heading}\n`)) ?? "";
+  const [, section = ""] =
+    new RegExp(`^#{2,3} ${heading}\\n(.*?)(?=^## |(?![^]))`, "ms").exec(read(page)) ?? [];
   return [...section.matchAll(/^\| `([^`]+)` +\|(.*)\|$/gm)].map(([, name, rest]) => [
     name,
     ...rest.split("|").map((cell) => cell.trim()),
@@ -40,9 +39,10 @@ test("the reference lists every annotation, with where it goes", () => {
     workload: [...Object.keys(WORKLOAD_PARSERS), "skipRestart"],
     Pod: ["skipRestart"],
   };
-  const listed = rows("docs/reference.md", "Annotations").flatMap(([name, on]) =>
-    on.split(", ").map((place) => `${name} on ${place}`),
-  );
+  const windows = names("docs/reference.md", "Windows");
+  const listed = rows("docs/reference.md", "Annotations")
+    .filter(([name]) => !windows.has(name))
+    .flatMap(([name, on]) => on.split(", ").map((place) => `${name} on ${place}`));
   const known = Object.entries(places).flatMap(([place, all]) => all.map((name) => `${name} on ${place}`));
   expect(new Set(listed)).toEqual(new Set(known));
 });
@@ -64,10 +64,35 @@ test("the reference lists every setting", () => {
   expect(names("docs/reference.md", "Settings")).toEqual(asked);
 });
 
-test("the reference lists every Event reason with its type, and each Warning has a remedy", () => {
-  expect(Object.fromEntries(rows("docs/reference.md", "Event reasons"))).toEqual(REASONS);
-  const warnings = Object.keys(REASONS).filter((reason) => REASONS[reason] === "Warning");
-  expect(names("docs/troubleshooting.md", "By Event reason")).toEqual(new Set(warnings));
+test("each Event reason is listed once, with its type", () => {
+  const skips = rows("docs/reference.md", "Skipped Pods").map(([name, type]) => `${name} ${type}`);
+  const normal = rows("docs/reference.md", "Event reasons").slice(0, -skips.length);
+  const listed = [
+    ...normal.map(([name]) => `${name} Normal`),
+    ...skips,
+    ...rows("docs/troubleshooting.md", "Warnings").map(([name]) => `${name} Warning`),
+  ];
+  const known = Object.entries(REASONS).map(([name, type]) => `${name} ${type}`);
+  expect(listed.sort()).toEqual(known.sort());
+});
+
+test("the table of states has every state that status shows", () => {
+  const ofRestart: Record<State, true> = {
+    delayed: true,
+    queued: true,
+    restarting: true,
+    blocked: true,
+    stalled: true,
+    paused: true,
+    held: true,
+  };
+  expect(names("docs/troubleshooting.md", "States")).toEqual(
+    new Set(["current", "pending", "unrecorded", "unknown", ...Object.keys(ofRestart)]),
+  );
+});
+
+test("the README links to every page", () => {
+  expect(pages.slice(1).filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
 });
 
 test("the monitoring page lists every outcome event and metric", () => {
