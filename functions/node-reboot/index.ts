@@ -6,7 +6,7 @@ import { NODE_REBOOT } from "./controller.ts";
 // The Functions Framework entry, for local testing.
 
 export const { app, settings, log } = await createApp(NODE_REBOOT, process.env).catch((error: unknown) => {
-  console.error(`node-reboot: ${messageOf(error)}`);
+  console.error(`config-watcher: ${messageOf(error)}`);
   process.exit(1);
 });
 

@@ -3,7 +3,7 @@ import { formatDuration, formatTime, HOUR, SECOND } from "../../platform/duratio
 import { truncate } from "../../platform/printable.ts";
 import { APP, type Node, OUR_AGENT, type Pod } from "../model.ts";
 import { type Backoff, backoffOf, type Reboot, type Step } from "../record.ts";
-import { planDrain } from "./drain.ts";
+import { namesOf, planDrain } from "./drain.ts";
 import { event } from "./events.ts";
 import { holdOnDrain, type Situation } from "./gates.ts";
 import { agentsAsked, requestsOf, showsApproval } from "./marks.ts";
@@ -12,6 +12,8 @@ import { agentsAsked, requestsOf, showsApproval } from "./marks.ts";
 export const DRAIN_POLL = 2 * SECOND;
 /** A Node's changes do come as events. This only makes up for one that is lost. */
 const NODE_POLL = 10 * SECOND;
+/** The scheduler may have chosen the Node just before the cordon, and bind that Pod just after. */
+const CORDON_GRACE = SECOND;
 const LONGEST_BACKOFF = 6 * HOUR;
 
 export interface Progress extends Situation {
@@ -61,22 +63,23 @@ function whileDraining(progress: Progress): Move {
   // The Pods were listed after the Node was read. Only under a cordon does that list stay complete.
   const { remaining, evict, blocker } = planDrain(pods);
   if (node.unschedulable && node.ready && remaining.length === 0) {
+    if (now < reboot.since + CORDON_GRACE) return { reboot, requeueAt: reboot.since + CORDON_GRACE };
     const who = agent === OUR_AGENT ? "The agent" : `The agent of ${agent}`;
     const approved = event("RebootApproved", `The Node is drained. ${who} may now end boot ${node.bootId}.`);
     return to("approved", progress, approved, { agent, bootId: node.bootId, approvedAt: now });
   }
-  if (now >= reboot.startedAt + rules.drainTimeout) return giveUp(progress);
+  if (now >= reboot.startedAt + rules.drainTimeout) return giveUp(progress, remaining);
   if (!node.unschedulable) return { reboot, requeueAt: now };
   return { ...noting(reboot, node.ready ? blocker : NOT_READY), evict, requeueAt: now + DRAIN_POLL };
 }
 
-function giveUp(progress: Progress): Move {
+function giveUp(progress: Progress, remaining: Pod[]): Move {
   const { reboot, node, record, rules, now } = progress;
   const failures = (backoffOf(record, node.name)?.failures ?? 0) + 1;
   // With the default timeout: 15m, 30m, 1h and so on, up to 6h.
   const until = now + Math.min(rules.drainTimeout * 2 ** (failures - 1), LONGEST_BACKOFF);
-  const { blocker = "Pods kept arriving. Look for Pods that tolerate a cordon, or that name this Node." } =
-    reboot;
+  const left = remaining.length > 0 ? `Still on it: ${namesOf(remaining)}. ` : "";
+  const blocker = truncate(left + (reboot.blocker ?? "If drains need longer, raise DRAIN_TIMEOUT."), 700);
   const message = `The Node was not drained in ${formatDuration(rules.drainTimeout)}, so it is put back without a reboot. It tries again from ${formatTime(until)}, behind the other Nodes. ${blocker}`;
   return {
     ...to("releasing", progress, event("DrainTimedOut", message)),
@@ -92,7 +95,11 @@ function afterApproval(progress: Progress): Move {
   const isBack =
     hasRebooted(progress) && node.ready && (agent === OUR_AGENT || !agentsAsked(node).includes(agent));
   if (isBack) return step === "settling" ? whileSettling(progress) : to("settling", progress);
-  if (step === "overdue") return isAsked ? { reboot } : to("releasing", progress, CANCELLED);
+  if (step === "overdue") {
+    // A peer's agent drops its request after every reboot, which is no cancel.
+    const isCancelled = !isAsked && (agent === OUR_AGENT || !hasRebooted(progress));
+    return isCancelled && !showsApproval(node, agent) ? to("releasing", progress, CANCELLED) : { reboot };
+  }
 
   const isUntouched = node.ready && !hasRebooted(progress);
   if (step === "withdrawn" && isUntouched) return whileWithdrawn(progress);
