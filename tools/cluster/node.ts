@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Binding, V1Pod } from "@kubernetes/client-node";
 import pRetry from "p-retry";
@@ -6,7 +7,9 @@ import { messageOf } from "../../functions/platform/error-message.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { follow } from "../../functions/platform/kubernetes/follow.ts";
+import { nodes } from "../../functions/platform/kubernetes/nodes.ts";
 import { addresser, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
 import { hashed, HELD_CONFIG, readConfig } from "./held-config.ts";
 import { setPodState, setPodWaiting } from "./pod-status.ts";
 
@@ -20,6 +23,9 @@ export interface StandInNode {
 type Pod = Stored<V1Pod>;
 type Work = (kubernetes: Kubernetes, pod: Pod, signal: AbortSignal) => Promise<void>;
 
+/** Chooses a Pod's node, and waits until there is one. */
+export type Scheduler = (pod: Pod, signal: AbortSignal) => Promise<string>;
+
 const PREFIX = "stand-in.k8spatterns.io/";
 const NODES = ["node-1", "node-2", "node-3"];
 const CRASH_LATER = 2 * SECOND;
@@ -30,9 +36,12 @@ const CRASH_LATER = 2 * SECOND;
  *
  * A held value `crash` keeps a Pod from becoming Ready, and `crash-later` fails it 2 s after it has. The
  * Pod annotations `start-delay`, `stop-delay` and `ignore`, under `stand-in.k8spatterns.io/`, do the rest.
+ *
+ * It registers three Nodes and spreads Pods over them. With a `scheduler`, the caller brings its own Nodes.
  */
-export async function startNode(kubernetes: Kubernetes): Promise<StandInNode> {
-  await Promise.all(NODES.map((name) => register(kubernetes, name)));
+export async function startNode(kubernetes: Kubernetes, scheduler?: Scheduler): Promise<StandInNode> {
+  if (!scheduler) await Promise.all(NODES.map((name) => registerNode(kubernetes, name)));
+  const start: Work = (lane, pod, signal) => run(lane, pod, signal, scheduler ?? spread);
   // Two queues, so that a thousand starting Pods do not hold up one that is ending.
   const starts = kubernetes.lane(16);
   const stops = kubernetes.lane(16);
@@ -58,7 +67,8 @@ export async function startNode(kubernetes: Kubernetes): Promise<StandInNode> {
   function notice(pod: Pod): void {
     if (pod.metadata.annotations?.[`${PREFIX}ignore`] === "true") forget(pod.metadata.uid);
     else if (pod.metadata.deletionTimestamp) assign(pod, finishDeletion, stops);
-    else if (pod.status?.phase === "Pending" && !pod.spec?.schedulingGates?.length) assign(pod, run, starts);
+    else if (pod.status?.phase === "Pending" && !pod.spec?.schedulingGates?.length)
+      assign(pod, start, starts);
   }
 
   const follower = await follow(kubernetes, pods(), {
@@ -80,21 +90,38 @@ export async function startNode(kubernetes: Kubernetes): Promise<StandInNode> {
   };
 }
 
-async function register(kubernetes: Kubernetes, name: string): Promise<void> {
-  const address = addresser("v1", "nodes")(undefined, name);
-  const labels = { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux" };
+export async function registerNode(kubernetes: Kubernetes, name: string, more: Labels = {}): Promise<void> {
+  const labels = { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", ...more };
   await kubernetes.apply(
-    address,
+    nodes(undefined, name),
     { apiVersion: "v1", kind: "Node", metadata: { name, labels } },
     "stand-in-node",
   );
-  const status = { conditions: [{ type: "Ready", status: "True", reason: "StandIn" }] };
-  await kubernetes.patch({ ...address, subresource: "status" }, { status });
+  await setNodeState(kubernetes, name, { ready: true, bootID: randomUUID() });
 }
 
-async function run(kubernetes: Kubernetes, pod: Pod, signal: AbortSignal): Promise<void> {
+/** Without `bootID`, the Node keeps the one that it has. */
+export async function setNodeState(
+  kubernetes: Kubernetes,
+  name: string,
+  { ready, bootID }: { ready: boolean; bootID?: string | undefined },
+): Promise<void> {
+  const conditions = [{ type: "Ready", status: ready ? "True" : "Unknown", reason: "StandIn" }];
+  const status = { conditions, nodeInfo: { bootID } };
+  await kubernetes.patch({ ...nodes(undefined, name), subresource: "status" }, { status });
+}
+
+const spread: Scheduler = ({ metadata: { uid } }) =>
+  Promise.resolve(NODES[Number.parseInt(uid.slice(0, 8), 16) % NODES.length] ?? "");
+
+async function run(
+  kubernetes: Kubernetes,
+  pod: Pod,
+  signal: AbortSignal,
+  scheduler: Scheduler,
+): Promise<void> {
   const startDelay = delayOf(pod, "start-delay");
-  if (!pod.spec?.nodeName) await persist(signal, () => bind(kubernetes, pod));
+  if (!pod.spec?.nodeName) await persist(signal, () => bind(kubernetes, pod, () => scheduler(pod, signal)));
   const held = await waitForConfig(kubernetes, pod, signal);
   const holds = (word: string): boolean => {
     const values = Object.values(held);
@@ -115,12 +142,12 @@ async function run(kubernetes: Kubernetes, pod: Pod, signal: AbortSignal): Promi
   }
 }
 
-async function bind(kubernetes: Kubernetes, pod: Pod): Promise<void> {
+async function bind(kubernetes: Kubernetes, pod: Pod, choose: () => Promise<string>): Promise<void> {
   const { namespace, name, uid } = pod.metadata;
   // A DaemonSet names its Pod's node in an affinity.
   const affinity = pod.spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   const wanted = affinity?.nodeSelectorTerms[0]?.matchFields?.[0]?.values?.[0];
-  const node = wanted ?? NODES[Number.parseInt(uid.slice(0, 8), 16) % NODES.length];
+  const node = wanted ?? (await choose());
   const address = { ...addresser<V1Binding>("v1", "pods")(namespace, name), subresource: "binding" };
   try {
     await kubernetes.create(address, { metadata: { name, uid }, target: { kind: "Node", name: node } });
