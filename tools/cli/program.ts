@@ -10,6 +10,7 @@ import { history } from "./commands/history.ts";
 import { install, type InstallOptions } from "./commands/install.ts";
 import { pause, resume } from "./commands/pause.ts";
 import { plan } from "./commands/plan.ts";
+import { reboot } from "./commands/reboot.ts";
 import { serve } from "./commands/serve.ts";
 import { status } from "./commands/status.ts";
 import { uninstall } from "./commands/uninstall.ts";
@@ -193,6 +194,24 @@ export function createProgram(): Command {
     "config-watcher resume -n ops --only shop",
   )
     .option("--only <namespaces>", "lift these namespaces' own pauses", flags.namespaceList)
+    .addOption(flags.outputFlag());
+
+  command(
+    "reboot [nodes...]",
+    "Ask the node-reboot controller to drain and reboot Nodes",
+    (self) => reboot(self.args, self.optsWithGlobals()),
+    "config-watcher reboot worker-1 worker-2",
+    "config-watcher reboot -l pool=workers --wait --timeout 3h",
+    "config-watcher reboot --cancel worker-2 -o json",
+  )
+    .option("-l, --selector <selector>", "the Nodes with these labels", flags.labelSelector)
+    .option("--cancel", "withdraw the request; a Node that is down already still finishes")
+    .option("-w, --wait", "wait until each is back; fail if a drain or a reboot times out")
+    .addOption(
+      new Option("--timeout <duration>", "how long --wait waits")
+        .argParser(flags.duration)
+        .default(120 * MINUTE, "2h"),
+    )
     .addOption(flags.outputFlag());
 
   const switchFlags = SWITCHES.map((name) => new Option(`--${name}`, SWITCH_HELP[name]));
