@@ -10,15 +10,24 @@ export { COMPONENTS, type Manifest, renderManifests } from "../cli/install/manif
  * Cluster-scoped names get the namespace as a suffix, so that installs can stand side by side.
  */
 export async function applyAccounts(access: ClusterAccess, install: Install): Promise<void> {
+  await applyAccountsOf(access, await renderManifests(access.kubectl, install), install.namespace);
+}
+
+/** The same, for manifests that are rendered already. */
+export async function applyAccountsOf(
+  access: ClusterAccess,
+  all: Manifest[],
+  namespace: string,
+): Promise<void> {
   const kubernetes = adminClient(access);
-  const manifests = (await renderManifests(access.kubectl, install)).filter(
+  const manifests = structuredClone(all).filter(
     ({ kind, apiVersion }) => kind === "ServiceAccount" || apiVersion.startsWith("rbac."),
   );
   await Promise.all(
     manifests.map((manifest) => {
       const { apiVersion, kind, metadata, roleRef } = manifest;
-      if (kind.startsWith("Cluster")) metadata.name += `-${install.namespace}`;
-      if (roleRef?.kind === "ClusterRole") roleRef.name += `-${install.namespace}`;
+      if (kind.startsWith("Cluster")) metadata.name += `-${namespace}`;
+      if (roleRef?.kind === "ClusterRole") roleRef.name += `-${namespace}`;
       return kubernetes.apply(
         ofKind(apiVersion, kind)(metadata.namespace, metadata.name),
         manifest,

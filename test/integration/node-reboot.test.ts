@@ -1,0 +1,435 @@
+import { afterAll, test as base, beforeAll, expect } from "vitest";
+import { APP, hasOurMarks, listReboots, setRequest, toNode } from "../../functions/node-reboot/api.ts";
+import { nodes } from "../../functions/platform/kubernetes/nodes.ts";
+import { leases, ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
+import { writeKubeconfig } from "../../tools/cluster/access.ts";
+import { NodePool, startRebootCluster } from "../../tools/cluster/node-pool.ts";
+import { setNodeState } from "../../tools/cluster/node.ts";
+import { isReady } from "../../tools/cluster/pod-status.ts";
+import { trackPods } from "../../tools/cluster/ready-tracker.ts";
+import { sendPing } from "../../tools/cluster/source.ts";
+import { startFaultProxy } from "../../tools/lab/fault-proxy.ts";
+import { BUNDLE, startFunction } from "../../tools/lab/function-process.ts";
+import { until } from "../../tools/lab/until.ts";
+import { workloadManifest } from "../../tools/lab/workloads.ts";
+import { startCli } from "../support/cli.ts";
+
+// Nodes belong to no namespace, so this file has a control plane of its own, and each test a pool of Nodes on it.
+
+const FLATCAR = "flatcar-linux-update.v1.flatcar-linux.net";
+const COREOS = "container-linux-update.v1.coreos.com";
+
+function cleanups() {
+  const all: (() => Promise<unknown>)[] = [];
+  const run = async () => {
+    for (const cleanup of all) await cleanup();
+  };
+  return { defer: (cleanup) => void all.unshift(cleanup), run };
+}
+
+let cluster;
+const ofFile = cleanups();
+beforeAll(async () => void (cluster = await startRebootCluster(ofFile.defer)));
+afterAll(ofFile.run);
+
+async function openPool(defer, name, specs, settings = {}) {
+  const pool = await NodePool.create(cluster, name, defer);
+  const machines = await pool.addMachines(specs);
+  const { admin } = pool;
+  const nameOf = (number) => `${name}-${number}`;
+  const node = async (number) => toNode((await admin.get(nodes(undefined, nameOf(number))))!);
+  const event = (number, reason) =>
+    until(`${reason} on ${nameOf(number)}`, async () =>
+      (await pool.events(nameOf(number))).find((each) => each.reason === reason),
+    );
+  const released = (number) =>
+    until(`${nameOf(number)} to be put back`, async () => {
+      const found = await node(number);
+      return !hasOurMarks(found) && found;
+    });
+  async function start(more = {}, server?: string) {
+    const env = { WATCH_LABELS: pool.selector, REBOOT_SETTLE: "200ms", ...settings, ...more };
+    const command = [process.execPath, BUNDLE, "--controller", "node-reboot"];
+    const fn = await startFunction({ ...env, KUBECONFIG: await pool.kubeconfig(server) }, command);
+    defer(fn.kill);
+    return fn;
+  }
+  return {
+    pool,
+    admin,
+    node,
+    event,
+    released,
+    start,
+    async serve(more = {}) {
+      const fn = await start(more);
+      const stopSource = await pool.startSource(fn.url);
+      return { ...fn, stopSource };
+    },
+    /** How often each Node has gone down. None may have had a Pod on it then. */
+    shutdowns() {
+      expect(machines.flatMap(({ shutdowns }) => shutdowns.flat())).toEqual([]);
+      return machines.map(({ shutdowns }) => shutdowns.length);
+    },
+    request: (number, wanted = true) => setRequest(admin, nameOf(number), wanted),
+    patch: (number, patch) => admin.patch(nodes(undefined, nameOf(number)), patch),
+    reboots: () => listReboots(admin, name),
+    rebooted: (number) => event(number, "RebootCompleted").then(() => released(number)),
+    create: (manifest) => admin.create(ofKind(manifest.apiVersion, manifest.kind)(name), manifest),
+    async storefront() {
+      await pool.applyExample("200ms");
+      await until("4 Ready Pods", async () => (await admin.list(pods(name))).filter(isReady).length === 4);
+      const tracker = await trackPods(admin, name);
+      defer(() => tracker.stop());
+      return tracker;
+    },
+    cli(...args) {
+      const KUBECONFIG = writeKubeconfig(cluster.access, { token: cluster.access.adminToken });
+      const started = startCli(["reboot", "--state-namespace", name, ...args], { KUBECONFIG });
+      defer(async () => started.kill());
+      return started.ended;
+    },
+    defer,
+  };
+}
+
+const test = base.extend<{ open: (name: string, specs: object[], settings?: object) => any }>({
+  // oxlint-disable-next-line no-empty-pattern
+  async open({}, use) {
+    const { defer, run } = cleanups();
+    await use((name, specs, settings) => openPool(defer, name, specs, settings));
+    await run();
+  },
+}).concurrent;
+
+const barePod = (name, nodeName) => ({
+  apiVersion: "v1",
+  kind: "Pod",
+  metadata: { name },
+  spec: { nodeName, containers: [{ name: "app", image: "app:1" }] },
+});
+
+test("kill -9 at each write of a reboot, with three instances, never exceeds the slots", async ({ open }) => {
+  const rig = await open("killed", [{ downFor: 2000 }, {}, {}], { REBOOT_SETTLE: "2s" });
+  const workload = await rig.storefront();
+  const kills: string[] = [];
+  let isOver = false;
+
+  /** Where the sender of this write dies, for as long as the first Node's reboot lasts. */
+  async function strike({ method, path }): Promise<string | undefined> {
+    if (isOver || path.includes("/events")) return undefined;
+    if (path.includes("/eviction")) return kills.includes("at an eviction") ? undefined : "at an eviction";
+    const [[reboot], node] = await Promise.all([rig.reboots(), rig.node(1)]);
+    if (reboot?.node === "killed-2") return void (isOver = true);
+    const step = reboot?.step ?? "none";
+    if (method === "PATCH")
+      return `${kills.includes(`before patching ${step}`) ? "at" : "before"} patching ${step}`;
+    // A retry swaps the Lease again before its patch. Dying there too would let no patch through.
+    const isPatchDue = reboot && step !== (node.labels["k8spatterns.io/rebooting"] ?? "releasing");
+    return isPatchDue ? undefined : `at storing what follows ${step}`;
+  }
+
+  const instances = await Promise.all(
+    [1, 2, 3].map(async () => {
+      const proxy = await startFaultProxy(cluster.access);
+      rig.defer(proxy.stop);
+      const instance = { fn: await rig.start({}, proxy.url), dead: false, proxy };
+      proxy.decide = async (call) => {
+        const { fn } = instance;
+        const where = call.write && (await strike(call));
+        if (!where) return undefined;
+        kills.push(where);
+        await fn.kill();
+        if (instance.fn === fn) instance.dead = true;
+        // The write is either never sent, or carried out with nobody left to learn of it.
+        return where.startsWith("before") ? "hang" : "lose-reply";
+      };
+      return instance;
+    }),
+  );
+  for (const number of [1, 2]) await rig.request(number);
+
+  const isDone = async () =>
+    (await Promise.all([1, 2].map(rig.node))).every(
+      ({ annotations }) => !annotations["k8spatterns.io/reboot"],
+    ) && (await rig.reboots()).length === 0;
+  const sweepAll = () =>
+    Promise.all(
+      instances.map(async (instance) => {
+        if (instance.dead)
+          Object.assign(instance, { fn: await rig.start({}, instance.proxy.url), dead: false });
+        await sendPing(instance.fn.url).catch(() => {});
+      }),
+    );
+  await until("both reboots", () => sweepAll().then(isDone), 150_000);
+
+  expect([rig.shutdowns(), rig.pool.mostOut, workload.fewestReady()]).toEqual([[1, 1, 0], 1, 3]);
+  for (const number of [1, 2]) expect(await rig.released(number)).toMatchObject({ unschedulable: false });
+  // Whether `down` and `settling` are ever patched depends on how long the restarts take.
+  const steps = ["draining", "approved", "releasing"];
+  const places = ["before patching", "at patching", "at storing what follows"];
+  const everywhere = places.flatMap((place) => steps.map((step) => `${place} ${step}`));
+  expect(kills).toEqual(
+    expect.arrayContaining(["at storing what follows none", "at an eviction", ...everywhere]),
+  );
+});
+
+test("five Nodes that ask at once are rebooted two at a time, inside a workload's budget", async ({
+  open,
+}) => {
+  const rig = await open("five", [{}, {}, {}, {}, {}], { MAX_CONCURRENT_REBOOTS: "2" });
+  const workload = await rig.storefront();
+  await rig.create({
+    ...workloadManifest({
+      kind: "DaemonSet",
+      name: "logs",
+      container: { env: [] },
+      podSpec: { nodeSelector: { pool: "five" } },
+    }),
+    metadata: { name: "logs" },
+  });
+  const daemons = async () =>
+    (await rig.admin.list(pods("five"), { labelSelector: "app=logs" })).filter(isReady);
+  await until("the DaemonSet", async () => (await daemons()).length === 5);
+  const uids = (await daemons()).map(({ metadata }) => metadata.uid);
+  const storefront = await trackPods(rig.admin, "five", "app=storefront");
+  rig.defer(() => storefront.stop());
+  const before = await Promise.all([1, 2, 3, 4, 5].map(rig.node));
+  await rig.serve();
+
+  const { code, stdout } = await rig.cli("-l", "pool=five", "--wait", "-o", "json");
+
+  const after: any[] = await Promise.all([1, 2, 3, 4, 5].map(rig.node));
+  expect([code, JSON.parse(stdout).nodes]).toEqual([
+    0,
+    after.map(({ name, bootId }) => ({ name, state: "rebooted", bootID: bootId })),
+  ]);
+  expect([rig.shutdowns(), rig.pool.mostOut, storefront.fewestReady()]).toEqual([[1, 1, 1, 1, 1], 2, 3]);
+  const changing = { bootId: expect.any(String), resourceVersion: expect.any(String) };
+  expect(after).toEqual(before.map((node: any) => ({ ...node, ...changing })));
+  expect(workload.removed().filter((uid) => uids.includes(uid))).toEqual([]);
+  await rig.event(5, "RebootCompleted");
+  const reasons = (await rig.pool.events("five-5")).map(({ reason }) => reason);
+  expect(reasons.filter((reason) => !reason.endsWith("Waiting"))).toEqual([
+    "DrainStarted",
+    "RebootApproved",
+    "RebootCompleted",
+  ]);
+  await until("the slots to be free", async () => (await rig.reboots()).length === 0);
+});
+
+test("a drain that a budget blocks is given up, and the next Node goes ahead", async ({ open }) => {
+  const rig = await open("budget", [{}, {}, {}], { DRAIN_TIMEOUT: "8s" });
+  const app = { name: "database", replicas: 1, container: { env: [] }, podSpec: { nodeName: "budget-1" } };
+  await rig.create(workloadManifest(app));
+  const spec = { minAvailable: 1, selector: { matchLabels: { app: "database" } } };
+  await rig.create({
+    apiVersion: "policy/v1",
+    kind: "PodDisruptionBudget",
+    metadata: { name: "database" },
+    spec,
+  });
+  const pod = await until("the Pod", async () => (await rig.admin.list(pods("budget"))).find(isReady));
+  await rig.serve();
+  await rig.request(1);
+  await rig.request(2);
+
+  const { type, note } = await rig.event(1, "DrainTimedOut");
+  expect([type, note]).toEqual(["Warning", expect.stringContaining("PodDisruptionBudget budget/database")]);
+  await rig.event(2, "DrainStarted");
+  expect(await rig.node(1)).toMatchObject({
+    unschedulable: false,
+    annotations: { "k8spatterns.io/reboot": "true" },
+  });
+  expect((await rig.reboots())[0]).toMatchObject({
+    node: "budget-1",
+    step: "backingOff",
+    needsAttention: true,
+  });
+  await rig.rebooted(2);
+  expect([rig.shutdowns(), rig.pool.mostOut]).toEqual([[0, 1, 0], 1]);
+  expect((await rig.admin.list(pods("budget"))).map(({ metadata }) => metadata.uid)).toEqual([
+    pod.metadata.uid,
+  ]);
+});
+
+test("a Pod with no controller blocks a drain, which a cancel undoes and its deletion lets finish", async ({
+  open,
+}) => {
+  const rig = await open("bare", [{}, {}]);
+  await rig.create(barePod("debug", "bare-1"));
+  await rig.serve();
+  await rig.request(1);
+  expect(await rig.event(1, "DrainBlocked")).toMatchObject({
+    type: "Warning",
+    note: expect.stringContaining("bare/debug"),
+  });
+
+  expect(await rig.cli("node/bare-1", "--cancel", "--wait")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/node\/bare-1 cancelled\n$/),
+  });
+  await rig.event(1, "RebootCancelled");
+  expect([(await rig.node(1)).unschedulable, rig.shutdowns()]).toEqual([false, [0, 0]]);
+
+  await rig.request(1);
+  await rig.admin.delete(pods("bare", "debug"));
+  await rig.rebooted(1);
+  expect(rig.shutdowns()).toEqual([1, 0]);
+});
+
+test("a Node that never returns halts the run, even with a slot to spare, until it is repaired", async ({
+  open,
+}) => {
+  const rig = await open("lost", [{ fate: "staysDown" }, {}, {}], {
+    REBOOT_TIMEOUT: "6s",
+    MAX_CONCURRENT_REBOOTS: "2",
+  });
+  await rig.serve();
+  const { code, stderr } = await rig.cli("lost-1", "--wait");
+  expect([code, stderr]).toEqual([3, expect.stringContaining("All reboots have halted at lost-1")]);
+  expect(await rig.event(1, "RebootTimedOut")).toMatchObject({
+    type: "Warning",
+    note: expect.stringContaining("not Ready"),
+  });
+
+  await rig.request(2);
+  expect((await rig.event(2, "RebootBlocked")).note).toContain("lost-1 did not come back");
+  expect(await rig.reboots()).toMatchObject([{ node: "lost-1", step: "overdue", needsAttention: true }]);
+  const { labels, unschedulable } = await rig.node(1);
+  expect([unschedulable, labels["k8spatterns.io/reboot-approved"]]).toEqual([true, undefined]);
+
+  await setNodeState(rig.admin, "lost-1", { ready: true, bootID: "repaired" });
+  expect(await rig.rebooted(1)).toMatchObject({ unschedulable: false });
+  await rig.rebooted(2);
+  expect(rig.shutdowns()).toEqual([1, 1, 0]);
+});
+
+test("a Node that returns with the same boot ID is neither finished nor approved again", async ({ open }) => {
+  const rig = await open("same", [{ fate: "returnsOnSameBoot", downFor: 2000 }, {}, {}], {
+    REBOOT_TIMEOUT: "8s",
+  });
+  await rig.serve();
+  await rig.request(1);
+  await rig.request(2);
+
+  expect((await rig.event(1, "RebootTimedOut")).note).toContain("same boot ID");
+  expect([await rig.node(1), rig.shutdowns()]).toMatchObject([
+    { ready: true, unschedulable: true },
+    [1, 0, 0],
+  ]);
+
+  await rig.request(1, false);
+  await rig.rebooted(2);
+  expect([await rig.node(1), rig.shutdowns()]).toMatchObject([{ unschedulable: false }, [1, 1, 0]]);
+  expect((await rig.pool.events("same-1")).map(({ reason }) => reason)).not.toContain("RebootCompleted");
+});
+
+test("a sweep finds an annotation alone, and an administrator's cordon outlasts the reboot", async ({
+  open,
+}) => {
+  const rig = await open("cordoned", [{}, {}]);
+  const { url } = await rig.serve();
+  await rig.patch(1, {
+    metadata: { annotations: { "k8spatterns.io/reboot": "True" } },
+    spec: { unschedulable: true },
+  });
+  await sendPing(url);
+  const { unschedulable, annotations } = await rig.rebooted(1);
+  expect([unschedulable, annotations, rig.shutdowns()]).toEqual([true, {}, [1, 0]]);
+});
+
+test("a Node that is deleted in mid-reboot frees its slot, by its event or else by a sweep", async ({
+  open,
+}) => {
+  const rig = await open("deleted", [{ fate: "staysDown" }, { fate: "staysDown" }, {}, {}]);
+  const first = await rig.serve();
+  for (const number of [1, 2, 3]) await rig.request(number);
+  const isDown = (name) => async () =>
+    (await rig.reboots()).some(({ node, step }) => node === name && step === "down");
+
+  await until("the first to go down", isDown("deleted-1"));
+  await rig.admin.delete(nodes(undefined, "deleted-1"));
+  await until("the second to go down", isDown("deleted-2"));
+  await rig.event(1, "NodeDeleted");
+
+  await first.stopSource();
+  await first.kill();
+  await rig.admin.delete(nodes(undefined, "deleted-2"));
+  await sendPing((await rig.serve()).url);
+  await rig.rebooted(3);
+  const left = await rig.admin.list(nodes(), { labelSelector: "pool=deleted" });
+  expect([left.map(({ metadata }) => metadata.name), rig.shutdowns()]).toEqual([
+    ["deleted-3", "deleted-4"],
+    [1, 1, 1, 0],
+  ]);
+});
+
+test("a closed window and a dry run write nothing but Events, and an open window lets it go", async ({
+  open,
+}) => {
+  const rig = await open("window", [{}, {}]);
+  const hour = (ahead) => `${(new Date().getUTCHours() + ahead) % 24}:00`;
+  await rig.create(barePod("debug", "window-1"));
+  const { resourceVersion } = await rig.request(1);
+
+  await sendPing((await rig.start({ REBOOT_WINDOW: `${hour(3)}-${hour(4)}` })).url);
+  expect((await rig.event(1, "RebootWaiting")).note).toMatch(/REBOOT_WINDOW .* is closed until/);
+  await sendPing((await rig.start({ DRY_RUN: "true" })).url);
+  expect((await rig.event(1, "DryRun")).note).toMatch(
+    /drained of 1 Pod.*Nothing would recreate window\/debug/,
+  );
+  expect([(await rig.node(1)).resourceVersion, await rig.admin.list(leases("window"))]).toEqual([
+    resourceVersion,
+    [],
+  ]);
+
+  await rig.admin.delete(pods("window", "debug"));
+  await sendPing((await rig.serve({ REBOOT_WINDOW: `${hour(23)}-${hour(2)}` })).url);
+  await rig.rebooted(1);
+  expect(rig.shutdowns()).toEqual([1, 0]);
+});
+
+test("a peer's agent is approved in its own words, once its pause is lifted", async ({ open }) => {
+  const rig = await open("peers", [{ peer: FLATCAR }, { peer: COREOS }, {}]);
+  await rig.serve();
+  const needed = (peer) => ({ [`${peer}/reboot-needed`]: "true" });
+  await rig.patch(1, {
+    metadata: {
+      labels: needed(FLATCAR),
+      annotations: { ...needed(FLATCAR), [`${FLATCAR}/reboot-paused`]: "true" },
+    },
+  });
+  await rig.patch(2, { metadata: { labels: needed(COREOS), annotations: needed(COREOS) } });
+
+  expect((await rig.event(1, "RebootWaiting")).note).toContain("reboot-paused");
+  await rig.rebooted(2);
+  expect(rig.shutdowns()).toEqual([0, 1, 0]);
+  await rig.patch(1, { metadata: { annotations: { [`${FLATCAR}/reboot-paused`]: null } } });
+
+  const { unschedulable, annotations } = await rig.rebooted(1);
+  const keys = ["reboot-needed", "reboot-in-progress", "reboot-ok"];
+  expect(annotations).toEqual(Object.fromEntries(keys.map((key) => [`${FLATCAR}/${key}`, "false"])));
+  expect([unschedulable, rig.shutdowns(), rig.pool.mostOut]).toEqual([false, [1, 1, 0], 1]);
+});
+
+test("the command changes nothing for a wrong name, and a Lease that cannot be read stops all work", async ({
+  open,
+}) => {
+  const rig = await open("wrong", [{}, {}]);
+  const before = await rig.node(1);
+  const answers = await Promise.all([rig.cli("wrong-1", "wrong-9"), rig.cli("-l", "pool=none"), rig.cli()]);
+  expect(answers.map(({ code, stderr }) => [code, stderr])).toEqual([
+    [1, expect.stringContaining("There is no Node wrong-9, so nothing was changed")],
+    [1, expect.stringContaining("No Node has the labels")],
+    [2, expect.stringContaining("Name the Nodes")],
+  ]);
+  expect(await rig.node(1)).toEqual(before);
+
+  const annotations = { "k8spatterns.io/record": '{"version":2}' };
+  await rig.admin.create(leases("wrong"), { metadata: { name: APP, annotations } });
+  await rig.serve();
+  const { resourceVersion } = await rig.request(1);
+  await rig.event(1, "RecordUnreadable");
+  expect((await rig.node(1)).resourceVersion).toBe(resourceVersion);
+});

@@ -1,0 +1,427 @@
+import { readFileSync } from "node:fs";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { analyze, analyzeDryRun } from "../../functions/node-reboot/analyze/analyze.ts";
+import { explainFailures, planDrain } from "../../functions/node-reboot/analyze/drain.ts";
+import { REASONS } from "../../functions/node-reboot/analyze/events.ts";
+import { agentsAsked, hasOurMarks, showsApproval } from "../../functions/node-reboot/analyze/marks.ts";
+import { takeTurns } from "../../functions/node-reboot/analyze/turns.ts";
+import {
+  APPROVED,
+  CORDONED,
+  OUR_AGENT,
+  PEERS,
+  REBOOT,
+  REBOOTING,
+} from "../../functions/node-reboot/model.ts";
+import { parseRecord } from "../../functions/node-reboot/record.ts";
+import { readSettings } from "../../functions/node-reboot/settings.ts";
+import { MINUTE, SECOND } from "../../functions/platform/duration.ts";
+import { answered } from "../../functions/platform/kubernetes/errors.ts";
+import { pods } from "../../functions/platform/kubernetes/resources.ts";
+import { parseNames } from "../../tools/cli/commands/reboot.ts";
+
+const NOW = Date.UTC(2030, 0, 7, 12);
+const [PEER] = PEERS;
+const ASKS = { [REBOOT]: "true" };
+const CONTROL_PLANE = { "node-role.kubernetes.io/control-plane": "" };
+const CLOSED = { REBOOT_WINDOW: "22:00-04:00" };
+const zone = (name) => ({ "topology.kubernetes.io/zone": name });
+const rulesOf = (environment = {}) => readSettings(environment, "ops");
+
+const idle = (name, more = {}) => ({
+  name,
+  uid: name,
+  resourceVersion: "1",
+  labels: {},
+  annotations: {},
+  ready: true,
+  unschedulable: false,
+  bootId: "old",
+  taints: [],
+  ...more,
+});
+const asking = (name, more = {}) => idle(name, { annotations: ASKS, ...more });
+const pod = (name, more = {}) => ({ namespace: "shop", name, uid: name, controller: "ReplicaSet", ...more });
+const reboot = (node, step = "draining", more = {}) => ({
+  node,
+  uid: node,
+  step,
+  since: NOW,
+  startedAt: NOW,
+  bootId: "old",
+  cordonedByUs: true,
+  agent: OUR_AGENT,
+  controlPlane: false,
+  ...more,
+});
+const backoff = (node, until) => ({ node, uid: node, failures: 1, since: 0, until, blocker: "" });
+const recordOf = (reboots = [], backoffs = []) => ({ version: 1, reboots, backoffs });
+
+function patched(node, patch) {
+  if (!patch) return node;
+  const merge = (part) =>
+    Object.fromEntries(
+      Object.entries({ ...node[part], ...patch[part] }).filter(([, value]) => value !== null),
+    );
+  const { unschedulable = node.unschedulable } = patch;
+  return { ...node, labels: merge("labels"), annotations: merge("annotations"), unschedulable };
+}
+
+describe("whose turn it is", () => {
+  // prettier-ignore
+  test.for([
+    { name: "one slot goes to the first by name", fleet: [asking("b"), asking("a")], starts: ["a"] },
+    { name: "a NotReady Node uses up the slot", fleet: [asking("a"), idle("b"), idle("c", { ready: false })], starts: [], why: /out of service.*: c\./ },
+    { name: "a Node that is down for its reboot counts once", slots: 2, reboots: [reboot("c", "down")], fleet: [asking("a"), idle("b"), asking("c", { ready: false })], starts: ["a"] },
+    { name: "a Node that is NotReady itself does not start", slots: 2, fleet: [asking("a", { ready: false }), idle("b")], starts: [] },
+    { name: "an administrator's cordon uses no slot", fleet: [asking("a"), idle("b"), idle("c", { unschedulable: true })], starts: ["a"] },
+    { name: "one zone at a time", slots: 3, fleet: [asking("a", { labels: zone("y") }), asking("b", { labels: zone("x") }), asking("c", { labels: zone("x") })], starts: ["b", "c"], why: /another zone/ },
+    { name: "a zone that has begun goes on", slots: 3, reboots: [reboot("d", "down", { zone: "y" })], fleet: [asking("a", { labels: zone("x") }), asking("b", { labels: zone("y") })], starts: ["b"] },
+    { name: "the control plane goes last", slots: 3, fleet: [asking("a", { labels: CONTROL_PLANE }), asking("b"), idle("c")], starts: ["b"], why: /go last/ },
+    { name: "the control plane goes singly", slots: 3, fleet: [asking("a", { labels: CONTROL_PLANE }), asking("b", { labels: CONTROL_PLANE }), idle("c")], starts: ["a"] },
+    { name: "no worker joins a control-plane Node", slots: 3, reboots: [reboot("c", "down", { controlPlane: true })], fleet: [asking("a"), idle("b")], starts: [] },
+    { name: "a control plane that has lost a member waits", slots: 3, fleet: [asking("a", { labels: CONTROL_PLANE }), idle("b", { labels: CONTROL_PLANE, ready: false }), idle("c")], starts: [], why: /quorum/ },
+    { name: "never the only Node", fleet: [asking("a")], starts: [], why: /nowhere to go/ },
+    { name: "never the only schedulable Node", fleet: [asking("a"), idle("b", { unschedulable: true }), idle("c", { taints: ["gpu=:NoSchedule"] })], starts: [], why: /nowhere to go/ },
+    { name: "a Node with the same taint will do", fleet: [asking("a", { taints: ["gpu=:NoSchedule"] }), idle("b", { taints: ["gpu=:NoSchedule"] })], starts: ["a"] },
+    { name: "spare slots still leave one Node", slots: 5, fleet: [asking("a"), asking("b"), asking("c")], starts: ["a", "b"] },
+    { name: "a paused Node is passed", fleet: [asking("a", { labels: { [`${PEER}/reboot-paused`]: "true" } }), asking("b")], starts: ["b"] },
+    { name: "a Node that backs off waits", backoffs: [backoff("a", NOW + 1)], fleet: [asking("a"), idle("b")], starts: [] },
+    { name: "after its backoff it is behind the others", backoffs: [backoff("a", NOW)], fleet: [asking("a"), asking("b")], starts: ["b"] },
+    { name: "an overdue Node halts all", slots: 5, reboots: [reboot("c", "overdue")], fleet: [asking("a"), idle("b")], starts: [] },
+    { name: "a Node with no boot ID cannot be checked", fleet: [asking("a", { bootId: "" }), idle("b")], starts: [] },
+  ])("$name", ({ fleet, slots = 1, reboots, backoffs, starts, why }) => {
+    const turns = takeTurns(fleet, { record: recordOf(reboots, backoffs), rules: { ...rulesOf(), slots }, now: NOW });
+    expect(turns.starts).toEqual(starts);
+    if (why) expect(turns.holds.get("a").event.message).toMatch(why);
+  });
+});
+
+describe("a drain", () => {
+  const own = pod("self", { own: true });
+  // prettier-ignore
+  test.for([
+    { name: "leaves DaemonSet, mirror and finished Pods", all: [pod("a", { controller: "DaemonSet" }), pod("b", { controller: undefined, mirror: true }), pod("c", { controller: undefined, finished: true })], evicts: [], left: 0 },
+    { name: "evicts nothing while a Pod has no controller", all: [pod("a"), pod("b", { controller: undefined })], evicts: [], left: 2, tells: "DrainBlocked" },
+    { name: "evicts around a detached Pod", all: [pod("a"), pod("b", { controller: undefined, detached: true })], evicts: ["a"], left: 2 },
+    { name: "waits for a detached Pod", all: [own, pod("b", { controller: undefined, detached: true })], evicts: [], left: 2, tells: "DrainWaiting" },
+    { name: "keeps our own Pod while others are to go", all: [own, pod("a")], evicts: ["a"], left: 2 },
+    { name: "keeps our own Pod while others are ending", all: [own, pod("a", { controller: undefined, terminating: true })], evicts: [], left: 2, tells: "DrainWaiting" },
+    { name: "evicts our own Pod last", all: [own], evicts: ["self"], left: 1 },
+  ])("$name", ({ all, evicts, left, tells }) => {
+    const { evict, remaining, blocker } = planDrain(all);
+    expect([evict.map(({ name }) => name), remaining.length, blocker?.reason]).toEqual([evicts, left, tells]);
+  });
+
+  test("tells a refusal that needs a person before a budget that only paces it", () => {
+    const failure = (status, body) => ({
+      pod: pod("a"),
+      error: answered({ verb: "create", address: pods() }, status, body),
+    });
+    const causes = [
+      { reason: "DisruptionBudget", message: "The disruption budget web needs 3 healthy pods" },
+    ];
+    const budget = failure(429, { details: { causes } });
+    const twoBudgets = failure(500, { message: "This pod has more than one PodDisruptionBudget" });
+    expect(explainFailures([budget])).toMatchObject({
+      type: "Normal",
+      message: expect.stringContaining("shop/web"),
+    });
+    expect(explainFailures([budget, twoBudgets])).toMatchObject({
+      type: "Warning",
+      message: expect.stringContaining("only one selects it"),
+    });
+  });
+});
+
+describe("the next step", () => {
+  const peerAsks = { [`${PEER}/reboot-needed`]: "true", [`${PEER}/reboot-ok`]: "true" };
+  const peerDone = { ...peerAsks, [`${PEER}/reboot-needed`]: "false" };
+
+  function run({
+    from,
+    agent = OUR_AGENT,
+    after = 5 * SECOND,
+    node = {},
+    annotations = ASKS,
+    all = [],
+    settings,
+    shown = true,
+  }) {
+    const isApproved = from === "approved" && agent === OUR_AGENT && shown;
+    const before = idle("a", {
+      labels: { [REBOOTING]: from, ...(isApproved && { [APPROVED]: "true" }) },
+      annotations: { [CORDONED]: "true", ...annotations },
+      unschedulable: true,
+      ...node,
+    });
+    const record = recordOf([reboot("a", from, { agent, approvedAt: NOW })]);
+    const decision = analyze(
+      { name: "a", node: before, record, pods: all, fleet: [] },
+      rulesOf(settings),
+      NOW + after,
+    );
+    return { decision, node: patched(before, decision.patch), record: decision.record ?? record };
+  }
+
+  // prettier-ignore
+  test.for([
+    { name: "an empty Node is approved", from: "draining", to: "approved", tells: "RebootApproved", approved: true },
+    { name: "not in the moment after its cordon", from: "draining", after: 0, to: "draining" },
+    { name: "not if someone has lifted the cordon", from: "draining", node: { unschedulable: false }, to: "draining" },
+    { name: "not while it is NotReady", from: "draining", node: { ready: false }, to: "draining", tells: "DrainWaiting" },
+    { name: "not once the window has closed", from: "draining", settings: CLOSED, to: "releasing", tells: "RebootPostponed" },
+    { name: "not once it is paused, however that is typed", from: "draining", annotations: { ...ASKS, "k8spatterns.com/paused": "till Monday" }, to: "releasing", tells: "RebootPostponed" },
+    { name: "not once it is cancelled", from: "draining", annotations: {}, to: "releasing", tells: "RebootCancelled" },
+    { name: "a drain that times out is never approved", from: "draining", all: [pod("web")], after: 15 * MINUTE, to: "releasing", tells: "DrainTimedOut" },
+    { name: "a stored approval is written after a crash", from: "approved", shown: false, to: "approved", approved: true },
+    { name: "but not if the window has closed since", from: "approved", shown: false, settings: CLOSED, to: "withdrawn" },
+    { name: "nor if a Pod has come since", from: "approved", shown: false, all: [pod("web")], to: "withdrawn" },
+    { name: "the approval goes at NotReady", from: "approved", node: { ready: false }, to: "down" },
+    { name: "the approval goes at a new boot ID", from: "approved", node: { bootId: "new" }, to: "settling" },
+    { name: "the approval goes at the timeout", from: "approved", after: 30 * MINUTE, to: "overdue", tells: "RebootTimedOut" },
+    { name: "the approval goes at a cancel", from: "approved", annotations: {}, to: "withdrawn" },
+    { name: "a late cancel keeps the slot for a while", from: "withdrawn", annotations: {}, after: 119 * SECOND, to: "withdrawn" },
+    { name: "and then puts the Node back", from: "withdrawn", annotations: {}, after: 2 * MINUTE, to: "releasing", tells: "RebootCancelled" },
+    { name: "unless it has gone down all the same", from: "withdrawn", annotations: {}, node: { ready: false }, after: 2 * MINUTE, to: "down" },
+    { name: "Ready on the same boot is not back", from: "down", to: "down" },
+    { name: "an empty boot ID is not a new one", from: "down", node: { bootId: "" }, to: "down" },
+    { name: "a new boot ID without Ready is not back", from: "down", node: { bootId: "new", ready: false }, to: "down" },
+    { name: "it settles for a minute", from: "settling", node: { bootId: "new" }, after: 59 * SECOND, to: "settling" },
+    { name: "NotReady starts that over", from: "settling", node: { bootId: "new", ready: false }, to: "down" },
+    { name: "then it is finished", from: "settling", node: { bootId: "new" }, after: MINUTE, to: "releasing", tells: "RebootCompleted" },
+    { name: "an overdue Node keeps its slot", from: "overdue", node: { ready: false }, after: 1000 * MINUTE, to: "overdue" },
+    { name: "a peer's Node is not back until its agent has started", from: "down", agent: PEER, annotations: peerAsks, node: { bootId: "new" }, to: "down", approved: true },
+    { name: "a peer's approval stays while it settles", from: "down", agent: PEER, annotations: peerDone, node: { bootId: "new" }, to: "settling", approved: true },
+    { name: "a peer's agent that restarts without a reboot loses it", from: "approved", agent: PEER, annotations: peerDone, to: "withdrawn" },
+    { name: "a peer's cleared request does not end a halt", from: "overdue", agent: PEER, annotations: { [`${PEER}/reboot-needed`]: "false" }, node: { bootId: "new", ready: false }, to: "overdue" },
+  ])("$name", (row) => {
+    const { decision, node, record } = run(row);
+    expect({
+      step: record.reboots[0].step,
+      tells: decision.events[0]?.reason,
+      approved: showsApproval(node, row.agent ?? OUR_AGENT),
+      cordoned: node.unschedulable,
+    }).toEqual({ step: row.to, tells: row.tells, approved: row.approved ?? false, cordoned: row.to !== "releasing" });
+  });
+
+  test("a request that comes just after a reboot is kept", () => {
+    const record = recordOf([reboot("a", "releasing", { rebooted: true })]);
+    const decision = analyze({ name: "a", node: asking("a"), record, pods: [], fleet: [] }, rulesOf(), NOW);
+    expect([decision.record, decision.patch, decision.requeueAt]).toEqual([recordOf(), undefined, NOW]);
+  });
+
+  test("a new Node of the same name inherits nothing, and the next in line is woken", () => {
+    const fleet = [idle("a", { uid: "other" }), asking("b")];
+    const decision = analyze(
+      { name: "a", node: fleet[0], record: recordOf([reboot("a", "down")]), pods: [], fleet },
+      rulesOf(),
+      NOW,
+    );
+    expect([decision.record, decision.patch, decision.wake]).toEqual([recordOf(), undefined, ["b"]]);
+  });
+
+  test("marks that no Lease accounts for are removed, with our cordon", () => {
+    const marks = {
+      labels: { [REBOOTING]: "approved", [APPROVED]: "true" },
+      annotations: { [CORDONED]: "true" },
+    };
+    const node = idle("a", { ...marks, unschedulable: true });
+    const { patch, events } = analyze(
+      { name: "a", node, record: recordOf(), pods: [], fleet: [] },
+      rulesOf(),
+      NOW,
+    );
+    expect([patched(node, patch), events[0].reason]).toEqual([idle("a"), "RecordLost"]);
+  });
+
+  test("a dry run leaves a reboot in progress alone", () => {
+    const observed = {
+      name: "a",
+      node: asking("a"),
+      record: recordOf([reboot("a")]),
+      pods: [pod("web")],
+      fleet: [],
+    };
+    expect(analyzeDryRun(observed, rulesOf(), NOW)).toEqual({
+      outcome: "dryRun",
+      events: [expect.objectContaining({ reason: "DryRun" })],
+    });
+  });
+});
+
+describe("input", () => {
+  // prettier-ignore
+  test.for([
+    { node: { annotations: { [REBOOT]: " Yes\r\n" } }, outcome: "draining" },
+    { node: { annotations: { "k8spatterns.com/reboot": "true" } }, outcome: "draining" },
+    { node: { annotations: { [REBOOT]: "false" } }, outcome: "unwatched" },
+    { node: { annotations: { [REBOOT]: "tonight" } }, outcome: "invalid", says: /"tonight" is neither true nor false/ },
+    { node: { annotations: { ...ASKS, "k8spatterns.com/reboot": "false" } }, outcome: "invalid", says: /different values/ },
+    { node: { labels: ASKS }, outcome: "invalid", says: /asks for nothing by itself/ },
+    { node: { annotations: ASKS }, settings: { WATCH_LABELS: "pool=gpu" }, outcome: "unwatched" },
+  ])("$node is $outcome", ({ node, settings, outcome, says }) => {
+    const fleet = [idle("a", node), idle("b")];
+    const decision = analyze({ name: "a", node: fleet[0], record: recordOf(), pods: [], fleet }, rulesOf(settings), NOW);
+    expect(decision.outcome).toBe(outcome);
+    if (says) expect(decision.events[0].message).toMatch(says);
+  });
+
+  test.for([
+    ["MAX_CONCURRENT_REBOOTS", "0", /from 1 to 100/],
+    ["MAX_CONCURRENT_REBOOTS", "10%", /whole number/],
+    ["DRAIN_TIMEOUT", "0", /leaves no time/],
+    ["REBOOT_TIMEOUT", "600", /no unit/],
+    ["REBOOT_SETTLE", "soon", /not a duration/],
+    ["REBOOT_WINDOW", "0 2 * * *", /looks like cron/],
+  ])("%s=%s is refused by name", ([name, text, why]) => {
+    expect(() => rulesOf({ [name]: text })).toThrow(new RegExp(`^${name} is invalid: .*${why.source}`));
+  });
+
+  test("names are read as kubectl prints them and as people list them", () => {
+    expect(parseNames(["node/a\r\nnode/b\n", "c,D", "nodes/a"])).toEqual(["a", "b", "c", "d"]);
+    for (const text of ["", "pod/a", "pool=gpu", ".."])
+      expect(() => parseNames([text])).toThrow(/names no Node/);
+  });
+
+  test("a record of another version is not taken for an empty one", () => {
+    expect(["", "{", '{"version":2,"reboots":[],"backoffs":[]}'].map(parseRecord)).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+});
+
+test("whatever the order of three instances, their crashes and the cluster's doings, the rules hold", () => {
+  const names = ["a", "b", "c", "d"];
+  const traits = fc.record({
+    zone: fc.constantFrom("x", "y"),
+    controlPlane: fc.boolean(),
+    cordoned: fc.boolean(),
+    peer: fc.boolean(),
+  });
+  const kinds = [...Array(12).fill("work"), "crash", "machine", "machine", "time", "time", "cancel", "ask"];
+  const move = fc.record({
+    kind: fc.constantFrom(...kinds),
+    instance: fc.nat(2),
+    name: fc.constantFrom(...names),
+  });
+  let approvals = 0;
+
+  const property = fc.property(
+    fc.array(traits, { minLength: 4, maxLength: 4 }),
+    fc.integer({ min: 1, max: 3 }),
+    fc.array(move, { minLength: 300, maxLength: 500 }),
+    (specs, slots, moves) => {
+      const rules = {
+        ...rulesOf({ DRAIN_TIMEOUT: "2m", REBOOT_TIMEOUT: "24h", REBOOT_SETTLE: "20s" }),
+        slots,
+      };
+      let now = NOW;
+      let lease = { version: 0, record: recordOf() };
+      const world = new Map(
+        specs.map((spec, index) => {
+          const labels = { ...zone(spec.zone), ...(spec.controlPlane && CONTROL_PLANE) };
+          const annotations = spec.peer ? { [`${PEER}/reboot-needed`]: "true" } : ASKS;
+          const node = idle(names[index], { labels, annotations, unschedulable: spec.cordoned });
+          return [node.name, { spec, node, pods: [pod("web")] }];
+        }),
+      );
+      const fleet = () => [idle("spare"), ...[...world.values()].map(({ node }) => node)];
+      const change = (machine, patch, status = {}) => {
+        machine.node = { ...patched(machine.node, patch), ...status };
+        machine.node.resourceVersion += "+";
+      };
+      const isApproved = (node) => [OUR_AGENT, PEER].some((agent) => showsApproval(node, agent));
+
+      /** A reconcile, which stops between any two of its calls. */
+      function* reconcile(name) {
+        const machine = world.get(name);
+        const read = lease;
+        yield;
+        const { node } = machine;
+        yield;
+        const decision = analyze(
+          { name, node, record: read.record, pods: machine.pods, fleet: fleet() },
+          rules,
+          now,
+        );
+        if (decision.evict?.length) machine.pods = [];
+        if (!decision.record && !decision.patch) return;
+        yield;
+        if (lease.version !== read.version) return;
+        if (decision.record)
+          lease = { version: read.version + 1, record: parseRecord(JSON.stringify(decision.record)) };
+        yield;
+        if (!decision.patch || machine.node.resourceVersion !== node.resourceVersion) return;
+        change(machine, decision.patch);
+        if (!machine.node.unschedulable) machine.pods = [pod("web")];
+        if (isApproved(machine.node) && !isApproved(node)) approvals++;
+      }
+
+      function runMachine(machine) {
+        const { node } = machine;
+        const peerMay = showsApproval(node, PEER) && agentsAsked(node).includes(PEER);
+        if (!node.ready) {
+          const annotations = machine.spec.peer ? { [`${PEER}/reboot-needed`]: "false" } : {};
+          change(machine, { annotations }, { ready: true, bootId: `${node.bootId}+` });
+        } else if (peerMay || showsApproval(node, OUR_AGENT)) change(machine, undefined, { ready: false });
+      }
+
+      function check() {
+        const out = [...world.values()].filter(({ node }) => hasOurMarks(node) || !node.ready);
+        const broken = [
+          (out.length > slots || lease.record.reboots.length > slots) && "the slots",
+          new Set(out.map(({ spec }) => spec.zone)).size > 1 && "one zone at a time",
+          out.length > 1 && out.some(({ spec }) => spec.controlPlane) && "the control plane goes singly",
+          ...[...world.values()].flatMap(({ node, spec, pods }) => [
+            isApproved(node) && (pods.length > 0 || !node.unschedulable) && "only a drained Node is approved",
+            spec.cordoned && !node.unschedulable && "an administrator's cordon stays",
+            !spec.cordoned && node.unschedulable && !hasOurMarks(node) && "our cordon goes",
+          ]),
+        ].find(Boolean);
+        if (broken) throw new Error(`Broken: ${broken}.`);
+      }
+
+      const running = [];
+      for (const { kind, instance, name } of moves) {
+        const machine = world.get(name);
+        if (kind === "work") {
+          // Most go to a Node that holds a slot, as the requeues do.
+          const target = (instance < 2 && lease.record.reboots[0]?.node) || name;
+          if ((running[instance] ??= reconcile(target)).next().done) running[instance] = undefined;
+        } else if (kind === "crash") running[instance] = undefined;
+        else if (kind === "machine") world.forEach(runMachine);
+        else if (kind === "time") now += 5 * SECOND;
+        else change(machine, { annotations: { [REBOOT]: kind === "cancel" ? null : "true" } });
+        check();
+      }
+
+      // Left in peace, every request is met and nothing stays behind.
+      for (let round = 0; round < 150; round++, now += 10 * SECOND) {
+        for (const name of names) Array.from(reconcile(name));
+        world.forEach(runMachine);
+        check();
+      }
+      expect(fleet().filter((node) => hasOurMarks(node) || agentsAsked(node).length > 0)).toEqual([]);
+      expect(lease.record).toEqual(recordOf());
+    },
+  );
+  fc.assert(property, { seed: 12, numRuns: 100, endOnFailure: true });
+  expect(approvals).toBeGreaterThan(300);
+});
+
+test("the manual lists every Event reason with its type, and every setting of its own", () => {
+  const page = readFileSync(new URL("../../docs/node-reboot.md", import.meta.url), "utf8");
+  const reasons = [...page.matchAll(/^\| `(\w+)` +\| (Normal|Warning) /gm)].map(([, reason, type]) => [
+    reason,
+    type,
+  ]);
+  expect(Object.fromEntries(reasons)).toEqual(REASONS);
+  const asked = [];
+  rulesOf(new Proxy({}, { get: (_target, name) => void asked.push(name) }));
+  const own = asked.filter((name) => /REBOOT|DRAIN/.test(name));
+  expect([own.length, own.filter((name) => !page.includes(`| \`${name}\``))]).toEqual([5, []]);
+});
