@@ -5,7 +5,7 @@ import type { VersionedLease } from "../platform/kubernetes/leases.ts";
 import { act } from "./act/act.ts";
 import { permissionEvent } from "./analyze/action-errors.ts";
 import { conclude, type Conclusion, leavesPodsDetached, nextForSlot } from "./analyze/conclusion.ts";
-import { asStored, detectChange, type Detection } from "./analyze/detect/detect-change.ts";
+import { asStored, detectChange, type Detection, type Observed } from "./analyze/detect/detect-change.ts";
 import type { Event } from "./analyze/events.ts";
 import { analyze, needsTargets } from "./analyze/plan.ts";
 import type { StepResult } from "./analyze/results.ts";
@@ -41,8 +41,15 @@ export async function reconcile(
   const { budget, steps: maxSteps } = BATCHES[request.cause === "continue" ? "worker" : "caller"];
 
   // Observe.
-  const read = await reader.object.read(context, request);
-  const detection = { ...detectChange(read.observed, settings, clock.now()), sweptAt };
+  const detect = (observed: Observed): Detection => ({
+    ...detectChange(observed, settings, clock.now()),
+    sweptAt,
+  });
+  const wouldEnd = (kept: Observed): boolean =>
+    kept.stored.record?.restart?.startedAt !== undefined &&
+    analyze(detect(kept), reader.targets, settings, clock.now()).ended;
+  const read = await reader.object.read(context, request, wouldEnd);
+  const detection = detect(read.observed);
   const targets = await observeTargets(context, detection, read.lease, reader, budget);
 
   // Analyze, and once more if anything that it would act on had to be read again.
@@ -53,6 +60,7 @@ export async function reconcile(
   const steps = plan.steps
     .slice(0, maxSteps)
     .filter((step) => !isDisruptive(step) || reader.isConfirmed(ownerOf(step), clock.now()));
+  if (request.storeOnly && detection.outcome === "changed") reader.readAhead(context, detection);
 
   // Act. Slots and the change are stored before any Pod is touched.
   const slots = request.storeOnly ? undefined : plan.slots;

@@ -31,6 +31,9 @@ export interface ReadOptions {
   budget?: number;
 }
 
+/** At 3 calls each, so many workloads leave half of the source's 12 calls in flight free. */
+const READ_AHEAD = 2;
+
 const EFFECTS: Partial<Record<Action["verb"], Partial<Pod>>> = {
   evict: { terminating: true },
   delete: { terminating: true },
@@ -50,6 +53,7 @@ export class TargetReader {
   #knowsBegun = false;
   #isNarrowed = false;
   #readAt = 0;
+  #ahead: Promise<void> | undefined;
   #halted = new Map<string, string | undefined>();
 
   constructor(ref: ObjectRef) {
@@ -91,6 +95,7 @@ export class TargetReader {
     { storeOnly, budget = Infinity }: ReadOptions = {},
   ): Promise<Targets> {
     const { policy, config } = detection;
+    await this.#ahead;
     this.#detection = detection;
     this.#readAt = context.clock.now();
     // A cutoff must come from a list that was begun after the object was read.
@@ -119,6 +124,17 @@ export class TargetReader {
     return this.targets;
   }
 
+  /** Begins on a new restart's few workloads while its change is stored. Nobody waits, and `read` repeats what fails. */
+  readAhead(context: Context, { policy }: Detection): void {
+    // After a delay they would have to be read again.
+    if ((policy.restartDelay ?? context.settings.restartDelay) > 0) return;
+    const { pods } = this.pods;
+    const stale = this.#stale(pods);
+    const controllers = new Set(stale.map(({ controller }) => controller?.uid));
+    if (this.#restart?.id !== undefined || controllers.size > READ_AHEAD) return;
+    this.#ahead = this.workloads.read(context, pods, stale, undefined, Infinity).catch(() => {});
+  }
+
   /** Reads again whatever is too old to act on these workloads by. False if there was nothing. */
   async confirm(context: Context, owners: OwnerRef[], { ending = false } = {}): Promise<boolean> {
     const { clock } = context;
@@ -138,7 +154,7 @@ export class TargetReader {
 
   /** Whether what is known of a workload is good enough to act on. */
   isConfirmed(owner: OwnerRef, now: number): boolean {
-    return this.isFresh(owner) && !this.#trails(owner, now);
+    return !this.object.isOld && this.isFresh(owner) && !this.#trails(owner, now);
   }
 
   isFresh(owner: OwnerRef): boolean {

@@ -203,7 +203,7 @@ export class WorkloadCache {
   ): Promise<void> {
     const { owner } = entry;
     const readAt = clock.now();
-    // A write to the Lease would show that it has changed. Without one, only its Pods request that another instance has begun.
+    // A write to the Lease would show that it has changed. Without one, only its Pods show that another instance has begun.
     const mayHaveBegun = members !== entry.members && !statusIn(entry.wave, this.#ref, restart);
     const [workload, lease] = await Promise.all([
       owner.uid === NO_WORKLOAD.uid ? undefined : readWorkload(kubernetes, owner, this.#ref),
