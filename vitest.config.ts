@@ -1,6 +1,10 @@
 import { defineConfig } from "vitest/config";
 
+// A worker keeps its modules from one file to the next. Loading client-node anew would cost each file a second.
+const common = { isolate: false, maxWorkers: 4 };
+
 const onControlPlane = {
+  ...common,
   globalSetup: ["test/support/global-setup.ts"],
   testTimeout: 180_000,
   hookTimeout: 120_000,
@@ -10,10 +14,10 @@ const onControlPlane = {
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000 } },
+      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000, ...common } },
       { test: { name: "integration", include: ["test/integration/**/*.test.ts"], ...onControlPlane } },
       // These need what a copy of the source lacks: Knative's CRDs, recorded events, or the git history.
-      { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane } },
+      { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane, maxWorkers: 1 } },
     ],
   },
 });

@@ -13,7 +13,12 @@ test("ten edits in quick succession make one restart, with restartDelay", async 
   await shop.event("RestartCompleted");
 
   expect([await shop.messages(), pods.removed().length]).toEqual([times(4, "edit 10"), 4]);
-  expect(await shop.reasons()).toEqual(["Adopted", "RestartDelayed", "RestartStarted", "RestartCompleted"]);
+  expect(await shop.reasons()).toEqual([
+    "Adopted",
+    ...times(10, "RestartDelayed"),
+    "RestartStarted",
+    "RestartCompleted",
+  ]);
 });
 
 test("only watched keys restart, and editing the lists is no change", async ({ open }) => {

@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 
 const manifest = JSON.parse(await readFile("package.json", "utf8"));
 
-test("the package holds the command, the server, the manifests, the docs and the examples, and nothing else", async () => {
+test("the package holds the command, the server, the manifests, the chart, the docs and the examples, and nothing else", async () => {
   // npm 10 runs `prepare` despite --ignore-scripts, which would rebuild dist under the other tests.
   const copy = await mkdtemp(path.join(tmpdir(), "config-watcher-package-"));
   onTestFinished(() => rm(copy, { recursive: true }));
@@ -34,7 +34,7 @@ test("the package holds the command, the server, the manifests, the docs and the
     ]),
   );
   const wanted =
-    /^(package\.json|README\.md|LICENSE|dist\/.+\.(c?js|txt)|knative\/.+\.yaml|docs\/.+\.(md|svg)|examples\/.+\.(yaml|ts))$/;
+    /^(package\.json|README\.md|LICENSE|dist\/.+\.(c?js|txt)|charts\/.+|knative\/.+\.yaml|docs\/.+\.(md|svg)|examples\/.+\.(yaml|ts))$/;
   expect(files.filter((file) => !wanted.test(file))).toEqual([]);
 });
 

@@ -66,7 +66,11 @@ export function watched(
     shared.halted.set(`${ref.kind}/${ref.namespace}/${name}`, restart?.halted ? restart.id : undefined);
     for (const step of plan.steps)
       if (step.wave) shared.waves.set(ownerOf(step).uid, parseWave(JSON.stringify(step.wave)));
-    const told = [...plan.events, ...plan.steps.flatMap(({ events }) => events)];
+    // The object's first failure is only announced. Its workload has the Event.
+    const written = plan.events.filter(
+      ({ reason, progress }) => reason !== "ReplacementFailing" || !progress,
+    );
+    const told = [...written, ...plan.steps.flatMap(({ events }) => events)];
     return {
       ...plan,
       restart,

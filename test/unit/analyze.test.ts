@@ -182,7 +182,7 @@ test.each([
   }
   expect(reconcile({ a: "2" }, replacements(200), { workloads, seconds: 7001 })).toMatchObject({
     outcome: "completed",
-    reasons: ["RestartCompleted"],
+    reasons: ["RestartCompleted", ...Array.from({ length: 200 - healthy }, () => "PodsReplaced")],
   });
 });
 
