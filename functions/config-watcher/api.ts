@@ -40,12 +40,8 @@ export { cancelRestart } from "./cancel.ts";
 export { parseWave, statusIn } from "./state/wave-record.ts";
 export { isIgnored } from "./analyze/scope.ts";
 export { type AnnotatedObject, groupKind, misplacedAnnotations } from "./analyze/placement.ts";
-export {
-  type AuditedAnnotation,
-  auditObject,
-  isOtherToolAnnotation,
-  RESTARTED_KINDS,
-} from "./analyze/targets/other-tools-audit.ts";
+export { type AuditedAnnotation, auditObject, isOtherToolAnnotation } from "./analyze/audit/audit.ts";
+export { RESTARTED_KINDS } from "./analyze/audit/rules.ts";
 export {
   describePause,
   type PauseInForce,

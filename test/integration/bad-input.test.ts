@@ -3,7 +3,7 @@ import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { until } from "../../tools/lab/until.ts";
 import { test, times } from "../support/shop.ts";
 
-test("a bad annotation warns, deletes nothing, holds up no other object, and stays owed", async ({
+test("a bad annotation warns, deletes nothing, holds up no other object, and stays pending", async ({
   open,
 }) => {
   const shop = await open();

@@ -48,7 +48,7 @@ test("a rollout that fails is reported, and the fix rolls out", async ({ open })
   expect([await shop.messages(), pods.fewestReady()]).toEqual([["fixed"], 1]);
 });
 
-test("where a patch would do nothing it says so, and the change stays owed", async ({ open }) => {
+test("where a patch would do nothing it says so, and the change stays pending", async ({ open }) => {
   const shop = await open({ components });
   await shop.webapp({ ...rollout, podDeleteSelector: "app" }, { replicas: 1 });
   await shop.admin.patch(shop.app(), { spec: { paused: true } });

@@ -55,7 +55,9 @@ test("without the setting, an event about a Secret costs no call", async ({ open
   expect(shop.proxy.calls).toEqual([]);
 });
 
-test("a new key warns and restarts nothing new, but a restart already owed goes ahead", async ({ open }) => {
+test("a new key warns and restarts nothing new, but a restart already pending goes ahead", async ({
+  open,
+}) => {
   const shop = await open({ components: ["secrets"] });
   await database(shop, { "k8spatterns.io/paused": "true" });
   await shop.sweep();

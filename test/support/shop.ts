@@ -142,7 +142,7 @@ export class Shop extends Tenant {
     return (await this.events()).map(({ reason }) => reason);
   }
 
-  /** Waits until nothing is owed. */
+  /** Waits until nothing is pending. */
   settled(name?, kind?) {
     return until("the restart to end", async () => {
       const record = await this.record(name, kind);

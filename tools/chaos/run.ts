@@ -147,7 +147,7 @@ function recordsOf(tenant: Tenant): Promise<(ObjectRecord | undefined)[]> {
 async function awaitRecovery(run: Run): Promise<void> {
   const { tenant, witness, violations } = run;
   try {
-    await until("every Pod to hold the newest content, with nothing owed", () => isSettled(run), RECOVERY);
+    await until("every Pod to hold the newest content, with nothing pending", () => isSettled(run), RECOVERY);
   } catch (error) {
     const statuses = await Promise.all(CONFIGS.map((name) => tenant.statuses(name)));
     const state = JSON.stringify({ records: await recordsOf(tenant), statuses });

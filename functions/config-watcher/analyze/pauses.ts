@@ -6,7 +6,7 @@ import type { Install, Pause } from "../state/install-record.ts";
 export type PauseInForce = Pause & { only?: string };
 
 /** An earlier release's command sets and clears `pausedAt` alone, so details of another time are not this pause's. */
-export function wholePause({ pausedAt, pause }: Install, now: number): Pause | undefined {
+function wholePause({ pausedAt, pause }: Install, now: number): Pause | undefined {
   if (pausedAt === undefined) return undefined;
   return unlessOver(pause?.at === pausedAt ? pause : { at: pausedAt }, now);
 }

@@ -114,7 +114,7 @@ function decide(
     return {
       ...wait(counted, "delayed", []),
       ...shown,
-      standing: waiting,
+      reports: waiting,
       // A short delay keeps its slots, so that a fix does not go to the back of the line.
       holdings: (stop.until ?? now) - now > MINUTE ? NO_HOLDINGS : undefined,
       requeueAt: stop.until,
@@ -135,7 +135,7 @@ function decide(
     pods: (comesToWorkload && narrowed) || undefined,
   };
   const decision = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);
-  return { ...decision, ...shown, standing: [...unmatched, ...skipped, ...decision.standing] };
+  return { ...decision, ...shown, reports: [...unmatched, ...skipped, ...decision.reports] };
 }
 
 function dryRunPauseEvent(keys: string): Event {

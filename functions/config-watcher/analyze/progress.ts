@@ -34,7 +34,7 @@ export interface Decision {
   /** What keeps its workloads, the worst first. Their steps tell these. */
   workloadBlockers: Event[];
   /** Other news. Each is told once, however long it holds. */
-  standing: Event[];
+  reports: Event[];
   /** Undefined to leave its slots as they are. */
   holdings: Holdings | undefined;
   plans: WorkloadPlan[];
@@ -50,7 +50,7 @@ export function wait(restart: Restart, state: State, blockers: Event[]): Decisio
     steps: [],
     verdicts: [],
     workloadBlockers: [],
-    standing: [],
+    reports: [],
     holdings: NO_HOLDINGS,
     plans: [],
     requeueAt: undefined,
@@ -58,8 +58,8 @@ export function wait(restart: Restart, state: State, blockers: Event[]): Decisio
   return { ...nothing, restart, ended: undefined, state, blockers };
 }
 
-export function finish(restart: Restart, ended: Reason, standing: Event[]): Decision {
-  return { ...wait(restart, "restarting", []), ended, standing };
+export function finish(restart: Restart, ended: Reason, reports: Event[]): Decision {
+  return { ...wait(restart, "restarting", []), ended, reports };
 }
 
 /** Moves a restart that is due one step on. `slots` are those that it holds. */
@@ -77,10 +77,10 @@ export function advance(
     ...withProgress(before, plans, rests, now),
     startedAt: hasStarted ? (before.startedAt ?? now) : undefined,
   };
-  const standing = hasStarted && before.startedAt === undefined ? [startedEvent(restart, plans)] : [];
+  const reports = hasStarted && before.startedAt === undefined ? [startedEvent(restart, plans)] : [];
   if (open.length === 0) {
     const last = restart.recreated ? immutableEvent() : completedEvent(restart, now);
-    return { ...finish(restart, last.reason, [...standing, last]), steps };
+    return { ...finish(restart, last.reason, [...reports, last]), steps };
   }
 
   const worstFirst = open
@@ -93,12 +93,12 @@ export function advance(
   const failure = workloadBlockers.find(({ reason }) => reason === "ReplacementFailing");
   if (failure && restart.failingSince === undefined) {
     restart.failingSince = now;
-    standing.push(firstFailureEvent(restart, failure, now));
+    reports.push(firstFailureEvent(restart, failure, now));
   }
   const going: Decision = {
     ...wait(restart, isBlocked ? "blocked" : "restarting", blockers),
     steps,
-    standing,
+    reports,
     workloadBlockers,
     holdings: holdingsOf(plans, slots, { stalled: false, now }),
   };

@@ -43,7 +43,7 @@ export function completedEvent(restart: Restart, now: number): Event {
 
 /** The message leaves out how long it has been, so that each sweep's repeat counts on the same Event. */
 export function stalledEvent(restart: Restart, open: WorkloadPlan[], now: number): Event {
-  const causes = open.map((plan) => describeStanding(plan, now));
+  const causes = open.map((plan) => describeStall(plan, now));
   const unavailable = restart.unavailable
     ? ` and ${count(restart.unavailable, "replacement")} unavailable`
     : "";
@@ -55,11 +55,11 @@ export function stalledEvent(restart: Restart, open: WorkloadPlan[], now: number
   };
 }
 
-function describeStanding({ group, rollingOut, blockers: [blocker] }: WorkloadPlan, now: number): string {
-  const standing = group.workload
+function describeStall({ group, rollingOut, blockers: [blocker] }: WorkloadPlan, now: number): string {
+  const availability = group.workload
     ? `${describe(group.workload)} has ${availableIn(group, now)} of ${desiredIn(group, now)} Pods available`
     : "Pods without a workload remain";
-  return `${standing}${rollingOut ? " and is in a rollout" : ""}${blocker ? ` (${blocker.reason})` : ""}`;
+  return `${availability}${rollingOut ? " and is in a rollout" : ""}${blocker ? ` (${blocker.reason})` : ""}`;
 }
 
 export function nothingEvent(keys: string, skipped: number): Event {
@@ -80,21 +80,6 @@ export function immutableEvent(): Event {
   const message =
     "An immutable object was recreated with other data. A node keeps the old copy for as long as any of its Pods uses it, so new Pods may get the old content too. Create the new content under a new name, and point the workloads at that.";
   return { reason: "ImmutableRecreated", message };
-}
-
-/** For a workload that has finished. There is none if something else has replaced all of its Pods. */
-export function replacedEvents(group: Group, now: number): Event[] {
-  const { workload, status, strategy, changes, fresh } = group;
-  if (!workload || status?.startedAt === undefined) return [];
-  const message = `Replaced its stale Pods by ${strategy}, and has ${count(fresh.length, "new Pod")}. ${changedKeys(keysOf(changes))}`;
-  return [
-    {
-      reason: "PodsReplaced",
-      message,
-      workloads: [workload],
-      span: { startedAt: status.startedAt, finishedAt: now },
-    },
-  ];
 }
 
 /** Told once for each change, to machines and chats. Each workload has an Event of its own. */

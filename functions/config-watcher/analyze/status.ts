@@ -58,11 +58,10 @@ export function updateStatus(
   decision: Decision,
   now: number,
 ): Plan {
-  const { restart, ended, state, steps, verdicts, blockers, workloadBlockers, standing, requeueAt } =
-    decision;
+  const { restart, ended, state, steps, verdicts, blockers, workloadBlockers, reports, requeueAt } = decision;
   const isTold = (event: Event): boolean => restart.reported.includes(identify(event));
   const worst = [...workloadBlockers.slice(0, Math.max(1, MAX_BLOCKERS - blockers.length)), ...blockers];
-  const news = [...standing, ...blockers].filter((event) => !isTold(event));
+  const news = [...reports, ...blockers].filter((event) => !isTold(event));
   const inSteps = new Set([...news, ...steps.flatMap((step) => step.events)]);
   // Events expire after an hour, so each sweep repeats what is keeping a restart waiting.
   const repeats = detection.sweptAt !== undefined && requeueAt === undefined ? worst : [];
@@ -100,7 +99,7 @@ export function updateStatus(
   const status = {
     state,
     blockers: worst.map(storedBlocker),
-    reported: [...standing.filter(({ progress }) => !progress), ...blockers].map(identify),
+    reported: [...reports.filter(({ progress }) => !progress), ...blockers].map(identify),
   };
   return {
     ...common,

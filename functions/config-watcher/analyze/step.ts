@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { DAY, formatDuration, MINUTE } from "../../platform/duration.ts";
+import { count } from "../../platform/phrases.ts";
 import type { OwnerRef } from "../model.ts";
 import { statusIn, type Wave, withStatus, type WorkloadStatus } from "../state/wave-record.ts";
-import type { Event } from "./events.ts";
-import { replacedEvents } from "./restart-events.ts";
+import { keysOf } from "./detect/changes.ts";
+import { changedKeys, type Event } from "./events.ts";
 import type { Action, GroupPlan } from "./strategies/strategy.ts";
 import { describeGroup, type Group, NO_WORKLOAD } from "./targets/groups.ts";
 import { begins, type Findings, newsId, nextStatus } from "./workload-status.ts";
@@ -88,6 +89,21 @@ function recent({ restarts = {} }: Wave, now: number): Wave["restarts"] {
 
 function isLoop(starts: number[], now: number): boolean {
   return starts.filter((at) => now - at < LOOP_WITHIN).length >= LOOP_RESTARTS;
+}
+
+/** For a workload that has finished. There is none if something else has replaced all of its Pods. */
+function replacedEvents(group: Group, now: number): Event[] {
+  const { workload, status, strategy, changes, fresh } = group;
+  if (!workload || status?.startedAt === undefined) return [];
+  const message = `Replaced its stale Pods by ${strategy}, and has ${count(fresh.length, "new Pod")}. ${changedKeys(keysOf(changes))}`;
+  return [
+    {
+      reason: "PodsReplaced",
+      message,
+      workloads: [workload],
+      span: { startedAt: status.startedAt, finishedAt: now },
+    },
+  ];
 }
 
 function loopEvent(group: Group): Event {

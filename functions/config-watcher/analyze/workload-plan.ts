@@ -90,7 +90,7 @@ function planWorkload(group: Group, facts: Facts, now: number): WorkloadPlan {
   const blockers = done ? [] : found.filter((each) => each !== undefined);
   const events = [...(open.events ?? []), ...strandedEvents(group, now)];
   const actions = afterBackoff(group, plan.actions, now);
-  const standing = {
+  const findings = {
     done,
     gated: gate !== undefined,
     failing: failure !== undefined,
@@ -107,7 +107,7 @@ function planWorkload(group: Group, facts: Facts, now: number): WorkloadPlan {
   return {
     group,
     verdicts: open.verdicts,
-    step: stepOf(group, { ...plan, actions, blockers, events: gate ? [] : events }, standing, now),
+    step: stepOf(group, { ...plan, actions, blockers, events: gate ? [] : events }, findings, now),
     stop: closed.find(stopsEverything),
     gate,
     done,

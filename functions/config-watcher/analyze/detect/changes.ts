@@ -10,8 +10,8 @@ export function storable(keys: string[] | undefined): string[] | undefined {
   return JSON.stringify(keys ?? []).length <= MAX_KEYS_BYTES ? keys : undefined;
 }
 
-export function addChange(owed: Change[], change: Change): Change[] {
-  const changes = [...owed.filter((earlier) => !covers(change, earlier)), change];
+export function addChange(pending: Change[], change: Change): Change[] {
+  const changes = [...pending.filter((earlier) => !covers(change, earlier)), change];
   const [first, second, ...rest] = changes;
   return first && second && changes.length > MAX_CHANGES ? [mergeChanges(first, second), ...rest] : changes;
 }

@@ -31,7 +31,7 @@ export function takeCutoff(pods: Pod[], now: number): Cutoff {
 }
 
 /** Divides Pods by the object's creation. Within that second, a Pod that last changed earlier had started without it. */
-export function appearanceCutoff(pods: Pod[], { createdAt, resourceVersion }: Config): Cutoff {
+function appearanceCutoff(pods: Pod[], { createdAt, resourceVersion }: Config): Cutoff {
   const earlier = pods.filter(
     (pod) =>
       pod.createdAt === createdAt && pod.started && isOlderVersion(pod.resourceVersion, resourceVersion),
