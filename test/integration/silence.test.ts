@@ -5,20 +5,31 @@ import { test, times } from "../support/shop.ts";
 
 const timeout = 15_000;
 
-test("a quota that refuses the replacement is quoted", async ({ open }) => {
-  const shop = await open();
-  const pods = await shop.webapp({}, { replicas: 2 });
-  const quota = addresser("v1", "resourcequotas")(shop.namespace, "full");
-  const hard = { pods: "1" };
-  await shop.create({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "full" }, spec: { hard } });
-  // No controller keeps its status here, and admission goes by the status.
-  await shop.admin.patch({ ...quota, subresource: "status" }, { status: { hard, used: hard } });
+test.for([
+  { kind: "Deployment", reason: "ReplacementFailing", says: "exceeded quota: full" },
+  { kind: "StatefulSet", reason: "WorkloadUnhealthy", says: "has 1 of 2 Pods, and has not created the rest" },
+])(
+  "a quota that refuses the replacement in a $kind is reported",
+  async ({ kind, reason, says }, { open }) => {
+    const shop = await open();
+    const pods = await shop.webapp({}, { kind, replicas: 2 });
+    const quota = addresser("v1", "resourcequotas")(shop.namespace, "full");
+    const hard = { pods: "1" };
+    await shop.create({
+      apiVersion: "v1",
+      kind: "ResourceQuota",
+      metadata: { name: "full" },
+      spec: { hard },
+    });
+    // No controller keeps its status here, and admission goes by the status.
+    await shop.admin.patch({ ...quota, subresource: "status" }, { status: { hard, used: hard } });
 
-  await shop.change("two");
+    await shop.change("two");
 
-  expect((await shop.event("ReplacementFailing", { timeout })).note).toContain("exceeded quota: full");
-  expect([await shop.messages(), pods.removed().length]).toEqual([["one"], 1]);
-});
+    expect((await shop.event(reason, { timeout: 2 * timeout })).note).toContain(says);
+    expect([await shop.messages(), pods.removed().length]).toEqual([["one"], 1]);
+  },
+);
 
 test("a DaemonSet goes on past a dead node, and names it", async ({ open }) => {
   const shop = await open();

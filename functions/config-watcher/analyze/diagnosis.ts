@@ -6,13 +6,15 @@ import type { Pod, Workload } from "../model.ts";
 import { kindOf } from "../workloads/kinds.ts";
 import { availableAt, isLive, isReady, isStranded } from "./availability.ts";
 import { type Event, namesOf, type Reason } from "./events.ts";
-import { availableIn, desiredIn, unrelatedUnready } from "./health.ts";
+import { availableIn, desiredIn, isSilentlyShort, unrelatedUnready } from "./health.ts";
 import { changeOf, type Group } from "./targets/groups.ts";
 
 // What is wrong with a workload's Pods, in words.
 
 /** On top of what its probes or grace period allow, for pulling an image or unmounting a volume. */
 const SLACK = 20 * SECOND;
+/** A controller takes milliseconds to create a Pod. */
+const TO_BE_CREATED = 10 * SECOND;
 
 /** Why its replacements are failing. A failure stands until one is available, even if the Pods have gone. */
 export function failureEvent(group: Group, now: number): Event | undefined {
@@ -70,6 +72,12 @@ export function stuckEvents(group: Group, now: number): Event[] {
         "WorkloadUnhealthy",
         `Pods of ${describe(workload)} that this restart does not touch are not Ready (${unready[0]?.trouble ?? "failing their probe"}): ${namesOf(unready, 3)}. They count against maxUnavailable. Mend or delete them to make room.`,
       ),
+    isSilentlyShort(group, now) &&
+      now >= refusedAt(group) &&
+      event(
+        "WorkloadUnhealthy",
+        `${describe(workload)} has ${pods.length} of ${desiredIn(group, now)} Pods, and has not created the rest. A ResourceQuota or an admission webhook may refuse them: see its FailedCreate Events with kubectl describe. The restart resumes when they exist.`,
+      ),
   ].filter((each) => each !== false);
 }
 
@@ -82,12 +90,17 @@ export function strandedEvents({ workload, pods }: Group, now: number): Event[] 
 }
 
 /** When one of the above could next become true by time alone. */
-export function nextDiagnosisAt({ workload, pods }: Group, now: number): number {
+export function nextDiagnosisAt(group: Group, now: number): number {
+  const { workload, pods } = group;
   const strandedAt = (pod: Pod): number | undefined => workload && kindOf(workload)?.strandedAt?.(pod);
   const times = pods
     .filter((pod) => !isReady(pod))
     .flatMap((pod) => [pod.startsBy + SLACK, overdueAt(pod), strandedAt(pod)]);
-  return soonestAfter(now, times);
+  return soonestAfter(now, [...times, refusedAt(group)]);
+}
+
+function refusedAt({ status }: Group): number {
+  return (status?.shortSince ?? Infinity) + TO_BE_CREATED;
 }
 
 function overdueAt({ deletion }: Pod): number {

@@ -1,7 +1,8 @@
 import { soonestAfter } from "../../platform/clock.ts";
 import type { Pod } from "../model.ts";
+import { kindOf } from "../workloads/kinds.ts";
 import { availableAt, desiredOf, isLive, isReady, isStarting, isStranded } from "./availability.ts";
-import { changeOf, type Group } from "./targets/groups.ts";
+import { changeOf, type Group, hasBegun } from "./targets/groups.ts";
 
 // How a workload is doing in its restart.
 
@@ -33,6 +34,13 @@ export function isWhole(group: Group, now: number): boolean {
 
 export function isHealthy(group: Group, now: number): boolean {
   return group.pods.filter(isReady).length >= desiredIn(group, now);
+}
+
+/** Whether a Pod is missing that its controller has no reason to hold back, and would not report as refused. */
+export function isSilentlyShort(group: Group, now: number): boolean {
+  const { workload, pods } = group;
+  if (!workload || !kindOf(workload)?.hidesRefusals || !hasBegun(group)) return false;
+  return pods.length < desiredIn(group, now) && pods.every((pod) => isLive(pod) && isReady(pod));
 }
 
 /** Whether one of its replacements has become available. */

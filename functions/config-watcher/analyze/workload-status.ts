@@ -1,6 +1,6 @@
 import type { WorkloadStatus } from "../state/wave-record.ts";
 import { type Event, identify, storedBlocker } from "./events.ts";
-import { availableIn, isBroken, isHealthy, isProven } from "./health.ts";
+import { availableIn, isBroken, isHealthy, isProven, isSilentlyShort } from "./health.ts";
 import { type GroupPlan, startsPods } from "./strategies/strategy.ts";
 import { changeOf, type Group, hasBegun } from "./targets/groups.ts";
 
@@ -39,6 +39,7 @@ export function nextStatus(group: Group, plan: GroupPlan, findings: Findings, no
     failedFor: findings.failing ? change : proven ? undefined : before?.failedFor,
     halted: findings.halted || undefined,
     rolledFor: plan.rolledFor,
+    shortSince: isSilentlyShort(group, now) ? (before?.shortSince ?? now) : undefined,
     noSurge: plan.noSurge ?? before?.noSurge,
     ...(!isSameNews && { reported, blockers: blockers.map(storedBlocker) }),
   };

@@ -29,6 +29,8 @@ const workloadStatus = v.looseObject({
   startedAt: v.optional(v.number()),
   finishedAt: v.optional(v.number()),
   availableBefore: v.optional(v.number()),
+  /** Since when its controller has lacked a Pod, with nothing to wait for. */
+  shortSince: v.optional(v.number()),
   /** It was unhealthy when it began, so its failures halt nothing. */
   wasUnhealthy: v.optional(v.boolean()),
   /** It was unhealthy, and went first because no healthy one could. */

@@ -30,5 +30,6 @@ export const daemonSet: WorkloadKind<V1DaemonSet> = {
     const isUnheardOf = !started && !trouble && readySince === undefined && unreadySince === Infinity;
     return isUnheardOf ? startsBy : Infinity;
   },
+  hidesRefusals: true,
   restartPatch: templatePatch,
 };

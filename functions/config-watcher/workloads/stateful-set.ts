@@ -22,6 +22,7 @@ export const statefulSet: WorkloadKind<V1StatefulSet> = {
   sticksOnBrokenPods: true,
   order: (a, b) => ordinalOf(b) - ordinalOf(a),
   isBelowPartition: ({ firstOrdinal }, pod) => ordinalOf(pod) < firstOrdinal,
+  hidesRefusals: true,
   restartPatch: templatePatch,
 };
 

@@ -36,6 +36,8 @@ export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
   strandedAt?(pod: Pod): number;
   /** Its rollout waits for ever on a Pod that is not Ready, even once a later template has fixed that. */
   sticksOnBrokenPods?: boolean;
+  /** Its status has no `ReplicaFailure` condition, so a Pod that admission refuses shows only by being missing. */
+  hidesRefusals?: boolean;
   /** Whether it has been asked to replace these Pods. If unset, the annotation in its template tells. */
   isRestarting?(spec: WorkloadSpec, stale: Pod[], now: number): boolean;
   /** The merge patch that makes its controller replace its Pods. Unset if there is none. */
