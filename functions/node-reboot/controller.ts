@@ -6,8 +6,8 @@ import { act, evictAll } from "./act.ts";
 import { analyze, analyzeDryRun, analyzeEvictions } from "./analyze/analyze.ts";
 import { event } from "./analyze/events.ts";
 import { wants } from "./analyze/marks.ts";
-import { CONTROLLER } from "./model.ts";
-import { observe } from "./observe.ts";
+import { CONTROLLER, type Node } from "./model.ts";
+import { type FleetReader, listFleet, observe } from "./observe.ts";
 import { rebootOf } from "./record.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { openRecord, whyUnreadable } from "./store.ts";
@@ -17,13 +17,18 @@ export const NODE: ResourceType = { apiVersion: "v1", kind: "Node", plural: "nod
 export const NODE_REBOOT: ControllerDefinition<Settings> = { readSettings, createController };
 
 function createController(settings: Settings): Controller {
+  // With 200 Nodes in line, a list for each would make every sweep read 40,000 Nodes.
+  let sweepsFleet: FleetReader | undefined;
   return {
     name: CONTROLLER,
     kinds: [NODE],
     wants,
-    reconcile: (context, request) => reconcile(context, request, settings),
-    // A Node that was deleted while nothing listened is in no list, and would keep its slot.
+    reconcile: (context, request) =>
+      reconcile(context, request, settings, request.cause === "sweep" ? sweepsFleet : undefined),
     async openLedger({ kubernetes }) {
+      let fleet: Promise<Node[]> | undefined;
+      sweepsFleet = () => (fleet ??= listFleet(kubernetes, settings));
+      // A Node that was deleted while nothing listened is in no list, and would keep its slot.
       const { record } = await openRecord(kubernetes, settings.stateNamespace);
       const names = new Set(record && [...record.reboots, ...record.backoffs].map(({ node }) => node));
       return { ...NO_LEDGER, recorded: [...names].map(refOf), miss: (ref, tasks) => tasks.visit(ref) };
@@ -32,17 +37,21 @@ function createController(settings: Settings): Controller {
 }
 
 async function reconcile(
-  { kubernetes, clock }: Context,
+  context: Context,
   request: Request,
   settings: Settings,
+  sharedFleet?: FleetReader,
 ): Promise<Result> {
+  const { kubernetes, clock } = context;
   const { name } = request.ref;
   const { record, save } = await openRecord(kubernetes, settings.stateNamespace);
   if (!record)
     return { outcome: "held", events: [event("RecordUnreadable", whyUnreadable(settings.stateNamespace))] };
 
-  const observed = await observe(kubernetes, name, record, settings, clock.now());
+  const observed = await observe(kubernetes, name, record, settings, clock.now(), sharedFleet);
   let decision = (settings.dryRun ? analyzeDryRun : analyze)(observed, settings, clock.now());
+  // A list that may be minutes old is good enough to wait on, but not to write on.
+  if (sharedFleet && decision.record) return reconcile(context, request, settings);
   if (decision.evict?.length) {
     // Evictions can be slow, and the source sends nothing else until it has its answer.
     decision = request.storeOnly

@@ -10,6 +10,8 @@ import { APP, type Node, type Observed, type Pod } from "./model.ts";
 import { type RebootRecord, rebootOf } from "./record.ts";
 import type { Settings } from "./settings.ts";
 
+export type FleetReader = () => Promise<Node[]>;
+
 /** Reads the Node, and of the two costly lists only what its step needs. `record` must have been read before. */
 export async function observe(
   kubernetes: Kubernetes,
@@ -17,6 +19,7 @@ export async function observe(
   record: RebootRecord,
   settings: Settings,
   now: number,
+  readFleet: FleetReader = () => listFleet(kubernetes, settings),
 ): Promise<Observed> {
   const stored = await kubernetes.get(nodes(undefined, name));
   const node = stored && toNode(stored);
@@ -32,15 +35,18 @@ export async function observe(
     (reboot?.step === "approved" && node && !showsApproval(node, reboot.agent)) ||
     (isInLine && settings.dryRun);
 
-  const counted = { labelSelector: formatSelector(settings.labels) || undefined };
   const onNode = { fieldSelector: `spec.nodeName=${name}` };
   return {
     name,
     record,
     node,
-    fleet: mayStart || freesSlot ? await listAs(kubernetes, nodes(), counted, toNode) : [],
+    fleet: mayStart || freesSlot ? await readFleet() : [],
     pods: needsPods ? await listAs(kubernetes, pods(), onNode, (pod) => toPod(pod, settings.namespace)) : [],
   };
+}
+
+export function listFleet(kubernetes: Kubernetes, { labels }: Settings): Promise<Node[]> {
+  return listAs(kubernetes, nodes(), { labelSelector: formatSelector(labels) || undefined }, toNode);
 }
 
 /** Page by page, since a Node's list of images alone can take 10 KiB. */

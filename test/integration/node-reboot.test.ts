@@ -5,7 +5,7 @@ import { leases, ofKind, pods } from "../../functions/platform/kubernetes/resour
 import { writeKubeconfig } from "../../tools/cluster/access.ts";
 import { NodePool, startRebootCluster } from "../../tools/cluster/node-pool.ts";
 import { setNodeState } from "../../tools/cluster/node.ts";
-import { isReady } from "../../tools/cluster/pod-status.ts";
+import { isReady, setPodState } from "../../tools/cluster/pod-status.ts";
 import { trackPods } from "../../tools/cluster/ready-tracker.ts";
 import { sendPing } from "../../tools/cluster/source.ts";
 import { startFaultProxy } from "../../tools/lab/fault-proxy.ts";
@@ -276,6 +276,56 @@ test("a Pod with no controller blocks a drain, which a cancel undoes and its del
   await rig.admin.delete(pods("bare", "debug"));
   await rig.rebooted(1);
   expect(rig.shutdowns()).toEqual([1, 0]);
+});
+
+test("a drain leaves mirror and finished Pods, waits for a detached one, and evicts our own last", async ({
+  open,
+}) => {
+  const rig = await open("kinds", [{}, {}]);
+  const owner = await rig.create({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "owner" } });
+  const ownerReferences = [
+    { apiVersion: "v1", kind: "ConfigMap", name: "owner", uid: owner.metadata.uid, controller: true },
+  ];
+  const create = (name, metadata) =>
+    rig.create({ ...barePod(name, "kinds-1"), metadata: { name, ...metadata } });
+  await create("app", { ownerReferences });
+  await create("own", { ownerReferences, labels: { "app.kubernetes.io/name": APP } });
+  await create("detached", { labels: { "k8spatterns.io/detached": "abc" } });
+  await create("mirror", { annotations: { "kubernetes.io/config.mirror": "abc" } });
+  const job = await create("finished", { annotations: { "stand-in.k8spatterns.io/ignore": "true" } });
+  await setPodState(rig.admin, job, "succeeded");
+  const left = async () => (await rig.admin.list(pods("kinds"))).map(({ metadata }) => metadata.name);
+  await rig.serve();
+  await rig.request(1);
+
+  await until("the wait for the detached Pod", async () =>
+    (await rig.reboots())[0]?.message?.includes("kinds/detached"),
+  );
+  await until("the app to end", async () => !(await left()).includes("app"));
+  expect(await left()).toEqual(["detached", "finished", "mirror", "own"]);
+  await rig.admin.delete(pods("kinds", "detached"));
+  await rig.rebooted(1);
+  expect(await left()).toEqual(["finished", "mirror"]);
+});
+
+test("a NotReady Node uses up the slot, and a sweep lists the Nodes once for all that wait", async ({
+  open,
+}) => {
+  const rig = await open("line", [{}, {}, {}, {}]);
+  await setNodeState(rig.admin, "line-4", { ready: false });
+  for (const number of [1, 2, 3]) await rig.request(number);
+  const proxy = await startFaultProxy(cluster.access);
+  rig.defer(proxy.stop);
+  const { url } = await rig.start({}, proxy.url);
+
+  await sendPing(url);
+  expect((await rig.event(3, "RebootBlocked")).note).toContain("use up every slot: line-4");
+  // The other is the sweep's own, of metadata.
+  expect(proxy.calls.filter(({ path }) => path.startsWith("/api/v1/nodes?"))).toHaveLength(2);
+
+  await setNodeState(rig.admin, "line-4", { ready: true });
+  await sendPing(url);
+  await rig.event(1, "DrainStarted");
 });
 
 test("a Node that never returns halts the run, even with a slot to spare, until it is repaired", async ({
