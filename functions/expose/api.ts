@@ -4,5 +4,5 @@ export { REASONS } from "./analyze/events.ts";
 export { type Intent, mentionsExpose, readIntent } from "./analyze/intent.ts";
 export { EXPOSE } from "./controller.ts";
 export { CONTROLLER, OWNER, SERVICE } from "./model.ts";
-export { routeKindOf } from "./routes/kinds.ts";
+export { ROUTE_KINDS, routeKindOf } from "./routes/kinds.ts";
 export { readSettings, type Settings } from "./settings.ts";

@@ -9,11 +9,12 @@ import { openRecord, whyUnreadable } from "./store.ts";
 
 // All that the command may use.
 
-export { agentsAsked, hasOurMarks, pausedBy } from "./analyze/marks.ts";
+export { agentsAsked, hasOurMarks, patchFor, pausedBy } from "./analyze/marks.ts";
 export { NODE, NODE_REBOOT } from "./controller.ts";
 export { APP, CONTROLLER, type Node, OUR_AGENT, REBOOT, REBOOTING } from "./model.ts";
 export { toNode } from "./observe.ts";
 export { readSettings, type Settings } from "./settings.ts";
+export { openRecord } from "./store.ts";
 
 export interface RebootStatus {
   node: string;
