@@ -6,7 +6,7 @@
 # List the components that you want in this order:
 #
 #   namespace: shop
-#   resources: [../knative]
+#   resources: [../knative] # and for the other controllers, ../knative/expose and ../knative/node-reboot
 #   components:
 #     - ../knative/components/secrets
 #     - ../knative/components/surge

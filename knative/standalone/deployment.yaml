@@ -4,15 +4,13 @@
 - { op: remove, path: /spec/template/metadata/annotations }
 - { op: remove, path: /spec/template/spec/containerConcurrency }
 - { op: add, path: /spec/replicas, value: 1 }
-# The second label keeps out the Pods of a Knative install that this one replaces.
-- op: add
-  path: /spec/selector
-  value:
-    matchLabels: { app.kubernetes.io/name: config-watcher, app.kubernetes.io/component: standalone }
+# The component label keeps out the Pods of a Knative install that this one replaces.
+- { op: add, path: /spec/selector, value: { matchLabels: { app.kubernetes.io/component: standalone } } }
+- { op: copy, from: /metadata/name, path: /spec/selector/matchLabels/app.kubernetes.io~1name }
 - { op: add, path: /spec/template/metadata/labels/app.kubernetes.io~1component, value: standalone }
-# The function never restarts its own Pods, and knows them by this label in both modes.
-- { op: add, path: /spec/template/metadata/labels/serving.knative.dev~1service, value: config-watcher }
-- { op: add, path: /spec/template/spec/containers/0/args, value: [--standalone] }
+# A function knows its own Pods by this label in both modes.
+- { op: copy, from: /metadata/name, path: /spec/template/metadata/labels/serving.knative.dev~1service }
+- { op: add, path: /spec/template/spec/containers/0/args/-, value: --standalone }
 - { op: add, path: /spec/template/spec/containers/0/ports, value: [{ name: http, containerPort: 8080 }] }
 - { op: add, path: /spec/template/spec/containers/0/readinessProbe/httpGet/port, value: http }
 - { op: add, path: /spec/template/spec/containers/0/livenessProbe/httpGet/port, value: http }

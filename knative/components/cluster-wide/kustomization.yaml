@@ -1,4 +1,5 @@
 # Watches every namespace. List it last, so that it also widens what the other components add.
+# It widens expose too, if the overlay lists that.
 #
 # The overlay must set `namespace:`, since `kubectl apply -n` is not enough: the subjects of a
 # ClusterRoleBinding have to name their namespace, and only kustomize can fill that in.
@@ -6,17 +7,15 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
-  - target: { group: serving.knative.dev, kind: Service, name: config-watcher }
+  - target: { group: serving.knative.dev, kind: Service, name: "config-watcher(-expose)?" }
     patch: |
       - op: add
         path: /spec/template/spec/containers/0/env/-
         value: { name: WATCH_NAMESPACE, value: "*" }
   - target:
-      {
-        group: sources.knative.dev,
-        kind: ApiServerSource,
-        labelSelector: app.kubernetes.io/name=config-watcher,
-      }
+      group: sources.knative.dev
+      kind: ApiServerSource
+      labelSelector: app.kubernetes.io/name in (config-watcher, config-watcher-expose)
     patch: |
       - op: add
         path: /spec/namespaceSelector

@@ -7,3 +7,10 @@ apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
   - rbac.yaml
+patches:
+  # If the overlay lists expose. `cluster-wide` has made this a ClusterRole.
+  - target: { kind: ClusterRole, name: config-watcher-expose }
+    patch: |
+      - op: add
+        path: /rules/-
+        value: { apiGroups: [""], resources: [namespaces], verbs: [list, watch] }
