@@ -1,4 +1,4 @@
-import { expect, inject, onTestFinished, test } from "vitest";
+import { beforeAll, expect, inject, onTestFinished, test } from "vitest";
 import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
 import { leases, ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
@@ -6,6 +6,7 @@ import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
 import { cliOf } from "../support/cli.ts";
 import { namespaceAdmin } from "../support/namespace-admin.ts";
+import { addIdleInstalls } from "../support/other-installs.ts";
 
 const access = inject("cluster");
 const admin = adminClient(access);
@@ -14,6 +15,8 @@ const deployments = ofKind<any>("apps/v1", "Deployment");
 const roles = ofKind<any>("rbac.authorization.k8s.io/v1", "Role");
 const madeBy = (home, address) =>
   admin.list(address, { labelSelector: `k8spatterns.io/install=${home.namespace}` });
+
+beforeAll(addIdleInstalls);
 
 test("every command finds a standalone install from a namespace that it watches", async () => {
   const [home, shop] = [await tenant(), await tenant()];

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { CONTROLLERS, DEFINITIONS } from "../../tools/cli/controllers.ts";
 import {
   flagsOf,
   forgottenFlags,
@@ -6,6 +7,7 @@ import {
   releaseOf,
   reuse,
 } from "../../tools/cli/install/choices.ts";
+import { envFor, RESERVED } from "../../tools/cli/install/env.ts";
 
 const wide = { switches: { "cluster-wide": true } };
 
@@ -52,6 +54,15 @@ test.for([
     given: { env: { B: "2" } },
     flags: "--env A=... --env B=...",
   },
+  {
+    name: "a controller that is turned off takes its settings with it",
+    present: {
+      switches: { expose: true, "node-reboot": true },
+      env: { EXPOSE_DOMAINS: "a", "expose:DRY_RUN": "true", DRAIN_TIMEOUT: "1h", LOG_LEVEL: "warn" },
+    },
+    given: { switches: { expose: false } },
+    flags: "--node-reboot --env DRAIN_TIMEOUT=... --env LOG_LEVEL=...",
+  },
 ])("--reuse: $name", ({ present, given, flags }) => {
   expect(flagsOf(reuse({ switches: {}, ...present }, { switches: {}, ...given })).join(" ")).toBe(flags);
 });
@@ -85,6 +96,45 @@ test.for([
   { choices: { switches: { standalone: true, broker: true } }, problem: "A Broker needs Knative" },
   { choices: { switches: { standalone: true }, minScale: 0 }, problem: "--min-scale of 1 or more" },
   { choices: { switches: {}, watch: ["a"], namespaceSelector: "b" }, problem: "Give one of them" },
+  { choices: { switches: {}, env: { EXPOSE_DOMAINS: "example.com" } }, problem: "Add --expose" },
+  { choices: { switches: {}, env: { "node-reboot:DRY_RUN": "true" } }, problem: "Add --node-reboot" },
+  { choices: { switches: {}, env: { "reboot:DRY_RUN": "true" } }, problem: 'no controller "reboot"' },
+  { choices: { switches: { expose: true }, env: { "expose:WATCH_NAMESPACE": "*" } }, problem: "Use --watch" },
+  {
+    choices: { switches: { expose: true }, env: { "expose:DRAIN_TIMEOUT": "1h" } },
+    problem: "does not read it",
+  },
+  {
+    choices: { switches: { "node-reboot": true }, env: { DRAIN_TIMEOUT: "0s" } },
+    problem: "DRAIN_TIMEOUT is invalid",
+  },
 ])("install refuses flags that clash: $problem", ({ choices, problem }) => {
   expect(() => releaseOf(choices, "ops")).toThrow(problem);
+});
+
+test("--env gives a controller what it reads, but for another's selector and address", () => {
+  const readBy = (controller) => {
+    const asked: string[] = [];
+    DEFINITIONS[controller].readSettings(
+      new Proxy({}, { get: (_, name: string) => void asked.push(name) }),
+      "ops",
+    );
+    return asked.filter((name) => !RESERVED.has(name));
+  };
+  const all = Object.fromEntries(CONTROLLERS.flatMap(readBy).map((name) => [name, "set"]));
+  for (const controller of CONTROLLERS) {
+    const withheld = controller === "config-watcher" ? [] : ["WATCH_LABELS", "SELF_URL"];
+    expect(new Set(Object.keys(envFor(controller, all)))).toEqual(
+      new Set(readBy(controller).filter((name) => !withheld.includes(name))),
+    );
+  }
+});
+
+test("a setting that names its controller wins there, in either order", () => {
+  const entries = [
+    ["node-reboot:DRY_RUN", "true"],
+    ["DRY_RUN", "false"],
+  ];
+  for (const env of [entries, entries.toReversed()].map(Object.fromEntries))
+    expect(CONTROLLERS.map((name) => envFor(name, env).DRY_RUN)).toEqual(["false", "false", "true"]);
 });

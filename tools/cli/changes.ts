@@ -30,7 +30,9 @@ export function changesIn({ lastChange, history = [] }: ObjectRecord): PastChang
 
 /** The same, from an object's Events. The newest that tells of a change knows most about it. */
 export function changesTold(events: ToldEvent[]): PastChange[] {
-  const told: PastChange[] = events.toReversed().flatMap(({ status }) => (status?.lastChange ? [status.lastChange] : []));
+  const told: PastChange[] = events
+    .toReversed()
+    .flatMap(({ status }) => (status?.lastChange ? [status.lastChange] : []));
   const changes = [...new Map(told.map((change) => [change.at, change])).values()].sort(
     (a, b) => b.at - a.at,
   );

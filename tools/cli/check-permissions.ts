@@ -1,7 +1,10 @@
 import { CONTROLLER, STRATEGIES } from "../../functions/config-watcher/api.ts";
+import { ROUTE_KINDS, readSettings as readExposeSettings, routeKindOf } from "../../functions/expose/api.ts";
 import { listOf } from "../../functions/platform/phrases.ts";
-import { failed, type Finding, ok, reinstall, type StrategyUses } from "./checks.ts";
-import { argoRollouts, withoutArgoRules } from "./install/argo.ts";
+import { type AddOnInstall, failed, type Finding, ok, reinstall, type StrategyUses } from "./checks.ts";
+import { controllerOf, DEFINITIONS, objectNameOf } from "./controllers.ts";
+import type { Manifest } from "./install/manifests.ts";
+import { ARGO_ROLLOUT, probeKind, withoutRulesFor } from "./install/optional-kinds.ts";
 import { renderShape } from "./install/release.ts";
 import type { Installation } from "./installation.ts";
 import { describePermission, isGranted, type Permission, permissionsOf } from "./permissions.ts";
@@ -10,7 +13,7 @@ export async function checkPermissions(
   installation: Installation,
   annotated: StrategyUses,
 ): Promise<Finding[]> {
-  const { kubernetes, home, settings, watchesSecrets } = installation;
+  const { settings, watchesSecrets } = installation;
   const uses = new Map(annotated);
   if (settings.restartStrategy)
     uses.set(settings.restartStrategy, `RESTART_STRATEGY=${settings.restartStrategy}`);
@@ -30,16 +33,9 @@ export async function checkPermissions(
     ]),
   ];
   const needed = await permissionsFor(installation, components);
-  const granted = await Promise.all(needed.map((permission) => isGranted(kubernetes, home, permission)));
-  const denied = needed.filter((_permission, index) => !granted[index]);
-  if (denied.length === 0)
-    return [ok(`All ${needed.length} that the function and its sources need are granted.`)];
+  const denied = await deniedOf(installation, needed);
+  if (denied.length === 0) return allGranted(needed);
 
-  const missing = new Map<string, string[]>();
-  for (const { account, attributes } of denied) {
-    const who = `${attributes.namespace ? `In namespace ${attributes.namespace}` : "Across the cluster"}, the account ${account}`;
-    missing.set(who, [...(missing.get(who) ?? []), describePermission(attributes)]);
-  }
   const causes: string[] = [];
   for (const { component, use } of needs) {
     const others = await permissionsFor(
@@ -50,28 +46,73 @@ export async function checkPermissions(
     if (denied.some((permission) => !theirs.has(JSON.stringify(permission))))
       causes.push(`${use} needs the ${component} component. `);
   }
-  const fix = `${causes.join("")}${reinstall(installation, components)}, or add the rules to the account's Role.`;
+  return describeDenied(denied, `${causes.join("")}${reinstall(installation, components)}`);
+}
+
+export async function checkAddOnPermissions(install: AddOnInstall): Promise<Finding[]> {
+  const { home, addOn, environment } = install;
+  const { scope, stateNamespace } = DEFINITIONS[addOn].readSettings(environment, home);
+  const components = [addOn, ...(scope.everywhere ? ["cluster-wide"] : []), ...modesOf(install)];
+  const shape = await renderShape({ home, components, watch: scope.named });
+  const inUse = addOn === "expose" && routeKindOf(readExposeSettings(environment, home));
+  const unused = Object.values(ROUTE_KINDS).flatMap((kind) => (kind === inUse ? [] : kind.type));
+  const own = shape.filter((manifest) => controllerOf(manifest) === addOn);
+  const needed = asInstalled(withoutRulesFor(own, unused), install, objectNameOf(addOn), stateNamespace);
+  const denied = await deniedOf(install, needed);
+  return denied.length === 0 ? allGranted(needed) : describeDenied(denied, reinstall(install));
+}
+
+async function deniedOf(
+  { kubernetes, home }: Pick<Installation, "kubernetes" | "home">,
+  needed: Permission[],
+): Promise<Permission[]> {
+  const granted = await Promise.all(needed.map((permission) => isGranted(kubernetes, home, permission)));
+  return needed.filter((_permission, index) => !granted[index]);
+}
+
+function allGranted({ length }: Permission[]): Finding[] {
+  return [ok(`All ${length} that the function and its sources need are granted.`)];
+}
+
+function describeDenied(denied: Permission[], remedy: string): Finding[] {
+  const missing = new Map<string, string[]>();
+  for (const { account, attributes } of denied) {
+    const who = `${attributes.namespace ? `In namespace ${attributes.namespace}` : "Across the cluster"}, the account ${account}`;
+    missing.set(who, [...(missing.get(who) ?? []), describePermission(attributes)]);
+  }
+  const fix = `${remedy}, or add the rules to the account's Role.`;
   return [...missing].map(([who, what]) => failed(`${who} may not ${listOf(what, 30)}.`, fix));
 }
 
-async function permissionsFor(
-  { kubernetes, home, settings, service, environment }: Installation,
-  components: string[],
-): Promise<Permission[]> {
-  const functionAccount = service?.spec?.template?.spec?.serviceAccountName ?? CONTROLLER;
-  const modes = [
+async function permissionsFor(installation: Installation, components: string[]): Promise<Permission[]> {
+  const { kubernetes, home, settings } = installation;
+  const shape = await renderShape({
+    home,
+    components: [...components, ...modesOf(installation)],
+    watch: settings.scope.named,
+  });
+  const hasArgo = (await probeKind(kubernetes, ARGO_ROLLOUT, home)) === "served";
+  const manifests = withoutRulesFor(shape, hasArgo ? [] : [ARGO_ROLLOUT]);
+  return asInstalled(manifests, installation, CONTROLLER, settings.stateNamespace);
+}
+
+function modesOf({ environment, service }: Pick<Installation, "environment" | "service">): string[] {
+  return [
     ...(environment.WATCH_NAMESPACE_SELECTOR ? ["namespace-selector"] : []),
     ...(service?.kind === "Deployment" ? ["standalone"] : []),
   ];
-  const shape = await renderShape({
-    home,
-    components: [...components, ...modes],
-    watch: settings.scope.named,
-  });
-  const hasArgo = (await argoRollouts(kubernetes, home)) === "served";
-  return permissionsOf(hasArgo ? shape : withoutArgoRules(shape)).map(({ account, attributes }) => ({
-    account: account === CONTROLLER ? functionAccount : account,
-    attributes:
-      attributes.resource === "leases" ? { ...attributes, namespace: settings.stateNamespace } : attributes,
+}
+
+/** An overlay may have given the function another account, or another namespace for its Leases. */
+function asInstalled(
+  manifests: Manifest[],
+  { service }: Pick<Installation, "service">,
+  shipped: string,
+  stateNamespace: string,
+): Permission[] {
+  const functionAccount = service?.spec?.template?.spec?.serviceAccountName ?? shipped;
+  return permissionsOf(manifests).map(({ account, attributes }) => ({
+    account: account === shipped ? functionAccount : account,
+    attributes: attributes.resource === "leases" ? { ...attributes, namespace: stateNamespace } : attributes,
   }));
 }

@@ -16,6 +16,7 @@ import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { addressOf, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../functions/platform/phrases.ts";
 import { checkAnnotated } from "./check-annotated.ts";
+import type { AddOn } from "./controllers.ts";
 import {
   knative,
   type KnativeKind,
@@ -25,7 +26,7 @@ import {
   whyNotReady,
 } from "./install/knative.ts";
 import { INSTALL_LABEL } from "./install/release.ts";
-import { helmRelease, whyNotRunning } from "./install/runner.ts";
+import { helmRelease, type Runner, whyNotRunning } from "./install/runner.ts";
 import type { Installation } from "./installation.ts";
 import { objectsInScope, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
@@ -33,6 +34,14 @@ import { ago } from "./output.ts";
 
 export type Finding =
   { result: "ok"; message: string } | { result: "warning" | "failed"; message: string; fix: string };
+
+export type Check = () => Finding[] | Promise<Finding[]>;
+
+/** expose or node-reboot, as it is installed. */
+export interface AddOnInstall extends Pick<Installation, "kubernetes" | "home" | "environment"> {
+  addOn: AddOn;
+  service: Runner;
+}
 
 /** Each strategy that is asked for, with one of the places that ask for it. */
 export type StrategyUses = Map<NonNullable<Rules["restartStrategy"]>, string>;
@@ -45,13 +54,20 @@ export const failed = (message: string, fix: string): Finding => ({ result: "fai
 export const warning = (message: string, fix: string): Finding => ({ result: "warning", message, fix });
 
 export function checkService({ service, home }: Installation): Finding[] {
-  if (service) return [readiness(service.kind, service, whyNotRunning(service))];
+  if (service) return checkRunner(service);
   const fix = "Run config-watcher install, or name the install's namespace with --state-namespace.";
   return [failed(`There is no Knative Service or Deployment ${CONTROLLER} in namespace ${home}.`, fix)];
 }
 
+export function checkRunner(runner: Runner): Finding[] {
+  return [readiness(runner.kind, runner, whyNotRunning(runner))];
+}
+
 /** How to apply the install again, with these components as well. */
-export function reinstall({ service, home }: Installation, components: string[] = []): string {
+export function reinstall(
+  { service, home }: Pick<Installation, "service" | "home">,
+  components: string[] = [],
+): string {
   const helm = service && helmRelease(service);
   if (helm)
     return `Run helm upgrade ${helm} -n ${home}${components.length > 0 ? ` with ${components.join(", ")} turned on` : ""}`;
@@ -73,6 +89,14 @@ export async function checkSources(installation: Installation): Promise<Finding[
   if (watchesSecrets) needed.push(["ApiServerSource", `${CONTROLLER}-secrets`]);
   if (sources.some(({ spec }) => spec?.sink?.ref?.kind === "Broker"))
     needed.push(["Broker", CONTROLLER], ["Trigger", CONTROLLER]);
+  return checkKnativeObjects(installation, needed);
+}
+
+export function checkKnativeObjects(
+  installation: Pick<Installation, "kubernetes" | "service" | "home">,
+  needed: [KnativeKind, string][],
+): Promise<Finding[]> {
+  const { kubernetes, home } = installation;
   return Promise.all(
     needed.map(async ([kind, name]) => {
       const object = await kubernetes.get(knative(kind)(home, name));

@@ -25,7 +25,11 @@ export function objectNameOf(controller: ControllerName): string {
 }
 
 /** Whose object this is. */
-export function controllerOf({ metadata }: { metadata: { labels?: Record<string, string> } }): ControllerName {
+export function controllerOf({
+  metadata,
+}: {
+  metadata: { labels?: Record<string, string> };
+}): ControllerName {
   const label = metadata.labels?.["app.kubernetes.io/name"];
   return ADD_ONS.find((each) => objectNameOf(each) === label) ?? "config-watcher";
 }

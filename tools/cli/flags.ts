@@ -51,7 +51,7 @@ export function labelSelector(text: string): string {
 }
 
 export function variables(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, name, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];
+  const [, name, value] = /^((?:[A-Za-z-]+:)?[A-Za-z_]\w*)=(.*)$/s.exec(text) ?? [];
   if (name === undefined || value === undefined) throw new InvalidArgumentError("Write NAME=VALUE.");
   return { ...earlier, [name]: value };
 }

@@ -22,11 +22,13 @@ export function roleOf(
 }
 
 export function grantsOf({ rules = [], metadata: { namespace } }: Manifest): Attributes[] {
-  return rules.flatMap(({ apiGroups = [], resources = [], verbs }) =>
+  return rules.flatMap(({ apiGroups = [], resources = [], resourceNames = [undefined], verbs }) =>
     apiGroups.flatMap((group) =>
       resources.flatMap((path) => {
         const [resource, subresource] = path.split("/");
-        return verbs.map((verb) => ({ namespace, verb, group, resource, subresource }));
+        return resourceNames.flatMap((name) =>
+          verbs.map((verb) => ({ namespace, verb, group, resource, subresource, name })),
+        );
       }),
     ),
   );

@@ -15,6 +15,7 @@ import { serve } from "./commands/serve.ts";
 import { status } from "./commands/status.ts";
 import { uninstall } from "./commands/uninstall.ts";
 import { why } from "./commands/why.ts";
+import { CONTROLLERS } from "./controllers.ts";
 import type { ExitCode } from "./exit.ts";
 import { NODE_IMAGE } from "./install/bundle.ts";
 import { type Switch, SWITCHES } from "./install/manifests.ts";
@@ -30,7 +31,11 @@ const SWITCH_HELP: Record<Switch, string> = {
   broker: "send events through a Broker, which retries for longer",
   "cluster-wide": "watch every namespace but kube-* and knative-*",
   standalone: "run as a plain Deployment, on a cluster without Knative",
+  expose: "add the controller that gives annotated Services an Ingress or HTTPRoute",
+  "node-reboot": "add the controller that drains and reboots annotated Nodes; grants rights to all Nodes",
 };
+
+const ABANDON_HELP = "remove node-reboot even in the middle of a reboot, which leaves that Node cordoned";
 
 const EXIT_HELP = `
 Exit codes:
@@ -104,7 +109,7 @@ export function createProgram(): Command {
 
   command(
     "status [names...]",
-    "Show each watched object's last change, progress and blockers",
+    "Show each watched object's last change, progress and blockers, and the reboots in progress",
     (self) => status(self.args, self.optsWithGlobals()),
     "config-watcher status -A",
     "kubectl apply -f config.yaml && config-watcher status webapp-config --wait --timeout 5m",
@@ -226,6 +231,7 @@ export function createProgram(): Command {
     "config-watcher install -n shop",
     "config-watcher install -n ops --watch shop,billing --secrets --rollout",
     "config-watcher install -n ops --standalone --namespace-selector restarts=on",
+    "config-watcher install -n ops --reuse --expose --env EXPOSE_DOMAINS=apps.example.com",
     "config-watcher install -n ops --reuse --surge --no-broker --dry-run",
     "config-watcher install -n ops --cluster-wide --print > config-watcher.yaml",
   );
@@ -253,9 +259,14 @@ export function createProgram(): Command {
         .argParser(flags.nonEmpty)
         .conflicts("image"),
     )
-    .option("--env <name=value>", "a setting of the function; repeatable", flags.variables)
+    .option(
+      "--env <name=value>",
+      "a setting, or with expose:NAME and the like one controller's; repeatable",
+      flags.variables,
+    )
     .option("--reuse", "start from the present install's flags; --no-surge and the like turn one off")
     .option("--dry-run", "check the cluster and your rights, and list what would be applied and pruned")
+    .option("--abandon-reboots", ABANDON_HELP)
     .option("-y, --yes", "prune without asking or warning")
     .addOption(
       new Option("--print", "print the manifests, and contact no cluster").conflicts(["reuse", "dryRun"]),
@@ -273,14 +284,20 @@ export function createProgram(): Command {
     "Remove the install and its Leases, and list unfinished restarts",
     (self) => uninstall(self.optsWithGlobals()),
     "config-watcher uninstall -n shop",
-  );
+  ).option("--abandon-reboots", ABANDON_HELP);
 
   command(
     "serve",
     "Run the function, with its settings from the environment",
     (self) => serve(self.optsWithGlobals()),
     "config-watcher serve -n shop --host 127.0.0.1 --port 8080",
+    "config-watcher serve -n shop --host 127.0.0.1 --controller expose --standalone",
   )
+    .addOption(
+      new Option("--controller <name>", "the controller to run")
+        .choices(CONTROLLERS)
+        .default("config-watcher"),
+    )
     .addOption(flags.allNamespacesFlag("watch every namespace"))
     .option("--standalone", "watch and sweep by itself, without Knative's sources")
     .option("--port <port>", "the port (default: $PORT, else 8080)", flags.nonEmpty)

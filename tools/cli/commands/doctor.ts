@@ -1,7 +1,9 @@
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { addOnChecks } from "../check-add-ons.ts";
 import { checkDetached } from "../check-detached.ts";
 import { checkPermissions } from "../check-permissions.ts";
 import {
+  type Check,
   checkAnnotations,
   checkPause,
   checkSelfCall,
@@ -13,20 +15,22 @@ import {
   ok,
   type StrategyUses,
 } from "../checks.ts";
+import { controllerOf } from "../controllers.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { missingKnative } from "../install/knative.ts";
-import { findInstallation, withSecrets } from "../installation.ts";
+import { findAddOns } from "../install/runner.ts";
+import { findInstallation, type Installation, withSecrets } from "../installation.ts";
 import type { Options } from "../options.ts";
 import { printData, printTable, say } from "../output.ts";
 
 const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
 
 export async function doctor(options: Options): Promise<ExitCode> {
-  let installation = await findInstallation(options);
-  const { kubernetes, state, home } = installation;
+  const installation = await findInstallation(options);
+  const { kubernetes, home, namespace } = installation;
   const checks: (Finding & { check: string })[] = [];
   /** A check that cannot be made fails, since nothing is known, and the others still run. */
-  async function run(check: string, work: () => Finding[] | Promise<Finding[]>): Promise<void> {
+  async function run(check: string, work: Check): Promise<void> {
     try {
       checks.push(...(await work()).map((finding) => ({ check, ...finding })));
     } catch (error) {
@@ -37,6 +41,31 @@ export async function doctor(options: Options): Promise<ExitCode> {
     }
   }
 
+  // Either can be applied by itself, in a namespace that has no config-watcher.
+  const places = [...new Set([home, options.stateNamespace ?? namespace])];
+  const addOns = (await Promise.all(places.map((place) => findAddOns(kubernetes, place)))).flat();
+  if (installation.found || addOns.length === 0) await checkWatcher(installation, run);
+  for (const runner of addOns)
+    for (const check of addOnChecks(kubernetes, runner)) await run(controllerOf(runner), check);
+
+  if (options.output) printData(options.output, { namespace: home, checks });
+  else {
+    say({ text: `The install in namespace ${home}`, colour: "bold" });
+    const rows = checks.flatMap((each) => [
+      [each.check, { text: each.result, colour: COLOURS[each.result] }, each.message],
+      ...("fix" in each ? [["", "", `Fix: ${each.fix}`]] : []),
+    ]);
+    printTable(["CHECK", "RESULT", "DETAIL"], rows);
+  }
+  return checks.some(({ result }) => result === "failed") ? EXIT.attention : EXIT.ok;
+}
+
+async function checkWatcher(
+  found: Installation,
+  run: (check: string, work: Check) => Promise<void>,
+): Promise<void> {
+  let installation = found;
+  const { kubernetes, state, home } = installation;
   const isStandalone = installation.service?.kind === "Deployment";
   let hasKnative = !isStandalone;
   if (!isStandalone) {
@@ -67,15 +96,4 @@ export async function doctor(options: Options): Promise<ExitCode> {
   // Only Knative stops an instance that has no request in flight.
   if (!isStandalone) await run("selfCall", async () => checkSelfCall(await install));
   await run("pause", async () => checkPause(await install));
-
-  if (options.output) printData(options.output, { namespace: home, checks });
-  else {
-    say({ text: `The install in namespace ${home}`, colour: "bold" });
-    const rows = checks.flatMap((each) => [
-      [each.check, { text: each.result, colour: COLOURS[each.result] }, each.message],
-      ...("fix" in each ? [["", "", `Fix: ${each.fix}`]] : []),
-    ]);
-    printTable(["CHECK", "RESULT", "DETAIL"], rows);
-  }
-  return checks.some(({ result }) => result === "failed") ? EXIT.attention : EXIT.ok;
 }

@@ -6,7 +6,11 @@ import {
   contextOf,
   type Settings,
 } from "../../../functions/config-watcher/api.ts";
-import { type ControllerApp, type ControllerDefinition, createApp } from "../../../functions/platform/controller/app.ts";
+import {
+  type ControllerApp,
+  type ControllerDefinition,
+  createApp,
+} from "../../../functions/platform/controller/app.ts";
 import type { Environment, RuntimeSettings } from "../../../functions/platform/controller/settings.ts";
 import { closeOnSignal, listen, type Serving } from "../../../functions/platform/http/server.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
@@ -26,7 +30,8 @@ export interface ServeOptions extends Options {
 
 const SERVERS: Record<ControllerName, (options: ServeOptions) => Promise<Serving>> = {
   "config-watcher": async (options) => run(await createFunction(options, process.env), options),
-  expose: async (options) => listenAs(options, await createWithFlags(DEFINITIONS.expose, options, process.env)),
+  expose: async (options) =>
+    listenAs(options, await createWithFlags(DEFINITIONS.expose, options, process.env)),
   "node-reboot": async (options) =>
     listenAs(options, await createWithFlags(DEFINITIONS["node-reboot"], options, process.env)),
 };
@@ -38,7 +43,10 @@ export async function serve(options: ServeOptions): Promise<ExitCode> {
   return EXIT.ok;
 }
 
-export function createFunction(options: ServeOptions, environment: Environment): Promise<ControllerApp<Settings>> {
+export function createFunction(
+  options: ServeOptions,
+  environment: Environment,
+): Promise<ControllerApp<Settings>> {
   return createWithFlags({ ...CONFIG_WATCHER, readSettings }, options, environment);
 }
 

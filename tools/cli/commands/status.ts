@@ -10,6 +10,7 @@ import { type ObjectStatus, readStatus, readStatuses } from "../object-status.ts
 import { formatName, type Options, parseName } from "../options.ts";
 import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
 import { describeScope, toPauseRow } from "../pauses.ts";
+import { printReboots, readReboots, toRebootRow } from "../reboots.ts";
 import { isCancelled, type Waited, waitFor } from "../status-wait.ts";
 
 export interface StatusOptions extends Options {
@@ -51,6 +52,7 @@ export async function status(names: string[], options: StatusOptions): Promise<E
   const isShown = ({ only }: PauseInForce): boolean =>
     options.allNamespaces === true || home === namespace || (only ?? namespace) === namespace;
   const pauses = install ? pausesIn(install, Date.now()).filter(isShown) : [];
+  const reboots = isChosen ? [] : await readReboots(installation);
   if (options.output) {
     const pausedAt = timestamp(pauses.find(({ only }) => only === undefined)?.at);
     const about = install && {
@@ -59,8 +61,17 @@ export async function status(names: string[], options: StatusOptions): Promise<E
       pauses: pauses.map(toPauseRow),
       lastSweepAt: timestamp(install.lastSweep?.finishedAt),
     };
-    printData(options.output, { source: read === fromEvents ? "events" : "records", install: about, items });
-  } else print(items, options.allNamespaces ? undefined : namespace);
+    printData(options.output, {
+      source: read === fromEvents ? "events" : "records",
+      install: about,
+      items,
+      reboots: reboots.length > 0 ? reboots.map(toRebootRow) : undefined,
+    });
+  } else {
+    print(items, options.allNamespaces ? undefined : namespace);
+    if (reboots.length > 0 && items.length > 0) say();
+    if (reboots.length > 0) printReboots(reboots);
+  }
   for (const pause of pauses)
     warn(
       `${describeScope(pause)} is paused ${describePause(pause)}, and restarts nothing. Run config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}.`,

@@ -3,18 +3,22 @@ import { parseRecord, StateStore } from "../../../functions/config-watcher/api.t
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { leases, secrets } from "../../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../../functions/platform/phrases.ts";
+import { ADD_ONS, controllerOf } from "../controllers.ts";
 import { EXIT, type ExitCode } from "../exit.ts";
 import { KEY_SECRET } from "../install/key.ts";
 import { findOwned } from "../install/owned.ts";
 import { pruneAndReattach, reattachIn } from "../install/prune.ts";
 import { INSTALL_LABEL } from "../install/release.ts";
-import { findRunner, helmRelease } from "../install/runner.ts";
+import { addOnsAmong, checkNoReboots, clearAfter } from "../install/remove-add-ons.ts";
+import { findAddOns, findRunner, helmRelease } from "../install/runner.ts";
 import { scopeOf } from "../installation.ts";
 import { connectionOf, formatName, type Options } from "../options.ts";
 import { printTable, say } from "../output.ts";
 
 /** It acts on the namespace that is named, and never searches for an install to remove. */
-export async function uninstall(options: Options): Promise<ExitCode> {
+export async function uninstall(
+  options: Options & { abandonReboots?: boolean | undefined },
+): Promise<ExitCode> {
   const connection = connectionOf(options);
   const kubernetes = Kubernetes.connect(connection);
   const home = options.stateNamespace ?? options.namespace ?? connection.namespace;
@@ -32,10 +36,21 @@ export async function uninstall(options: Options): Promise<ExitCode> {
   }
   const scope = scopeOf(runner, home);
   const owned = await findOwned(kubernetes, home, scope);
+  if (addOnsAmong(owned).includes("node-reboot") && !options.abandonReboots)
+    await checkNoReboots(kubernetes, home);
   const key = await kubernetes.get(secrets(home, KEY_SECRET));
   if (key?.metadata.labels?.[INSTALL_LABEL] === home)
     owned.push({ kind: "Secret", namespace: home, name: KEY_SECRET, address: secrets(home, KEY_SECRET) });
   await pruneAndReattach(kubernetes, home, owned, { verb: "deleted", scope, stillSurges: () => false });
+  // One that another tool applied goes on running, and keeps its Leases.
+  const running = (await findAddOns(kubernetes, home))
+    .filter(({ metadata }) => metadata.labels?.[INSTALL_LABEL] !== home)
+    .map(controllerOf);
+  const cleared = await clearAfter(
+    kubernetes,
+    home,
+    ADD_ONS.filter((addOn) => !running.includes(addOn)),
+  );
 
   // The function has lost its rights by now, so an instance that is still draining cannot write them again.
   const names: string[] = [];
@@ -53,7 +68,7 @@ export async function uninstall(options: Options): Promise<ExitCode> {
         `${restart.remaining}/${restart.total}`,
       ]);
   }
-  if (owned.length + names.length === 0) {
+  if (owned.length + names.length + cleared === 0) {
     say(`Namespace ${home} holds nothing of config-watcher's. If it runs in another, name that with -n.`);
     return EXIT.ok;
   }

@@ -4,6 +4,7 @@ import path from "node:path";
 import { brotliCompressSync, constants } from "node:zlib";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import type { Stored, Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import { type ControllerName, CONTROLLERS, objectNameOf } from "../controllers.ts";
 import { PACKAGE_ROOT } from "../package.ts";
 import type { KnativeObject } from "./knative.ts";
 import type { Manifest } from "./manifests.ts";
@@ -26,7 +27,7 @@ const KEEP = {
  * Whoever may edit ConfigMaps can replace this one, but the hash is in the Service, which they may not edit.
  * The bytes are read once, so what is checked is what runs. Kubernetes would expand `$(` in a command.
  */
-const LOADER = `const [file, folder, expected] = process.argv.slice(1);
+const LOADER = `const [file, folder, expected] = process.argv.splice(1, 3, "serve.cjs");
 const fs = require("node:fs");
 const packed = fs.readFileSync(file);
 if (require("node:crypto").createHash("sha256").update(packed).digest("hex") !== expected) {
@@ -38,13 +39,14 @@ for (const [name, text] of Object.entries(files)) fs.writeFileSync(folder + "/" 
 require(folder + "/serve.cjs");
 `;
 
-/** The server's files, compressed. */
-function packBundle(): Buffer {
+/** The server's files but for the other controllers', compressed. */
+function packBundle(controller: ControllerName): Buffer {
   const folder = path.join(PACKAGE_ROOT, "dist", "server");
   if (!existsSync(path.join(folder, "serve.cjs")))
     throw new Error("The server is not built. Run npm run build.");
+  const others = CONTROLLERS.filter((each) => each !== controller).map((each) => `${each}.cjs`);
   const names = readdirSync(folder)
-    .filter((name) => name.endsWith(".cjs"))
+    .filter((name) => name.endsWith(".cjs") && !others.includes(name))
     .sort();
   const files = Object.fromEntries(
     names.map((name) => [name, readFileSync(path.join(folder, name), "utf8")]),
@@ -58,18 +60,20 @@ function packBundle(): Buffer {
   return packed;
 }
 
-/** The ConfigMap that holds the bundle, and a function that makes a Pod run it on a stock Node image. */
+/** The ConfigMap that holds a controller's bundle, and a function that makes a Pod run it on a stock Node image. */
 export function bundleFor(
+  controller: ControllerName,
   namespace: string,
   image: string,
 ): { configMap: Manifest; runIn: (pod: Wire<V1PodSpec>) => void } {
-  const packed = packBundle();
+  const packed = packBundle(controller);
   const hash = createHash("sha256").update(packed).digest("hex");
-  const name = `config-watcher-bundle-${hash.slice(0, 16)}`;
+  const owner = objectNameOf(controller);
+  const name = `${owner}-bundle-${hash.slice(0, 16)}`;
   const configMap = {
     apiVersion: "v1",
     kind: "ConfigMap",
-    metadata: { name, namespace, labels: { "app.kubernetes.io/name": "config-watcher" }, annotations: KEEP },
+    metadata: { name, namespace, labels: { "app.kubernetes.io/name": owner }, annotations: KEEP },
     immutable: true,
     binaryData: { [FILE]: packed.toString("base64") },
   };
@@ -79,6 +83,11 @@ export function bundleFor(
 /** The name of the ConfigMap that it runs from, unless it runs an image. */
 export function bundleOf({ spec }: Pick<Stored<KnativeObject>, "spec">): string | undefined {
   return spec?.template?.spec?.volumes?.find(({ name }) => name === "packed")?.configMap?.name;
+}
+
+/** Whether a ConfigMap of this name holds a bundle of the runner's controller, of any release. */
+export function isBundleFor({ metadata }: Stored<KnativeObject>, name: string): boolean {
+  return name.startsWith(`${metadata.name}-bundle-`);
 }
 
 function runFromBundle(

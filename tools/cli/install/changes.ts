@@ -1,14 +1,22 @@
+import { readSettings, ROUTE_KINDS } from "../../../functions/expose/api.ts";
 import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
 import { namespaces } from "../../../functions/platform/kubernetes/namespaces.ts";
-import { configMaps, leases, secrets } from "../../../functions/platform/kubernetes/resources.ts";
+import {
+  configMaps,
+  leases,
+  type ResourceType,
+  secrets,
+} from "../../../functions/platform/kubernetes/resources.ts";
+import { checkOnlyOne } from "../check-node-reboot.ts";
 import type { Attributes } from "../permissions.ts";
-import { argoRollouts, withoutArgoRules } from "./argo.ts";
-import { bundleOf } from "./bundle.ts";
+import { bundleOf, isBundleFor } from "./bundle.ts";
+import { envFor } from "./env.ts";
 import { checkGuard } from "./guard.ts";
 import { KEY_SECRET } from "./key.ts";
 import { missingKnative } from "./knative.ts";
 import type { Manifest } from "./manifests.ts";
+import { ARGO_ROLLOUT, probeKind, withoutRulesFor } from "./optional-kinds.ts";
 import { isSame, type Owned } from "./owned.ts";
 import { type Release, renderRelease } from "./release.ts";
 import { addressOfManifest, attributesOf, checkRights } from "./rights.ts";
@@ -36,30 +44,45 @@ export async function checkCluster(
       throw new Error(`There is no namespace ${name}. Make it with: kubectl create namespace ${name}`);
   }
   if (components.includes("guard")) await checkGuard(kubernetes);
+  const [second] = components.includes("node-reboot") ? await checkOnlyOne(kubernetes, home) : [];
+  if (second) throw new Error(`${second.message} Remove it there, or leave out --node-reboot.`);
 }
 
 /** What turns the present install into this release. It writes nothing, and throws if the user may not do it all. */
 export async function planChanges(
   kubernetes: Kubernetes,
   release: Release,
-  earlier: Runner | undefined,
+  earlier: Runner[],
   owned: Owned[],
 ): Promise<Changes> {
-  const manifests = await renderRelease(release);
-  // RBAC lets nobody grant a right that they lack, and a namespace's `admin` has this one only where Argo is.
-  const mayGrantArgo = (await argoRollouts(kubernetes, release.home)) !== "forbidden";
-  const apply = mayGrantArgo ? manifests : withoutArgoRules(manifests);
+  const apply = withoutRulesFor(await renderRelease(release), await ungrantableKinds(kubernetes, release));
+  const staying = earlier.filter(({ metadata }) =>
+    apply.some((manifest) => isRunner(manifest) && manifest.metadata.name === metadata.name),
+  );
   const prune = owned.filter(
-    (each) => !apply.some((manifest) => isSame(each, manifest)) && !mayStillRun(each, earlier),
+    (each) =>
+      !apply.some((manifest) => isSame(each, manifest)) &&
+      !staying.some((runner) => mayStillRun(each, runner)),
   );
   await checkRights(kubernetes, { apply, owned, prune, calls: otherCalls(release) });
   for (const manifest of apply.filter(isRunner)) await checkNameIsFree(kubernetes, manifest);
   return { apply, prune };
 }
 
+/** RBAC lets nobody grant a right that they lack, and a namespace's `admin` need have none to these. */
+async function ungrantableKinds(
+  kubernetes: Kubernetes,
+  { home, components, env = {} }: Release,
+): Promise<ResourceType[]> {
+  const writesIngresses = components.includes("expose") && !readSettings(envFor("expose", env), home).gateway;
+  const optional = [ARGO_ROLLOUT, ...(writesIngresses ? [ROUTE_KINDS.HTTPRoute.type] : [])];
+  const found = await Promise.all(optional.map((type) => probeKind(kubernetes, type, home)));
+  return optional.filter((_type, index) => found[index] === "forbidden");
+}
+
 /** The last Ready Pods serve until the new ones are Ready, and need their bundle to start again. */
-function mayStillRun({ kind, name }: Owned, earlier: Runner | undefined): boolean {
-  if (kind !== "ConfigMap" || !earlier) return false;
+function mayStillRun({ kind, name }: Owned, earlier: Runner): boolean {
+  if (kind !== "ConfigMap" || !isBundleFor(earlier, name)) return false;
   return whyNotRunning(earlier) !== undefined || bundleOf(earlier) === name;
 }
 

@@ -1,10 +1,10 @@
 import { CONTROLLER } from "../../../functions/config-watcher/api.ts";
-import { messageOf } from "../../../functions/platform/error-message.ts";
 import { splitList } from "../../../functions/platform/parsing.ts";
+import { isAddOn } from "../controllers.ts";
 import { UsageError } from "../exit.ts";
-import { scopeOf, settingsWithoutSecrets } from "../installation.ts";
+import { scopeOf } from "../installation.ts";
 import { bundleOf, NODE_IMAGE } from "./bundle.ts";
-import { KEY_SECRET } from "./key.ts";
+import { checkEnv, type Env, readerOf, RESERVED, settingOf } from "./env.ts";
 import { containerOf, plainEnv } from "./knative.ts";
 import { type Switch, SWITCHES } from "./manifests.ts";
 import type { Owned } from "./owned.ts";
@@ -20,33 +20,8 @@ export interface Choices extends Pick<
   watch?: string[] | undefined;
 }
 
-/** Each needs rights or objects to match, which only its flag brings. */
-const RESERVED = new Map([
-  ["WATCH_NAMESPACE", "Use --watch or --cluster-wide"],
-  ["WATCH_NAMESPACE_SELECTOR", "Use --namespace-selector"],
-  ["STATE_NAMESPACE", "The records stay in the install's namespace, which -n chooses"],
-  ["WATCH_SECRETS", "Use --secrets"],
-  ["FINGERPRINT_KEY", `Use --secrets, which keeps the key in the Secret ${KEY_SECRET}`],
-  ["WORKLOAD_ANNOTATIONS", "Use --workload-annotations"],
-  ...["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"].map((name): [string, string] => [
-    name,
-    "Knative sets it",
-  ]),
-]);
-
 /** What an install that lacks `ENV_ANNOTATION` set by itself. */
 const UNASKED = new Set(["RESTART_DELAY=5s", "NODE_ENV=production"]);
-
-/** A setting that the function would refuse is refused here, where someone is looking. */
-export function checkEnv(env: Record<string, string>, home: string): void {
-  for (const [name, remedy] of RESERVED)
-    if (Object.hasOwn(env, name)) throw new UsageError(`--env cannot set ${name}. ${remedy}.`);
-  try {
-    settingsWithoutSecrets(env, home);
-  } catch (cause) {
-    throw new UsageError(messageOf(cause), { cause });
-  }
-}
 
 export function releaseOf({ switches, watch = [], ...rest }: Choices, home: string): Release {
   const { image, nodeImage, env, minScale, namespaceSelector } = rest;
@@ -63,11 +38,12 @@ export function releaseOf({ switches, watch = [], ...rest }: Choices, home: stri
   // Labels can move to any namespace, so a selector needs the rights in all of them.
   const implied = namespaceSelector === undefined ? [] : ["namespace-selector", "cluster-wide"];
   const components = [...new Set([...SWITCHES.filter((name) => switches[name]), ...implied])];
+  checkEnv(env ?? {}, components, home);
   return { home, components, watch, image, nodeImage, env, minScale, namespaceSelector };
 }
 
 /** Read from the objects, so that it holds for an install of any release. */
-export function presentChoices(runner: Runner, owned: Owned[], home: string): Choices {
+export function presentChoices(runner: Runner, owned: Owned[], home: string, addOns: Runner[] = []): Choices {
   const env = plainEnv(runner);
   const scope = scopeOf(runner, home);
   const namespaceSelector = env.WATCH_NAMESPACE_SELECTOR || undefined;
@@ -79,14 +55,15 @@ export function presentChoices(runner: Runner, owned: Owned[], home: string): Ch
     "cluster-wide": scope.everywhere && namespaceSelector === undefined,
     standalone: runner.kind === "Deployment",
   };
-  const recorded = runner.metadata.annotations?.[ENV_ANNOTATION];
   const wasGiven = ([name, value]: [string, string]): boolean =>
-    recorded === undefined
-      ? !RESERVED.has(name) &&
-        !UNASKED.has(`${name}=${value}`) &&
-        !(name === "NODE_OPTIONS" && value.startsWith("--max-old-space-size=144 ")) &&
-        !(switches.surge && name === "RESTART_STRATEGY" && value === "auto")
-      : splitList(recorded).includes(name);
+    !RESERVED.has(name) &&
+    !UNASKED.has(`${name}=${value}`) &&
+    !(name === "NODE_OPTIONS" && value.startsWith("--max-old-space-size=144 ")) &&
+    !(switches.surge && name === "RESTART_STRATEGY" && value === "auto");
+  const given = [
+    recordedEnv(runner) ?? Object.fromEntries(Object.entries(env).filter(wasGiven)),
+    ...addOns.map(recordedEnv),
+  ];
   const image = containerOf(runner)?.image;
   const [scale, least] = switches.standalone
     ? [runner.spec?.replicas ?? 1, 1]
@@ -97,11 +74,23 @@ export function presentChoices(runner: Runner, owned: Owned[], home: string): Ch
     namespaceSelector,
     minScale: scale > least ? scale : undefined,
     ...(bundleOf(runner) === undefined ? { image } : image !== NODE_IMAGE && { nodeImage: image }),
-    env: Object.fromEntries(Object.entries(env).filter(wasGiven)),
+    env: Object.assign({}, ...given),
   };
 }
 
-/** A flag that is given replaces the present one, and those that it cannot go with. */
+function recordedEnv(runner: Runner): Env | undefined {
+  const recorded = runner.metadata.annotations?.[ENV_ANNOTATION];
+  if (recorded === undefined) return undefined;
+  const values = plainEnv(runner);
+  return Object.fromEntries(
+    splitList(recorded).flatMap((key) => {
+      const value = values[settingOf(key)];
+      return value === undefined ? [] : [[key, value]];
+    }),
+  );
+}
+
+/** A flag that is given replaces the present one, and those that it cannot go with. A controller takes its settings with it. */
 export function reuse(present: Choices, given: Choices): Choices {
   const wide = given.switches["cluster-wide"];
   const keepsScope =
@@ -109,14 +98,19 @@ export function reuse(present: Choices, given: Choices): Choices {
     (wide === undefined || (wide && present.switches["cluster-wide"]));
   const { watch, namespaceSelector } = keepsScope ? present : given;
   const { image, nodeImage } = (given.image ?? given.nodeImage) === undefined ? present : given;
+  const switches = { ...present.switches, ...given.switches };
+  const isRead = ([key]: [string, string]): boolean => {
+    const reader = readerOf(key);
+    return reader === undefined || !isAddOn(reader) || switches[reader] === true;
+  };
   return {
-    switches: { ...present.switches, ...given.switches },
+    switches,
     watch,
     namespaceSelector,
     image,
     nodeImage,
     minScale: given.minScale ?? present.minScale,
-    env: { ...present.env, ...given.env },
+    env: { ...Object.fromEntries(Object.entries(present.env ?? {}).filter(isRead)), ...given.env },
   };
 }
 

@@ -5,6 +5,7 @@ import type { RbacV1Subject, V1PodTemplateSpec, V1PolicyRule, V1RoleRef } from "
 import { dump, loadAll } from "js-yaml";
 import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
 import { quote } from "../../../functions/platform/printable.ts";
+import { ADD_ONS, type AddOn, isAddOn } from "../controllers.ts";
 import { PACKAGE_ROOT } from "../package.ts";
 import { runKubectl } from "./kubectl.ts";
 
@@ -20,13 +21,13 @@ export const COMPONENTS = [
 ] as const;
 
 /** What `install` turns on with a flag of the same name. */
-export const SWITCHES: readonly Switch[] = [...COMPONENTS, "standalone"];
-export type Switch = (typeof COMPONENTS)[number] | "standalone";
+export const SWITCHES: readonly Switch[] = [...COMPONENTS, "standalone", ...ADD_ONS];
+export type Switch = (typeof COMPONENTS)[number] | "standalone" | AddOn;
 
 /** Each one's folder, in order. `standalone` is last: its Deployment takes over what the others put in the Service. */
 const FOLDERS = new Map<string, string>([
   ...[...COMPONENTS, "namespace-selector"].map((name): [string, string] => [name, `components/${name}`]),
-  ["standalone", "standalone"],
+  ...[...ADD_ONS, "standalone"].map((name): [string, string] => [name, name]),
 ]);
 
 export interface Install {
@@ -79,10 +80,11 @@ async function kustomize(kubectl: string, components: string[]): Promise<string>
   try {
     // kustomize refuses absolute paths.
     const base = path.relative(overlay, BASE);
+    const folderOf = (name: string): string => path.join(base, FOLDERS.get(name) ?? name);
     const kustomization = {
       namespace: PLACEHOLDER,
-      resources: [base],
-      components: components.map((name) => path.join(base, FOLDERS.get(name) ?? name)),
+      resources: [base, ...components.filter(isAddOn).map(folderOf)],
+      components: components.filter((name) => !isAddOn(name)).map(folderOf),
       transformers: components.includes("guard") ? [path.join(base, "components/guard/this-install")] : [],
     };
     await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));

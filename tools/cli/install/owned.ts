@@ -32,6 +32,7 @@ const KINDS: [kind: string, addresser: Addresser<object>, reach: Reach][] = [
     (kind): [string, Addresser<object>, Reach] => [kind, knative(kind), "home"],
   ),
   ["Deployment", RUNNERS.Deployment, "home"],
+  ["DaemonSet", ofKind("apps/v1", "DaemonSet"), "home"],
   ["ConfigMap", configMaps, "home"],
   ["ServiceAccount", ofKind("v1", "ServiceAccount"), "home"],
   ["RoleBinding", ofKind(RBAC, "RoleBinding"), "watched"],

@@ -16,7 +16,7 @@ import { isGranted } from "../permissions.ts";
 import { describeOwned, type Owned } from "./owned.ts";
 
 /** For a patch that was authorized just before the right went, and for other API servers to catch up. */
-const SETTLE = 2 * SECOND;
+export const SETTLE: number = 2 * SECOND;
 
 interface Pruning {
   verb: "pruned" | "deleted";

@@ -1,7 +1,9 @@
 import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import { isRecord } from "../../../functions/platform/json.ts";
 import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import { controllerOf } from "../controllers.ts";
 import { bundleFor, NODE_IMAGE } from "./bundle.ts";
+import { envFor, keysFor } from "./env.ts";
 import { ADMISSION, POLICY, POLICY_BINDING } from "./guard.ts";
 import { type Manifest, renderManifests } from "./manifests.ts";
 import { isRunner } from "./runner.ts";
@@ -42,6 +44,7 @@ const ORDER = [
   "ConfigMap",
   "Service",
   "Deployment",
+  "DaemonSet",
   "Broker",
   "Trigger",
 ];
@@ -50,12 +53,13 @@ const ORDER = [
 export async function renderRelease(release: Release, kubectl = "kubectl"): Promise<Manifest[]> {
   const { home, image, nodeImage = NODE_IMAGE } = release;
   const manifests = await renderShape(release, kubectl);
-  const bundle = image === undefined ? bundleFor(home, nodeImage) : undefined;
   for (const runner of manifests.filter(isRunner)) {
     const pod = configure(runner, release);
-    bundle?.runIn(pod);
+    if (image !== undefined) continue;
+    const bundle = bundleFor(controllerOf(runner), home, nodeImage);
+    bundle.runIn(pod);
+    manifests.push(bundle.configMap);
   }
-  if (bundle) manifests.push(bundle.configMap);
 
   for (const { metadata } of manifests) metadata.labels = { ...metadata.labels, [INSTALL_LABEL]: home };
   const rank = ({ kind }: Manifest): number => (ORDER.includes(kind) ? ORDER.indexOf(kind) : ORDER.length);
@@ -70,13 +74,16 @@ function configure({ kind, metadata, spec }: Manifest, release: Release): Wire<V
   if (!spec || !template?.spec || !container)
     throw new Error(`The ${kind} ${metadata.name} in knative/ has no container. Install the package again.`);
 
+  const controller = controllerOf({ metadata });
   const scope = components.includes("cluster-wide") ? ["*", ...watch] : watch;
-  setEnv(container, {
-    ...env,
-    ...(scope.length > 0 && { WATCH_NAMESPACE: scope.join(",") }),
-    ...(namespaceSelector !== undefined && { WATCH_NAMESPACE_SELECTOR: namespaceSelector }),
-  });
-  metadata.annotations = { ...metadata.annotations, [ENV_ANNOTATION]: Object.keys(env).join(",") };
+  setEnv(container, envFor(controller, env));
+  // A Node has no namespace.
+  if (controller !== "node-reboot")
+    setEnv(container, {
+      ...(scope.length > 0 && { WATCH_NAMESPACE: scope.join(",") }),
+      ...(namespaceSelector !== undefined && { WATCH_NAMESPACE_SELECTOR: namespaceSelector }),
+    });
+  metadata.annotations = { ...metadata.annotations, [ENV_ANNOTATION]: keysFor(controller, env).join(",") };
   if (image !== undefined) container.image = image;
   if (minScale === undefined) return template.spec;
   if (kind === "Deployment") spec.replicas = minScale;
@@ -106,7 +113,8 @@ export async function renderShape(
   );
   const listed = components.includes("cluster-wide") ? [] : watch;
   return manifests.flatMap((manifest) => {
-    if (manifest.kind === "ApiServerSource" && listed.some((namespace) => namespace !== home)) {
+    const isNamespaced = manifest.kind === "ApiServerSource" && controllerOf(manifest) !== "node-reboot";
+    if (isNamespaced && listed.some((namespace) => namespace !== home)) {
       const matchExpressions = [{ key: "kubernetes.io/metadata.name", operator: "In", values: [...listed] }];
       return { ...manifest, spec: { ...manifest.spec, namespaceSelector: { matchExpressions } } };
     }

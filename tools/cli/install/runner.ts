@@ -3,7 +3,8 @@ import { CONTROLLER } from "../../../functions/config-watcher/api.ts";
 import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
 import { type Addresser, ofKind, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
-import { isServed, knative, type KnativeObject, OUR_LABEL, reasonsOf, whyNotReady } from "./knative.ts";
+import { ADD_ONS, objectNameOf } from "../controllers.ts";
+import { isServed, knative, type KnativeObject, reasonsOf, whyNotReady } from "./knative.ts";
 
 /** What can run a controller: a Knative Service, or in a standalone install a Deployment. */
 export const RUNNERS: Record<"Service" | "Deployment", Addresser<KnativeObject>> = {
@@ -36,16 +37,22 @@ export async function findRunner(
         return undefined;
       });
       // The book's shell script also runs as a Deployment named config-watcher.
-      const isOurs = kind === "Service" || object?.metadata.labels?.["app.kubernetes.io/name"] === CONTROLLER;
+      const isOurs = kind === "Service" || object?.metadata.labels?.["app.kubernetes.io/name"] === name;
       return object && isOurs ? [{ ...object, kind }] : [];
     }),
   );
   return { runner: newestFirst(found.flat())[0], hidden: hidden.sort() };
 }
 
+/** Those of expose and node-reboot, as far as the user may see them. */
+export async function findAddOns(kubernetes: Kubernetes, namespace: string): Promise<Runner[]> {
+  const found = ADD_ONS.map((each) => findRunner(kubernetes, namespace, { name: objectNameOf(each) }));
+  return (await Promise.all(found)).flatMap(({ runner }) => runner ?? []);
+}
+
 /** One for each install that the user may see. */
-export async function listRunners(kubernetes: Kubernetes): Promise<Runner[]> {
-  const query = { labelSelector: OUR_LABEL, fieldSelector: `metadata.name=${CONTROLLER}` };
+export async function listRunners(kubernetes: Kubernetes, name: string = CONTROLLER): Promise<Runner[]> {
+  const query = { labelSelector: `app.kubernetes.io/name=${name}`, fieldSelector: `metadata.name=${name}` };
   const found = await Promise.all(
     KINDS.map(async (kind): Promise<Runner[]> => {
       const items = await kubernetes.list(RUNNERS[kind](), query).catch((error: unknown) => {

@@ -1,0 +1,32 @@
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { onTestFinished } from "vitest";
+import { configMaps, ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { bundleOf } from "../../tools/cli/install/bundle.ts";
+import { plainEnv } from "../../tools/cli/install/knative.ts";
+import { startFunction } from "../../tools/lab/function-process.ts";
+
+/** Runs the container of a Deployment that `install` made as the kubelet would: its bundle, settings and account. */
+export async function runInstalled(tenant, name: string) {
+  const { admin, namespace } = tenant;
+  const runner = await admin.get(ofKind("apps/v1", "Deployment")(namespace, name));
+  const bundle = await admin.get(configMaps(namespace, bundleOf(runner)));
+  const { containers, serviceAccountName } = runner.spec.template.spec;
+  const [{ command, args, volumeMounts }] = containers;
+  const root = mkdtempSync(path.join(tenant.access.directory, "pod-"));
+  for (const { mountPath } of volumeMounts) mkdirSync(path.join(root, mountPath), { recursive: true });
+  for (const [key, encoded] of Object.entries<string>(bundle.binaryData))
+    writeFileSync(path.join(root, volumeMounts[0].mountPath, key), Buffer.from(encoded, "base64"));
+  const running = await startFunction(
+    { ...plainEnv(runner), KUBECONFIG: await tenant.kubeconfig(undefined, serviceAccountName) },
+    [
+      process.execPath,
+      ...command.slice(1),
+      ...args.map((each) => (each.startsWith("/") ? root + each : each)),
+    ],
+  );
+  onTestFinished(async () => {
+    await running.kill();
+  });
+  return running;
+}

@@ -1,0 +1,56 @@
+import { messageOf } from "../../functions/platform/error-message.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { checkExpose } from "./check-expose.ts";
+import { checkNodeReboot } from "./check-node-reboot.ts";
+import { checkAddOnPermissions } from "./check-permissions.ts";
+import {
+  type AddOnInstall,
+  type Check,
+  checkKnativeObjects,
+  checkRunner,
+  failed,
+  warning,
+} from "./checks.ts";
+import { type AddOn, controllerOf, DEFINITIONS } from "./controllers.ts";
+import { containerOf, plainEnv } from "./install/knative.ts";
+import type { Runner } from "./install/runner.ts";
+
+const OWN_CHECKS: Record<AddOn, (install: AddOnInstall) => Check[]> = {
+  expose: checkExpose,
+  "node-reboot": checkNodeReboot,
+};
+
+/** What `doctor` runs for expose or node-reboot. */
+export function addOnChecks(kubernetes: Kubernetes, service: Runner): Check[] {
+  const addOn = controllerOf(service) as AddOn;
+  const { name, namespace: home = "" } = service.metadata;
+  const install = { kubernetes, home, service, addOn, environment: plainEnv(service) };
+  const checks: Check[] = [() => checkRunner(service)];
+  if (service.kind === "Service")
+    checks.push(() =>
+      checkKnativeObjects(install, [
+        ["ApiServerSource", name],
+        ["PingSource", name],
+      ]),
+    );
+
+  const { env = [], envFrom = [] } = containerOf(service) ?? {};
+  const isPartial = envFrom.length > 0 || env.some(({ valueFrom }) => valueFrom);
+  if (isPartial)
+    checks.push(() => [
+      warning(
+        `The ${service.kind} takes settings from other objects, and these checks go by their defaults.`,
+        "Put the values in its env.",
+      ),
+    ]);
+  try {
+    DEFINITIONS[addOn].readSettings(install.environment, home);
+  } catch (error) {
+    const finding = (isPartial ? warning : failed)(
+      "A setting is invalid, so the function cannot start.",
+      messageOf(error),
+    );
+    return [...checks, () => [finding]];
+  }
+  return [...checks, () => checkAddOnPermissions(install), ...OWN_CHECKS[addOn](install)];
+}
