@@ -39,7 +39,26 @@ fingerprintKey:
 # Settings by name. Each is a value, or a `valueFrom`:
 #   RESTART_WINDOW: Mon-Fri 22:00-04:00 Europe/Berlin
 #   NOTIFY_URL: { valueFrom: { secretKeyRef: { name: chat, key: url } } }
+# One that several controllers read, such as DRY_RUN, goes to all of them.
 env: {}
+
+# Gives annotated Services an Ingress or an HTTPRoute, in the namespaces that `watch` names.
+expose:
+  enabled: false
+  # For this controller alone, as in EXPOSE_DOMAINS: apps.example.com
+  env: {}
+
+# Drains and reboots annotated Nodes. A cluster can have only one.
+nodeReboot:
+  enabled: false
+  # For this controller alone, as in REBOOT_WINDOW: Sat 02:00-06:00 Europe/Berlin
+  env: {}
+  # What reboots a Node that has no agent of its own. It needs the Pod Security level `privileged`.
+  agent:
+    enabled: true
+    # If empty, busybox, and a signal to systemd.
+    image: ""
+    args: []
 
 # Knative only. 0 scales to zero.
 minScale: 0

@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { dump, load, loadAll } from "js-yaml";
 import { expect, inject, test } from "vitest";
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { renderRelease } from "../../tools/cli/install/release.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
@@ -30,6 +31,8 @@ const COMPONENTS = [
   "namespace-selector",
 ];
 
+const ADD_ONS = ["expose", "node-reboot"];
+
 async function helm(...args: string[]) {
   const env = { PATH: process.env.PATH, HOME: access.directory, KUBECONFIG: access.kubeconfig };
   return (await promisify(execFile)(process.env.CONFIG_WATCHER_HELM ?? "helm", args, { env })).stdout;
@@ -44,7 +47,7 @@ function byKey(manifests) {
   return Object.fromEntries(manifests.map((each) => [`${each.kind}/${each.metadata.name}`, each]));
 }
 
-async function kustomize(components: string[], standalone: boolean) {
+async function kustomize(components: string[], standalone: boolean, addOns: string[]) {
   const overlay = await mkdtemp(path.join(access.directory, "overlay-"));
   const base = path.relative(overlay, path.join(ROOT, "knative"));
   const selector = {
@@ -55,7 +58,7 @@ async function kustomize(components: string[], standalone: boolean) {
   const { version } = JSON.parse(await readFile(path.join(ROOT, "package.json"), "utf8"));
   const kustomization = {
     namespace: "shop",
-    resources: [base],
+    resources: [base, ...addOns.map((name) => `${base}/${name}`)],
     components: [
       ...components.map((name) => `${base}/components/${name}`),
       ...(standalone ? [`${base}/standalone`] : []),
@@ -63,7 +66,12 @@ async function kustomize(components: string[], standalone: boolean) {
     transformers: components.includes("guard") ? [`${base}/components/guard/this-install`] : [],
     images: [{ name: "config-watcher", newName: "example.com/config-watcher", newTag: version }],
     patches: components.includes("namespace-selector")
-      ? [{ target: { kind: "Service|Deployment" }, patch: dump([selector]) }]
+      ? [
+          {
+            target: { kind: "Service|Deployment", name: "config-watcher(-expose)?" },
+            patch: dump([selector]),
+          },
+        ]
       : [],
   };
   await writeFile(path.join(overlay, "kustomization.yaml"), dump(kustomization));
@@ -74,7 +82,7 @@ async function kustomize(components: string[], standalone: boolean) {
   return manifests;
 }
 
-function flagsFor(components: string[], standalone: boolean) {
+function flagsFor(components: string[], standalone: boolean, addOns: string[]) {
   const keys = {
     "workload-annotations": "components.workloadAnnotations",
     "cluster-wide": "watch.clusterWide",
@@ -84,29 +92,90 @@ function flagsFor(components: string[], standalone: boolean) {
       ? `watch.namespaceSelector=${components.includes(name) ? "team=a" : ""}`
       : `${keys[name] ?? `components.${name}`}=${components.includes(name)}`,
   );
+  flags.push(
+    `expose.enabled=${addOns.includes("expose")}`,
+    `nodeReboot.enabled=${addOns.includes("node-reboot")}`,
+  );
   return [...flags, `standalone=${standalone}`].map((flag) => `--set=${flag}`);
 }
 
 const without = (...names) => COMPONENTS.filter((name) => !names.includes(name));
 
 test.for([
-  { standalone: false, components: [] },
-  { standalone: false, components: COMPONENTS },
-  { standalone: false, components: ["secrets", "rollout", "broker"] },
-  { standalone: false, components: ["surge", "workload-annotations", "cluster-wide"] },
-  { standalone: true, components: [] },
-  { standalone: true, components: without("broker") },
-  { standalone: true, components: without("broker", "cluster-wide", "namespace-selector") },
+  { standalone: false, components: [], addOns: [] },
+  { standalone: false, components: [], addOns: ADD_ONS },
+  { standalone: false, components: COMPONENTS, addOns: ADD_ONS },
+  { standalone: false, components: ["secrets", "rollout", "broker"], addOns: [] },
+  { standalone: false, components: ["surge", "workload-annotations", "cluster-wide"], addOns: ["expose"] },
+  { standalone: true, components: [], addOns: [] },
+  { standalone: true, components: [], addOns: ["node-reboot"] },
+  { standalone: true, components: without("broker"), addOns: ADD_ONS },
+  { standalone: true, components: without("broker", "cluster-wide", "namespace-selector"), addOns: ADD_ONS },
 ])(
-  "the chart equals knative/ with $components, standalone $standalone",
-  async ({ components, standalone }) => {
-    const rendered = await template("--namespace=shop", ...flagsFor(components, standalone));
-    expect(byKey(rendered)).toEqual(byKey(await kustomize(components, standalone)));
+  "the chart equals knative/ with $components and $addOns, standalone $standalone",
+  async ({ components, standalone, addOns }) => {
+    const rendered = await template("--namespace=shop", ...flagsFor(components, standalone, addOns));
+    expect(byKey(rendered)).toEqual(byKey(await kustomize(components, standalone, addOns)));
   },
 );
 
+test("the chart gives each controller the settings and namespaces that install gives it", async () => {
+  const shared = {
+    DRY_RUN: "true",
+    LOG_LEVEL: "warn",
+    RESTART_WINDOW: "Sat 02:00-04:00 UTC",
+    WATCH_LABELS: "team=a",
+    SELF_URL: "http://watcher",
+    MAX_CONCURRENT_RESTARTS: "2",
+    EXPOSE_DOMAINS: "example.com",
+    DRAIN_TIMEOUT: "1h",
+    MAX_CONCURRENT_REBOOTS: "3",
+    REBOOT_SETTLE: "2m",
+  };
+  const values = {
+    env: shared,
+    watch: { namespaces: ["a", "b"] },
+    components: { surge: false, rollout: false },
+    expose: { enabled: true, env: { DRY_RUN: false } },
+    nodeReboot: { enabled: true, env: { WATCH_LABELS: "pool=b" } },
+  };
+  const flags = Object.entries(values).map(([key, value]) => `--set-json=${key}=${JSON.stringify(value)}`);
+  const env = { ...shared, "expose:DRY_RUN": "false", "node-reboot:WATCH_LABELS": "pool=b" };
+  const release = { home: "shop", components: ADD_ONS, watch: ["a", "b"], image: "a", env };
+  const reach = (manifests) =>
+    Object.entries<any>(byKey(manifests))
+      .filter(([key]) => /^(Service|ApiServerSource)\//.test(key))
+      .map(([key, each]) => [key, containerOf(each)?.env ?? each.spec.namespaceSelector]);
+  const installed = reach(await renderRelease(release, access.kubectl));
+  expect(installed).toHaveLength(6);
+  expect(Object.fromEntries(reach(await template("--namespace=shop", ...flags)))).toEqual(
+    Object.fromEntries(installed),
+  );
+});
+
+test("the reboot agent takes another image and command, or is left out", async () => {
+  const agentWith = async (set) =>
+    (await template("--set=nodeReboot.enabled=true", `--set=${set}`)).find(
+      ({ kind }) => kind === "DaemonSet",
+    );
+  expect(
+    containerOf(await agentWith("nodeReboot.agent.image=example.com/sh:1,nodeReboot.agent.args={echo,now}")),
+  ).toMatchObject({
+    image: "example.com/sh:1",
+    args: ["echo", "now"],
+  });
+  expect(await agentWith("nodeReboot.agent.enabled=false")).toBeUndefined();
+});
+
 test("the chart passes lint, has every component, and turns on surge and rollout", async () => {
-  for (const mode of [true, false]) await helm("lint", "--strict", CHART, IMAGE, `--set=standalone=${mode}`);
+  for (const mode of [true, false])
+    await helm(
+      "lint",
+      "--strict",
+      CHART,
+      IMAGE,
+      `--set=standalone=${mode},expose.enabled=true,nodeReboot.enabled=true`,
+    );
   expect((await readdir(path.join(ROOT, "knative/components"))).toSorted()).toEqual(COMPONENTS.toSorted());
   const { components }: any = load(await readFile(path.join(CHART, "values.yaml"), "utf8"));
   expect(Object.keys(components).filter((name) => components[name])).toEqual(["surge", "rollout"]);
@@ -120,6 +189,9 @@ test.for([
   { set: "watch.clusterWide=true,watch.namespaces={shop}", says: "Choose one" },
   { set: "standalone=true,components.broker=true", says: "needs Knative" },
   { set: "env.WATCH_SECRETS=true", says: "Set components.secrets instead" },
+  { set: "expose.env.WATCH_NAMESPACE=a", says: "Set watch.namespaces or watch.clusterWide instead" },
+  { set: "env.EXPOSE_DOMAINS=example.com", says: "Set expose.enabled=true" },
+  { set: "nodeReboot.enable=true", says: "enable" },
 ])("$set is refused", async ({ set, says }) => {
   await expect(template(`--set=${set}`)).rejects.toMatchObject({ stderr: expect.stringContaining(says) });
 });
@@ -160,7 +232,7 @@ test("a release is installed, upgraded to standalone, restarts Pods elsewhere, a
   const service = ofKind("serving.knative.dev/v1", "Service")(home, "config-watcher");
   const deployment = ofKind<any>("apps/v1", "Deployment")(home, "config-watcher");
 
-  await release("install", "--set=components.broker=true");
+  await release("install", "--set=components.broker=true,expose.enabled=true");
   expect(await admin.get(service)).toBeDefined();
   await release("upgrade", "--set=standalone=true,components.guard=true,env.RESTART_DELAY=0s");
   expect(await admin.get(service)).toBeUndefined();

@@ -3,6 +3,12 @@
 #
 # A role's scope is `watched` (in each watched namespace), `own` (in the release's) or `cluster`.
 # A role with `source: true` is the sources' under Knative. Standalone, it is left out and `standaloneVerbs` apply.
+#
+# A table with `when` takes its `enabled` and `env` from the value of that name. `clusterScoped` says that its kind
+# has no namespace, so `watch` does not apply. Of the top-level `env`, no other controller gets its `ownSettings`.
+ownSettings: ^(RESTART_.*|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$
+broker: true
+
 roles:
   - name: config-watcher-state
     scope: own
@@ -57,8 +63,13 @@ roles:
       - { apiGroups: [""], resources: [namespaces], verbs: [list, watch] }
 
 sources:
-  - { name: config-watcher, apiVersion: v1, kind: ConfigMap, mode: Resource }
-  - { name: config-watcher-secrets, when: secrets, apiVersion: v1, kind: Secret, mode: Reference }
+  - { name: config-watcher, mode: Resource, resources: [{ apiVersion: v1, kind: ConfigMap }] }
+  - {
+      name: config-watcher-secrets,
+      when: secrets,
+      mode: Reference,
+      resources: [{ apiVersion: v1, kind: Secret }],
+    }
 
 # `secretFrom` names the value that holds a secretKeyRef.
 env:

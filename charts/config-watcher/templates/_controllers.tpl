@@ -2,16 +2,43 @@
 {{- define "config-watcher.controllers" -}}
 {{- include "config-watcher.check" . -}}
 {{- $on := merge (dict "always" true "namespaceSelector" (trim .Values.watch.namespaceSelector)) .Values.components -}}
-{{- $controllers := list -}}
+{{- $tables := dict -}}
 {{- range $path, $_ := .Files.Glob "controllers/*.yaml" -}}
-  {{- $table := $.Files.Get $path | fromYaml -}}
-  {{- if get $on ($table.when | default "always") -}}
-    {{- $controller := dict "name" (base $path | trimSuffix ".yaml") "args" $table.args -}}
+  {{- $_ := set $tables (base $path | trimSuffix ".yaml") ($.Files.Get $path | fromYaml) -}}
+{{- end -}}
+{{- $controllers := list -}}
+{{- range $name, $table := $tables -}}
+  {{- $own := get $.Values ($table.when | default "") | default (dict "enabled" true) -}}
+  {{- $settings := dict -}}
+  {{- range $key, $value := $.Values.env -}}
+    {{- $reader := $name -}}
+    {{- range $other, $its := $tables -}}
+      {{- if regexMatch $its.ownSettings $key }}{{ $reader = $other }}{{ end -}}
+    {{- end -}}
+    {{- if eq $reader $name -}}
+      {{- if and (not $own.enabled) (regexMatch $table.ownSettings $key) -}}
+        {{- fail (printf "env.%s is for a controller that is off. Set %s.enabled=true, or remove the setting." $key $table.when) -}}
+      {{- end -}}
+      {{- $_ := set $settings $key $value -}}
+    {{- end -}}
+  {{- end -}}
+  {{- range $key, $value := $own.env -}}
+    {{- $_ := set $settings $key $value -}}
+  {{- end -}}
+  {{- if $own.enabled -}}
+    {{- $controller := pick $table "args" "container" "clusterScoped" -}}
+    {{- $_ := set $controller "name" $name -}}
+    {{- $_ := set $controller "settings" $settings -}}
+    {{- $_ := set $controller "broker" (and $.Values.components.broker $table.broker) -}}
     {{- range $part := list "roles" "sources" "env" -}}
       {{- $rows := list -}}
       {{- range get $table $part | default list -}}
         {{- if and (get $on (.when | default "always")) (not (and .source $.Values.standalone)) -}}
-          {{- $rows = append $rows . -}}
+          {{- $rules := list -}}
+          {{- range .rules -}}
+            {{- if get $on (.when | default "always") }}{{ $rules = append $rules . }}{{ end -}}
+          {{- end -}}
+          {{- $rows = append $rows (set . "rules" $rules) -}}
         {{- end -}}
       {{- end -}}
       {{- $_ := set $controller $part $rows -}}
@@ -39,7 +66,7 @@
 {{- end -}}
 {{- $needRights := dict "WATCH_NAMESPACE" "watch.namespaces or watch.clusterWide" "WATCH_NAMESPACE_SELECTOR" "watch.namespaceSelector" "WATCH_SECRETS" "components.secrets" "WORKLOAD_ANNOTATIONS" "components.workloadAnnotations" -}}
 {{- range $name, $value := $needRights -}}
-  {{- if hasKey $.Values.env $name -}}
+  {{- if or (hasKey $.Values.env $name) (hasKey $.Values.expose.env $name) (hasKey $.Values.nodeReboot.env $name) -}}
     {{- fail (printf "env.%s would not bring the rights that it needs. Set %s instead." $name $value) -}}
   {{- end -}}
 {{- end -}}

@@ -10,13 +10,15 @@
     {{- $_ := set $env .name .value -}}
   {{- end -}}
 {{- end -}}
-{{- with ternary "*" (join "," $values.watch.namespaces) $values.watch.clusterWide -}}
-  {{- $_ := set $env "WATCH_NAMESPACE" . -}}
+{{- if not (index . 1).clusterScoped -}}
+  {{- with ternary "*" (join "," $values.watch.namespaces) $values.watch.clusterWide -}}
+    {{- $_ := set $env "WATCH_NAMESPACE" . -}}
+  {{- end -}}
+  {{- with trim $values.watch.namespaceSelector -}}
+    {{- $_ := set $env "WATCH_NAMESPACE_SELECTOR" . -}}
+  {{- end -}}
 {{- end -}}
-{{- with trim $values.watch.namespaceSelector -}}
-  {{- $_ := set $env "WATCH_NAMESPACE_SELECTOR" . -}}
-{{- end -}}
-{{- range $name, $value := $values.env -}}
+{{- range $name, $value := (index . 1).settings -}}
   {{- $_ := set $env $name $value -}}
 {{- end -}}
 {{- $list := list -}}
@@ -45,7 +47,7 @@ serviceAccountName: {{ $controller.name }}
 {{- end }}
 {{- end }}
 containers:
-  - name: {{ $controller.name }}
+  - name: {{ $controller.container | default $controller.name }}
     {{- if $image.digest }}
     image: {{ printf "%s@%s" $image.repository $image.digest | quote }}
     {{- else }}

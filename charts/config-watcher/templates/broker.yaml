@@ -1,5 +1,5 @@
-{{- if .Values.components.broker }}
 {{- range include "config-watcher.controllers" . | fromYamlArray }}
+{{- if .broker }}
 ---
 apiVersion: eventing.knative.dev/v1
 kind: Broker

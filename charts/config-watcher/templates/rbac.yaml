@@ -30,6 +30,9 @@ rules:
   {{- range $role.rules }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
+    {{- with .resourceNames }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
     verbs: {{ concat .verbs (ternary .standaloneVerbs list $.Values.standalone | default list) | toJson }}
   {{- end }}
 ---

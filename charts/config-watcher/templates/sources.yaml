@@ -8,9 +8,9 @@ metadata: {{- include "config-watcher.metadata" (list $ $controller .name) | nin
 spec:
   serviceAccountName: {{ $controller.name }}-source
   mode: {{ .mode }}
-  resources:
-    - { apiVersion: {{ .apiVersion }}, kind: {{ .kind }} }
-  {{- if $.Values.watch.clusterWide }}
+  resources: {{- toYaml .resources | nindent 4 }}
+  {{- if $controller.clusterScoped }}
+  {{- else if $.Values.watch.clusterWide }}
   namespaceSelector: {}
   {{- else if $.Values.watch.namespaces }}
   namespaceSelector:
@@ -18,7 +18,7 @@ spec:
       - { key: kubernetes.io/metadata.name, operator: In, values: {{ toJson $.Values.watch.namespaces }} }
   {{- end }}
   sink:
-    {{- if $.Values.components.broker }}
+    {{- if $controller.broker }}
     ref: { apiVersion: eventing.knative.dev/v1, kind: Broker, name: {{ $controller.name }} }
     {{- else }}
     {{ include "config-watcher.serviceRef" $controller }}
