@@ -5,6 +5,7 @@ import type { Defer } from "./stage.ts";
 
 const DEMOS = {
   "config-watcher": () => import("./config-watcher.ts"),
+  expose: () => import("./expose.ts"),
   "node-reboot": () => import("./node-reboot.ts"),
 } satisfies Record<string, () => Promise<{ play: Demo }>>;
 
