@@ -10,6 +10,7 @@ import { runInstalled } from "../support/bundle.ts";
 import { CLI, cliOf, startCli } from "../support/cli.ts";
 import { namespaceAdmin } from "../support/namespace-admin.ts";
 import { addIdleInstalls } from "../support/other-installs.ts";
+import { startFramework } from "../support/programs.ts";
 
 const access = inject("cluster");
 const admin = adminClient(access);
@@ -68,6 +69,24 @@ test.for([
   await expect(
     startFunction({ KUBECONFIG: access.kubeconfig }, [process.execPath, BUNDLE, ...flags]),
   ).rejects.toThrow(says);
+});
+
+test.for(["expose", "nodeReboot"])("the target %s listens on loopback by itself", async (target) => {
+  const shop = { settings: { KUBECONFIG: access.kubeconfig }, cleanups: [] as (() => void)[] };
+  onTestFinished(() => shop.cleanups.forEach((cleanup) => cleanup()));
+  const { url, output } = await startFramework(shop, {}, target);
+  expect(output()).toContain(`Serving function ${target} on 127.0.0.1`);
+  expect((await fetch(`${url}/readyz`)).status).toBe(200);
+});
+
+test("serve --controller --standalone sweeps by itself, and stops on SIGTERM", async () => {
+  const namespace = await createScratchNamespace(admin, "add-ons");
+  const line = [process.execPath, CLI, "serve", "--controller", "expose", "--standalone", "-n", namespace];
+  const running = await startFunction({ KUBECONFIG: access.kubeconfig }, line);
+  onTestFinished(() => void running.kill());
+  await until("the first sweep", () => running.output().includes("Swept."));
+  expect(running.output()).toContain(`"namespaces":["${namespace}"]`);
+  expect(await running.stop()).toBe(0);
 });
 
 test("a namespace's admin installs expose, which runs from its bundle, and removes it", async () => {

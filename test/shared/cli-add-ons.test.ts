@@ -1,4 +1,5 @@
 import { beforeAll, expect, inject, onTestFinished, test } from "vitest";
+import { openRecord } from "../../functions/node-reboot/api.ts";
 import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
 import { nodes } from "../../functions/platform/kubernetes/nodes.ts";
 import { events, leases, ofKind } from "../../functions/platform/kubernetes/resources.ts";
@@ -192,6 +193,48 @@ test("status shows reboots, and node-reboot is removed in the middle of them onl
     [true, { pool: namespace }],
   ]);
   expect(await admin.get(leases(namespace, "config-watcher-node-reboot"))).toBeUndefined();
+});
+
+test("doctor fails on an overdue Node, and uninstall releases it after another tool has removed node-reboot", async () => {
+  const { cli, namespace } = await homeTenant();
+  const name = `peer-${namespace}`;
+  const agent = "flatcar-linux-update.v1.flatcar-linux.net";
+  const { metadata } = await admin.create(nodes(), {
+    metadata: {
+      name,
+      labels: { "k8spatterns.io/rebooting": "overdue" },
+      annotations: { [`${agent}/reboot-ok`]: "true" },
+    },
+    spec: { unschedulable: true },
+  });
+  onTestFinished(async () => {
+    await admin.delete(nodes(undefined, name));
+  });
+  await cli.run("install --standalone --node-reboot --image example.com/watcher:1");
+  const reboot = { node: name, uid: metadata.uid, agent, bootId: "first", since: 1, startedAt: 1 };
+  await (
+    await openRecord(admin, namespace)
+  ).save({
+    version: 1,
+    reboots: [{ ...reboot, step: "overdue", cordonedByUs: false, controlPlane: false }],
+    backoffs: [],
+  });
+  expect(await findings({ cli }, "node-reboot")).toContain(
+    `failed: Node ${name} is not back, so reboots have halted.`,
+  );
+
+  for (const address of [ofKind("apps/v1", "Deployment"), ofKind("v1", "ServiceAccount")])
+    await admin.delete(address(namespace, "config-watcher-node-reboot"));
+  expect(await cli.run("uninstall")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining(`node/${name} released, with its cordon as it was`),
+  });
+  const node = (await admin.get(nodes(undefined, name)))!;
+  expect([node.spec?.unschedulable, node.metadata.labels, node.metadata.annotations]).toEqual([
+    true,
+    undefined,
+    { [`${agent}/reboot-ok`]: "false" },
+  ]);
 });
 
 test("the example controller runs as its page says", async () => {

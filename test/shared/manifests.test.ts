@@ -1,6 +1,7 @@
 import { mkdtemp, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { beforeAll, expect, inject, test } from "vitest";
+import { ADD_ONS } from "../../tools/cli/controllers.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { COMPONENTS, renderManifests } from "../../tools/cluster/manifests.ts";
@@ -23,19 +24,22 @@ const applyStrictly = (items: object[]) =>
 
 beforeAll(applyKnativeCrds, 120_000);
 
-test.for([[], ...COMPONENTS.map((name) => [name]), [...COMPONENTS]].map((components) => ({ components })))(
-  "stock Knative takes the manifests with $components",
-  async ({ components }) => {
-    const namespace = await createScratchNamespace(admin, "manifests");
-    const manifests = await renderManifests(access.kubectl, { namespace, components });
-    expect((await applyStrictly(manifests)).trim().split("\n")).toHaveLength(manifests.length);
+test.for(
+  [[], ...COMPONENTS.map((name) => [name]), [...COMPONENTS], [...COMPONENTS, ...ADD_ONS]].map(
+    (components) => ({ components }),
+  ),
+)("stock Knative takes the manifests with $components", async ({ components }) => {
+  const namespace = await createScratchNamespace(admin, "manifests");
+  const manifests = await renderManifests(access.kubectl, { namespace, components });
+  expect((await applyStrictly(manifests)).trim().split("\n")).toHaveLength(manifests.length);
 
-    // The CRD lets these through, but Knative's webhook refuses them without a feature flag.
-    const pod = manifests.find(({ kind }) => kind === "Service")!.spec!.template!.spec!;
-    expect(Object.keys(pod).toSorted()).toEqual(["containerConcurrency", "containers", "serviceAccountName"]);
-    expect(JSON.stringify(pod)).not.toMatch(/fieldRef/i);
-  },
-);
+  // The CRD lets these through, but Knative's webhook refuses them without a feature flag.
+  const pods = manifests.flatMap(({ kind, spec }) => (kind === "Service" ? spec!.template!.spec! : []));
+  expect(new Set(pods.flatMap(Object.keys))).toEqual(
+    new Set(["containerConcurrency", "containers", "serviceAccountName"]),
+  );
+  expect(JSON.stringify(pods)).not.toMatch(/fieldRef/i);
+});
 
 test("a misspelt field is refused, so the check above is strict", async () => {
   const manifests: any[] = await renderManifests(access.kubectl, { namespace: "default" });

@@ -15,10 +15,10 @@ function run(shop, program, parameters, env) {
 }
 
 /** As `npm run dev` does. No HOST is set: the entry must keep to loopback by itself. */
-export async function startFramework(shop, settings = {}) {
+export async function startFramework(shop, settings = {}, target?: string) {
   const [port] = await freePorts(1);
   const env = { ...shop.settings, PORT: String(port), ...settings };
-  const output = run(shop, process.execPath, ["dist/dev.js"], env);
+  const output = run(shop, process.execPath, ["dist/dev.js", ...(target ? ["--target", target] : [])], env);
   await until("the Functions Framework to listen", () => output().includes("Serving function"));
   return { url: `http://127.0.0.1:${port}`, port, output };
 }
