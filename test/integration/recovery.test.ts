@@ -230,3 +230,15 @@ test("a sweep that runs out of time goes on from where it stopped", async ({ ope
   expect(finished).toEqual([false, false, true]);
   expect(visited.sort()).toEqual(names.sort());
 });
+
+test("a watch on the Pods that is never answered does not hold up the restart", async ({ open }) => {
+  const shop = await open();
+  const pods = await shop.webapp({}, { replicas: 2 });
+  shop.proxy.decide = ({ watch }) =>
+    watch && shop.proxy.calls.filter((call) => call.watch).length === 1 ? "hang" : undefined;
+
+  await shop.change("two");
+
+  await shop.event("RestartCompleted");
+  expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(2, "two"), 2, 1]);
+});

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { createInterface } from "node:readline";
+import { addAbortSignal } from "node:stream";
 import { text } from "node:stream/consumers";
 import pRetry from "p-retry";
 import { withDeadline } from "../deadline.ts";
@@ -62,6 +63,9 @@ interface Exchange extends Call {
 
 /** A page takes about four times its size to parse. 250 ordinary Pods come to 2 MiB, and 250 large ones to 60. */
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+
+/** The API server sends a bookmark about once a minute, so a watch with no word for longer has died. */
+const LONGEST_SILENCE = 90 * SECOND;
 
 class TooLarge extends Error {}
 
@@ -223,7 +227,14 @@ export class Kubernetes {
     };
     let input: IncomingMessage | undefined;
     try {
-      input = await this.#open(call, signal);
+      const response = await withDeadline(this.#timeout, signal, (opening) =>
+        this.#open(call, opening).catch((error: unknown) => {
+          throw opening.aborted ? opening.reason : error;
+        }),
+      );
+      input = addAbortSignal(signal, response).setTimeout(LONGEST_SILENCE, () =>
+        response.destroy(new Error("the watch has fallen silent")),
+      );
       for await (const line of createInterface({ input })) {
         const event = parseJson(line);
         if (!isRecord(event) || !isRecord(event.object))
@@ -236,6 +247,10 @@ export class Kubernetes {
     } finally {
       input?.destroy();
     }
+  }
+
+  get #timeout(): number {
+    return this.#options.timeout ?? 10 * SECOND;
   }
 
   /** Repeating is safe, since every write made here has a name or a precondition. */
@@ -255,7 +270,7 @@ export class Kubernetes {
   }
 
   #attempt<T>(exchange: Exchange): Promise<T> {
-    return withDeadline(this.#options.timeout ?? 10 * SECOND, this.#signal, async (signal) => {
+    return withDeadline(this.#timeout, this.#signal, async (signal) => {
       try {
         const body = parseJson(await text(upTo(exchange.maxBytes, await this.#open(exchange, signal))));
         if (!isRecord(body)) throw new Error("the answer is not a JSON object");

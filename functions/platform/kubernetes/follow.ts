@@ -1,13 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { withDeadline } from "../deadline.ts";
 import { MINUTE, SECOND } from "../duration.ts";
 import { messageOf } from "../error-message.ts";
 import type { Kubernetes, WatchEvent } from "./client.ts";
 import { failedWith } from "./errors.ts";
 import type { Address, Stored } from "./resources.ts";
 
-/** A connection can die without a word, so each watch is renewed after this long. */
-const WATCH_LIFETIME = 5 * MINUTE;
 const SHORTEST_PAUSE = 50;
 const LONGEST_PAUSE = 5 * SECOND;
 
@@ -33,15 +30,12 @@ export async function keepWatching<T>(
   while (!signal.aborted) {
     const startedAt = Date.now();
     try {
-      const from = (resourceVersion ??= await list());
-      await withDeadline(WATCH_LIFETIME, signal, async (untilRenewed) => {
-        const options = { resourceVersion: from, labelSelector, signal: untilRenewed };
-        for await (const event of kubernetes.watch(address, options)) {
-          if (event.type !== "BOOKMARK") await onEvent(event);
-          resourceVersion = event.object.metadata.resourceVersion;
-          pause = SHORTEST_PAUSE;
-        }
-      });
+      resourceVersion ??= await list();
+      for await (const event of kubernetes.watch(address, { resourceVersion, labelSelector, signal })) {
+        if (event.type !== "BOOKMARK") await onEvent(event);
+        resourceVersion = event.object.metadata.resourceVersion;
+        pause = SHORTEST_PAUSE;
+      }
       pause = SHORTEST_PAUSE;
     } catch (error) {
       if (signal.aborted) return;
