@@ -29,7 +29,7 @@ const FILES = {
   "twice.yaml": `${head("twice")}  labels:\n    a: p\n    a: q\ndata: {gone: p}\ndata:\n  a: p\n  a: q\n`,
   "keys.yaml": `${head("keys")}data: {on: a, 010: b, 1_000: c, 1.50: d, 0x1F: e, 2024-01-02: f, -0b11: g}\n`,
   "values.yaml": `${head("values")}data:\n  a: 12:30:45\n  b: !!binary aGk=\n  c: !vault 5\n  d: !!str on\n  e: =\n  f: <<\n  g: 1e999\n  h: \uFFFD\n  i: !!timestamp 2024-01-02\n`,
-  "merges.yaml": `${head("merges")}  labels: &l {a: p, b: p, "80": p}\ndata:\n  a: own\n  <<: [*l, {b: q, c: q}]\n  c: own\n  80: own\n`,
+  "merges.yaml": `${head("merges")}  labels: &l {a: p, b: p, 80: p}\ndata:\n  a: own\n  <<: [*l, {b: q, c: q}]\n  c: own\n  80: own\n`,
   "helm.yaml": `---\n# Source: a\n---\n${head("helm")}data:\n  a: |\n    p\n--- # Source: b\n\n---\n`,
   "list.yaml": `apiVersion: v1\nkind: List\nitems:\n- ${json("item")}\n`,
   "stream.json": `${json("first")}${json("second")} ${json("third")}\n`,
