@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { createInterface } from "node:readline";
 import { addAbortSignal } from "node:stream";
 import { text } from "node:stream/consumers";
+import { setImmediate } from "node:timers/promises";
 import pRetry from "p-retry";
 import { withDeadline } from "../deadline.ts";
 import { SECOND } from "../duration.ts";
@@ -149,13 +150,17 @@ export class Kubernetes {
     }
   }
 
+  /** The API server prepares the next page while the caller works on this one. */
   async *pages<T>(address: Address<T>, options: ListOptions = {}): AsyncGenerator<Page<T>> {
-    let next = options;
-    do {
-      const page: Page<T> = await this.page(address, next);
-      next = { ...options, continue: page.continue, limit: page.limit };
+    let page = await this.page(address, options);
+    while (page.continue) {
+      const next = this.page(address, { ...options, continue: page.continue, limit: page.limit });
+      // Lets the request out, and leaves no failure unhandled if the caller stops here.
+      await Promise.race([setImmediate(), next.catch(() => {})]);
       yield page;
-    } while (next.continue);
+      page = await next;
+    }
+    yield page;
   }
 
   async list<T>(address: Address<T>, options?: ListOptions): Promise<Stored<T>[]> {

@@ -48,7 +48,8 @@ async function sweepOf(rig: Rig, { tenant, size }: Catalogue): Promise<Swept> {
   const counted = await rig.startCounted(tenant);
   await idleSweep(counted.fn, size);
   await Promise.all([fn.stop(), counted.fn.stop()]);
-  const { calls } = counted.proxy;
+  // Each object at rest gets an Event every 40 minutes, so how many a sweep writes depends on the time since the last.
+  const calls = counted.proxy.calls.filter(({ path }) => !path.includes("/events"));
   const lists = calls.filter(({ path }) => /[?&]limit=/.test(path)).length;
   return { ...pairs, size, lists, others: calls.length - lists };
 }
@@ -57,7 +58,7 @@ function rowOf({ size, ours, baseline, lists, others }: Swept, more = ""): Row {
   const ratio = figure(median(ours) / median(baseline));
   return {
     what: `Sweep with nothing to do, ${figure(size)} watched objects`,
-    result: `${summary(ours, "ms")}: ${ratio}×; ${lists} pages and ${others} other calls${more}`,
+    result: `${summary(ours, "ms")}: ${ratio}×; ${lists} pages and ${others} other calls, Events aside${more}`,
     baseline: `one paged list: ${summary(baseline, "ms")}`,
   };
 }
