@@ -116,6 +116,12 @@ test("a freeze of one namespace says who, why and until when, and resume --only 
     { only: shop.namespace, by: expect.any(String), until: expect.any(String) },
   ]);
 
+  expect((await json(`doctor ${flags}`)).checks.at(-1)).toMatchObject({
+    check: "pause",
+    result: "warning",
+    fix: `Run config-watcher resume --only ${shop.namespace}.`,
+  });
+
   expect((await run(`pause ${flags}`)).stdout).toContain("stops 1 namespace.");
   expect(await run(`resume ${flags} --only ${shop.namespace}`)).toMatchObject({
     code: 3,

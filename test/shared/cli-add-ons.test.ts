@@ -151,9 +151,11 @@ test("status shows reboots, and node-reboot is removed in the middle of them onl
     containers: [{ name: "app", image: "app" }],
   };
   await home.create({ apiVersion: "v1", kind: "Pod", metadata: { name: "bare" }, spec });
+  expect((await cli.run(`reboot ${blocked}`)).stderr).toContain("does not seem to be installed");
   await cli.run(
     `install --standalone --node-reboot --env node-reboot:WATCH_LABELS=pool=${namespace} --env MAX_CONCURRENT_REBOOTS=2`,
   );
+  expect(await cli.run(`reboot ${blocked}`)).toMatchObject({ code: 0, stderr: "" });
   // Only the function runs. The agent's Pod is an object here, and nothing starts its container.
   await runInstalled(home, "config-watcher-node-reboot");
   const read = async (name) => (await admin.get(nodes(undefined, name)))!;

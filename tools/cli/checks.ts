@@ -5,6 +5,7 @@ import {
   isOurAnnotation,
   isWatched,
   pausesIn,
+  describePause,
   readPolicy,
   readWorkloadPolicy,
   type Rules,
@@ -31,6 +32,7 @@ import type { Installation } from "./installation.ts";
 import { objectsInScope, whyUnwatched } from "./inventory.ts";
 import { formatName } from "./options.ts";
 import { ago } from "./output.ts";
+import { describeScope } from "./pauses.ts";
 
 export type Finding =
   { result: "ok"; message: string } | { result: "warning" | "failed"; message: string; fix: string };
@@ -163,12 +165,13 @@ export function checkSelfCall({ selfCall }: Install): Finding[] {
 }
 
 export function checkPause(install: Install): Finding[] {
-  const pausedAt = pausesIn(install, Date.now()).find(({ only }) => only === undefined)?.at;
-  return [
-    pausedAt === undefined
-      ? ok("The install is not paused.")
-      : warning("The install is paused, and restarts nothing.", "Run config-watcher resume."),
-  ];
+  const findings = pausesIn(install, Date.now()).map((pause) =>
+    warning(
+      `${describeScope(pause)} is paused, and restarts nothing. It was paused ${describePause(pause)}.`,
+      `Run config-watcher resume${pause.only === undefined ? "" : ` --only ${pause.only}`}.`,
+    ),
+  );
+  return findings.length > 0 ? findings : [ok("The install is not paused.")];
 }
 
 export async function checkAnnotations(

@@ -66,7 +66,7 @@ export async function readEventStatuses(
 }
 
 /** `events` are the object's own, newest first. Only one for its present version can call it current. */
-export function statusFromEvents(ref: ObjectRef, resourceVersion: string, events: ToldEvent[]): ObjectStatus {
+function statusFromEvents(ref: ObjectRef, resourceVersion: string, events: ToldEvent[]): ObjectStatus {
   const present = events.find(({ status }) => status?.resourceVersion === resourceVersion);
   const facts = (present ?? events[0])?.status;
   if (!facts || (!present && facts.state === "current")) return { ...ref, state: "unknown", blockers: [] };

@@ -202,7 +202,7 @@ function configured(
   return { ...contextOf(kubernetes, settings), home, environment, watchesSecrets: flag.value };
 }
 
-export function settingsWithoutSecrets(environment: Environment, home: string): Settings {
+function settingsWithoutSecrets(environment: Environment, home: string): Settings {
   return readSettings({ ...environment, WATCH_SECRETS: undefined }, home);
 }
 

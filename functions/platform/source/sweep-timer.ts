@@ -3,8 +3,8 @@ import { MINUTE, SECOND } from "../duration.ts";
 
 export const SWEEP_INTERVAL = 5 * MINUTE;
 /** The Pod that this one replaces runs on for a while, and may take a restart with it when it goes. */
-export const SECOND_SWEEP = MINUTE;
-export const AFTER_FAILURE = 15 * SECOND;
+const SECOND_SWEEP = MINUTE;
+const AFTER_FAILURE = 15 * SECOND;
 /** Lets the watches that expire together, or the namespaces that are labelled together, share a sweep. */
 export const GATHER = SECOND;
 

@@ -1,8 +1,8 @@
 # Lets a cluster-wide install read the labels of namespaces. List it after `cluster-wide`, and give the
 # selector in the overlay, as the setting WATCH_NAMESPACE_SELECTOR.
 #
-# The sources still watch every namespace. With a selector of their own, Knative would replace their
-# adapters whenever a namespace came or went, and drop the events that were queued.
+# The sources still watch every namespace. With a selector of their own, Knative would also replace their
+# adapters whenever a namespace gained or lost the labels, and drop the events that were queued.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

@@ -86,8 +86,11 @@ async function findNodes(kubernetes: Kubernetes, names: string[], labelSelector?
 
 /** A request that nothing reads would be carried out by surprise, on the day of the install. */
 async function warnIfNotInstalled(kubernetes: Kubernetes): Promise<void> {
-  const role = ofKind("rbac.authorization.k8s.io/v1", "ClusterRole")(undefined, APP);
-  if (await kubernetes.get(role).catch(() => true)) return;
+  const clusterRoles = ofKind("rbac.authorization.k8s.io/v1", "ClusterRole")();
+  const query = { labelSelector: `app.kubernetes.io/name=${APP}`, metadataOnly: true };
+  // Whoever may not look is not told that there is none.
+  const roles = await kubernetes.list(clusterRoles, query).catch(() => undefined);
+  if (roles?.length !== 0) return;
   warn(
     "node-reboot does not seem to be installed. The request stands until it is (config-watcher install --node-reboot), or until you --cancel it.",
   );
