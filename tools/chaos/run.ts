@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { V1Pod } from "@kubernetes/client-node";
 import type { ObjectRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { SECOND } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
+import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
 import type { ClusterAccess } from "../cluster/access.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import { type PodTracker, trackPods } from "../cluster/ready-tracker.ts";
@@ -16,6 +18,8 @@ import { Witness } from "./witness.ts";
 
 const STORM = 5 * SECOND;
 const RECOVERY = 120 * SECOND;
+/** A budget can count a StatefulSet's new Pod as the evicted one of that name for 2 minutes. Our next try is within 90 s. */
+const BUDGET_LAG = 210 * SECOND;
 const COMPONENTS = { evict: [], auto: ["surge"], rollout: ["rollout"] };
 
 export interface Result {
@@ -115,9 +119,14 @@ async function breakAndMend(run: Run): Promise<void> {
   await editor.edit("first", schedule.badValue === "revert" ? ORIGINAL : "fixed");
 }
 
-async function failProbes({ dice, tenant, fleet, witness }: Run, most: number): Promise<void> {
-  const old = witness.oldPods((pod) =>
-    CONFIGS.every((name) => heldConfig(pod)?.[`env/${name}`] === ORIGINAL),
+async function failProbes({ schedule, dice, tenant, fleet, witness }: Run, most: number): Promise<void> {
+  // In its own rollout, a DaemonSet replaces every old Pod that is not Ready, however many new ones are failing.
+  const isSpared = ({ metadata }: Stored<V1Pod>): boolean =>
+    schedule.strategy === "rollout" &&
+    witness.isContentBad &&
+    metadata.ownerReferences?.[0]?.kind === "DaemonSet";
+  const old = witness.oldPods(
+    (pod) => !isSpared(pod) && CONFIGS.every((name) => heldConfig(pod)?.[`env/${name}`] === ORIGINAL),
   );
   for (const pod of old.slice(0, most)) {
     witness.excuse(pod);
@@ -145,9 +154,14 @@ function recordsOf(tenant: Tenant): Promise<(ObjectRecord | undefined)[]> {
 }
 
 async function awaitRecovery(run: Run): Promise<void> {
-  const { tenant, witness, violations } = run;
+  const { schedule, tenant, witness, violations } = run;
+  const mayLag = schedule.apps.some(({ kind, budget }) => kind === "StatefulSet" && budget);
   try {
-    await until("every Pod to hold the newest content, with nothing pending", () => isSettled(run), RECOVERY);
+    await until(
+      "every Pod to hold the newest content, with nothing pending",
+      () => isSettled(run),
+      RECOVERY + (mayLag ? BUDGET_LAG : 0),
+    );
   } catch (error) {
     const statuses = await Promise.all(CONFIGS.map((name) => tenant.statuses(name)));
     const state = JSON.stringify({ records: await recordsOf(tenant), statuses });
