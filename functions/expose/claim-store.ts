@@ -41,14 +41,14 @@ export class ClaimStore {
   /** A damaged list counts as empty. The routes themselves keep a newcomer out until it has been written again. */
   async read(subject: string): Promise<ClaimList> {
     const stored = await this.#leases.read(`${OWNER}-${shortHash(subject, 32)}`);
-    return { subject, claims: parse(stored)?.claims ?? [], stored };
+    return { subject, claims: parseClaims(stored)?.claims ?? [], stored };
   }
 
   /** All of the lists, or those that one Service is in. */
   async list(service?: Named): Promise<ClaimList[]> {
     const lists: ClaimList[] = [];
     for await (const stored of this.#leases.all(ROLE, service && labelOf(service)))
-      lists.push(...[parse(stored) ?? []].flat());
+      lists.push(...[parseClaims(stored) ?? []].flat());
     return lists;
   }
 
@@ -69,7 +69,7 @@ export class ClaimStore {
   }
 }
 
-function parse(stored: VersionedLease): ClaimList | undefined {
+export function parseClaims(stored: VersionedLease): ClaimList | undefined {
   const { success, output } = v.safeParse(RECORD, parseJson(stored.text ?? ""));
   return success ? { subject: output.subject, claims: output.claims, stored } : undefined;
 }

@@ -14,6 +14,9 @@ import { parseRecord } from "../../functions/config-watcher/state/object-record.
 import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
 import { recordName } from "../../functions/config-watcher/state/store.ts";
 import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
+import { parseClaims } from "../../functions/expose/claim-store.ts";
+import { parseRecord as parseReboots } from "../../functions/node-reboot/record.ts";
+import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
 import { config, NOW, policy, REF, RULES } from "../support/builders.ts";
 
 // Clusters hold these. If a pinned value has to change, an upgrade restarts Pods or loses changes: migrate instead.
@@ -27,6 +30,17 @@ test("fingerprints are pinned", () => {
   expect(fingerprintOf(hashContent({ data: { password: "aHVudGVyMg==" } }, secret), {})).toEqual(
     released.secretFingerprint,
   );
+});
+
+test("the cap's slots, expose's claims and node-reboot's steps open whole", () => {
+  const file = new URL("../fixtures/controller-records-v1.json", import.meta.url);
+  const { slots, host, reboots } = JSON.parse(readFileSync(file, "utf8"));
+
+  expect(parseSemaphore(JSON.stringify(slots))).toEqual(slots);
+  expect(parseClaims({ name: "host", text: JSON.stringify(host), lease: undefined })?.claims).toEqual(
+    host.claims,
+  );
+  expect(parseReboots(JSON.stringify(reboots))).toEqual(reboots);
 });
 
 test("derived names are pinned", () => {
