@@ -11,13 +11,16 @@ const onControlPlane = {
   maxConcurrency: 4,
 };
 
+/** They install for the whole cluster. */
+const oneAtATime = { maxWorkers: 1, sequence: { groupOrder: 1 } };
+
 export default defineConfig({
   test: {
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 30_000, ...common } },
       { test: { name: "integration", include: ["test/integration/**/*.test.ts"], ...onControlPlane } },
       // These need what a copy of the source lacks: Knative's CRDs, recorded events, or the git history.
-      { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane, maxWorkers: 1 } },
+      { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane, ...oneAtATime } },
     ],
   },
 });
