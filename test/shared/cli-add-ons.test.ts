@@ -191,7 +191,7 @@ test("status shows reboots, and node-reboot is removed in the middle of them onl
   });
   const after = await Promise.all([blocked, approved].map(read));
   expect(after.map((node) => [node.spec?.unschedulable, node.metadata.labels])).toEqual([
-    [undefined, { pool: namespace }],
+    [undefined, { pool: namespace, "k8spatterns.io/reboot": "true" }],
     [true, { pool: namespace }],
   ]);
   expect(await admin.get(leases(namespace, "config-watcher-node-reboot"))).toBeUndefined();
