@@ -1,4 +1,9 @@
 import { expect } from "vitest";
+import { contextOf } from "../../functions/config-watcher/context.ts";
+import { TargetReader } from "../../functions/config-watcher/observe/targets.ts";
+import { reconcile } from "../../functions/config-watcher/reconcile.ts";
+import { readSettings } from "../../functions/config-watcher/settings.ts";
+import { systemClock } from "../../functions/platform/clock.ts";
 import { until } from "../../tools/lab/until.ts";
 import { createFleet, PATIENCE } from "../support/scale.ts";
 import { test, times } from "../support/shop.ts";
@@ -79,3 +84,36 @@ test("a halt holds its workloads for another object's restart too, until it is m
   await shop.settled("other");
   expect([await shop.messages("fleet"), pods.removed().length]).toEqual([["two", "two"], 3]);
 });
+
+for (const restartStrategy of ["evict", "rollout"]) {
+  test(`an instance that read the workloads before another began the canary by ${restartStrategy} begins no second`, async ({
+    open,
+  }) => {
+    const shop = await open({ components: ["rollout"] });
+    await shop.send("add", await shop.createConfig({ podDeleteSelector: "app", restartStrategy }));
+    const spec = { strategy: { rollingUpdate: { maxUnavailable: 1 } } };
+    await shop.createApp({ replicas: 3, startDelay: "1s", spec });
+    await shop.createApp({ name: "other", replicas: 1, spec });
+    await shop.fn.stop();
+    const [canary, other] = [await shop.track(), await shop.track("other")];
+    await shop.edit("crash");
+    // The time stands still, so that nothing is read again for its age.
+    const now = Date.now();
+    const clock = { ...systemClock, now: () => now };
+    const context = contextOf(shop.admin, readSettings(shop.settings, shop.namespace), { clock });
+    const ref = { kind: "ConfigMap", namespace: shop.namespace, name: "webapp-config" } as const;
+    const [late, first] = [new TargetReader(ref), new TargetReader(ref)];
+
+    await reconcile(context, { ref, cause: "update", storeOnly: true }, late, undefined);
+    await until("the late one's reads", () => [...late.targets.workloads.values()].length === 4);
+    await reconcile(context, { ref, cause: "continue" }, first, undefined);
+    await until("a Pod of the canary to go", () => canary.removed().length > 0);
+    await late.pods.relist(context);
+    late.object.forget();
+    await reconcile(context, { ref, cause: "continue" }, late, undefined);
+
+    await shop.linger();
+    expect([await shop.messages("other"), other.created(), other.fewestReady()]).toEqual([["one"], [], 1]);
+    expect([canary.removed().length, canary.fewestReady()]).toEqual([1, 2]);
+  });
+}

@@ -138,18 +138,17 @@ export class TargetReader {
   /** Reads again whatever is too old to act on these workloads by. False if there was nothing. */
   async confirm(context: Context, owners: OwnerRef[], { ending = false } = {}): Promise<boolean> {
     const { clock } = context;
-    const old = [
-      ...owners.filter((owner) => !this.isFresh(owner)),
-      ...(ending ? this.#notBegun(this.changed) : []),
-    ];
+    const reread = (some: OwnerRef[]): Promise<void> =>
+      this.workloads.reread(context, some, this.pods.pods, this.#restart?.id);
+    const old = owners.filter((owner) => !this.isFresh(owner));
     const isSilent = owners.length > 0 && this.pods.isSilent(clock.now());
-    await Promise.all([
-      this.workloads.reread(context, old, this.pods.pods, this.#restart?.id),
-      isSilent && this.pods.relist(context),
-    ]);
+    await Promise.all([reread(old), isSilent && this.pods.relist(context)]);
     const trails = owners.some((owner) => this.#trails(owner, clock.now()));
     if (trails) await this.pods.relist(context);
-    return old.length > 0 || isSilent || trails;
+    // Another instance may have begun one whose Pods have changed. Unknown to us, it would count as no canary.
+    const unexplained = ending || owners.length > 0 ? this.#notBegun(this.changed) : [];
+    await reread(unexplained);
+    return old.length + unexplained.length > 0 || isSilent || trails;
   }
 
   /** Whether what is known of a workload is good enough to act on. */
@@ -267,7 +266,10 @@ export class TargetReader {
 
   #notBegun(owners: OwnerRef[]): OwnerRef[] {
     const ref = this.#detection?.request.ref;
-    return owners.filter(({ uid }) => ref && !statusIn(this.workloads.waveOf(uid), ref, this.#restart?.id));
+    return owners.filter(
+      ({ uid }) =>
+        ref && statusIn(this.workloads.waveOf(uid), ref, this.#restart?.id)?.startedAt === undefined,
+    );
   }
 
   /** Claims are dropped once their Pods are seen to be gone, so an older list could count those Pods as available. */

@@ -203,12 +203,16 @@ export class WorkloadCache {
   ): Promise<void> {
     const { owner } = entry;
     const readAt = clock.now();
-    // A write to the Lease would show that it has changed. Without one, only its Pods show that another instance has begun.
-    const mayHaveBegun = members !== entry.members && !statusIn(entry.wave, this.#ref, restart);
-    const [workload, lease] = await Promise.all([
+    // A write to the Lease would show that it has changed. Without one, only its Pods or its template show that
+    // another instance has begun. The status is stored before either changes, so it is read after them.
+    const isBegun = statusIn(entry.wave, this.#ref, restart)?.startedAt !== undefined;
+    const readLease = (): Promise<VersionedLease> => state.readWave(this.#ref, owner);
+    const [workload, known] = await Promise.all([
       owner.uid === NO_WORKLOAD.uid ? undefined : readWorkload(kubernetes, owner, this.#ref),
-      !entry.lease || mayHaveBegun ? state.readWave(this.#ref, owner) : entry.lease,
+      !entry.lease || (!isBegun && members !== entry.members) ? readLease() : entry.lease,
     ]);
+    const isPatched = workload?.spec?.restartedFor !== entry.workload?.spec?.restartedFor;
+    const lease = !isBegun && isPatched ? await readLease() : known;
     if (lease.text !== entry.lease?.text) entry.wave = parseWave(lease.text);
     if (members !== entry.members) entry.membersSince = readAt;
     Object.assign(entry, { workload, lease, readAt, members });
