@@ -25,6 +25,8 @@ export class Witness {
   /** The workloads that may lose a Pod more, because an unready Pod can go at no cost. */
   readonly #weakened = new Set<App>();
   readonly #reached = new Set<App>();
+  /** The most Pods that a workload's own controller has had too many, and so removes again. */
+  readonly #overshoot = new Map<App, number>();
   /** The first breach of each invariant. */
   readonly #breaches = new Map<string, string>();
 
@@ -83,7 +85,7 @@ export class Witness {
       if (live.some(isDetached)) violations.push(`A detached Pod of ${app.name} remains.`);
       const removed = [...this.#seen.values()].filter((owner) => owner === app).length - live.length;
       const broken = this.#reached.has(app) ? app.maxSurge + app.maxUnavailable : 0;
-      const most = app.replicas * this.#schedule.edits.length + broken;
+      const most = app.replicas * this.#schedule.edits.length + broken + (this.#overshoot.get(app) ?? 0);
       if (removed > most)
         violations.push(`${removed} Pods of ${app.name} were replaced, and ${most} would have done.`);
     }
@@ -113,8 +115,11 @@ export class Witness {
     if (ready < least)
       this.#breach(`ready ${name}`, `Only ${ready} Pods of ${name} were Ready, and ${least} had to be.`);
     const extra = Math.max(live.length - replicas, pods.filter(isDetached).length);
-    // In a rollout the extra Pods are the Deployment controller's, which overshoots while it changes ReplicaSets.
-    if (extra > maxSurge && this.#schedule.strategy !== "rollout")
+    // Only surge adds Pods. Any others are their controller's, which overshoots while it changes ReplicaSets, or
+    // when the API server dies before answering a create.
+    if (this.#schedule.strategy !== "auto" || maxSurge === 0)
+      this.#overshoot.set(app, Math.max(this.#overshoot.get(app) ?? 0, extra - maxSurge));
+    else if (extra > maxSurge)
       this.#breach(`extra ${name}`, `${name} had ${extra} extra Pods, and a maxSurge of ${maxSurge}.`);
     return ready < replicas || live.length > replicas || live.some(isDetached);
   }
