@@ -76,7 +76,7 @@ test("--fail-fast ends at a failing replacement, and history tells of it, from E
   });
   const items = [{ outcome: "RestartCompleted", keys: ["message"] }, { outcome: "Superseded" }];
   expect(await viewer.json("history webapp-config")).toMatchObject({ source: "events", items });
-  expect(await cliOf(shop).json("history webapp-config")).toMatchObject({ source: "record", items });
+  expect(await cliOf(shop).json("history webapp-config")).toMatchObject({ source: "records", items });
 });
 
 test("once its Events have expired a viewer is told what to ask for, until a sweep says it again", async ({

@@ -4,7 +4,7 @@ import { PodCache, type PodQuery } from "../../platform/kubernetes/pod-cache.ts"
 import { formatSelector, type Selector } from "../../platform/kubernetes/selector.ts";
 import type { Context } from "../context.ts";
 import type { Pod } from "../model.ts";
-import { type PodLens, toPod } from "./pod.ts";
+import { type PodCriteria, toPod } from "./pod.ts";
 
 /** A watch can hang without breaking, so after this much silence it is no basis for an eviction. */
 const TRUSTED_SILENCE = 2 * SECOND;
@@ -14,7 +14,7 @@ export class PodSource {
   /** What they are listed and watched by from here on. With no requirement, the whole namespace. */
   selector: Selector = [];
   #cache: PodCache<Pod> | undefined;
-  #lens: PodLens | undefined;
+  #criteria: PodCriteria | undefined;
   /** Stale Pods that are skipped, and that a narrower list would leave out. */
   #outside: Pod[] = [];
   /** Our own writes count before the watch shows them. */
@@ -46,20 +46,20 @@ export class PodSource {
     return now - (this.#cache?.heardAt ?? 0) > TRUSTED_SILENCE;
   }
 
-  async start(context: Context, lens: PodLens, selector: Selector): Promise<void> {
+  async start(context: Context, criteria: PodCriteria, selector: Selector): Promise<void> {
     this.forget();
-    this.#lens = lens;
+    this.#criteria = criteria;
     this.selector = selector;
     await this.relist(context);
   }
 
   async relist({ kubernetes, clock }: Context): Promise<void> {
-    const lens = this.#lens;
-    if (!lens) return;
+    const criteria = this.#criteria;
+    if (!criteria) return;
     const query: PodQuery<Pod> = {
-      namespace: lens.ref.namespace,
+      namespace: criteria.ref.namespace,
       labelSelector: formatSelector(this.selector) || undefined,
-      reduce: (pod) => toPod(pod, lens),
+      reduce: (pod) => toPod(pod, criteria),
     };
     this.stop();
     this.#cache = await PodCache.list(kubernetes, query, clock);

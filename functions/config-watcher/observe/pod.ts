@@ -6,8 +6,8 @@ import { isExempt } from "../analyze/annotation-values.ts";
 import { readsOf } from "../analyze/targets/references.ts";
 import { DETACHED_LABEL, HASH_LABEL, type ObjectRef, type OwnerRef, type Pod } from "../model.ts";
 
-/** What a Pod is being looked at for. */
-export interface PodLens {
+/** What decides whether a restart concerns a Pod. */
+export interface PodCriteria {
   ref: ObjectRef;
   selector: Selector | undefined;
   /** This function's own Knative Service. */
@@ -31,7 +31,7 @@ function toOwnerRef(owner: OwnerRef | undefined): OwnerRef | undefined {
 }
 
 /** Keeps a few hundred bytes of a Pod's several thousand. */
-export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodLens): Pod {
+export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodCriteria): Pod {
   const { metadata, spec, status } = pod;
   const { labels = {}, annotations = {} } = metadata;
   const detached = DETACHED_LABEL in labels && !(HASH_LABEL in labels);

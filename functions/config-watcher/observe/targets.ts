@@ -180,17 +180,17 @@ export class TargetReader {
 
   async #listPods(context: Context, { request, policy }: Detection, forCutoff: boolean): Promise<void> {
     if (this.#isNarrowed) return this.pods.relist(context);
-    const lens = { ref: request.ref, selector: policy.podDeleteSelector, self: context.settings };
+    const criteria = { ref: request.ref, selector: policy.podDeleteSelector, self: context.settings };
     const kept = this.#restart?.pods;
     const narrowed =
       !forCutoff && kept && kept.of === this.#version ? parseSelector(kept.selector) : undefined;
     const isWide =
       context.settings.workloadAnnotations || policy.restartConsumers === true || !policy.podDeleteSelector;
     const selector = narrowed?.ok ? narrowed.value : isWide ? [] : (policy.podDeleteSelector ?? []);
-    await this.pods.start(context, lens, selector);
+    await this.pods.start(context, criteria, selector);
     // If the selector matches nothing, a cutoff over the namespace still holds once the selector is mended.
     if (forCutoff && selector.length > 0 && this.pods.pods.length === 0)
-      await this.pods.start(context, lens, []);
+      await this.pods.start(context, criteria, []);
   }
 
   async #readWorkloads(context: Context, { policy }: Detection, stopAt: number): Promise<void> {

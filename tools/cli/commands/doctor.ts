@@ -1,21 +1,12 @@
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
-import { addOnChecks } from "../check-add-ons.ts";
-import { checkDetached } from "../check-detached.ts";
-import { checkPermissions } from "../check-permissions.ts";
-import {
-  type Check,
-  checkAnnotations,
-  checkPause,
-  checkSelfCall,
-  checkService,
-  checkSources,
-  checkSweep,
-  failed,
-  type Finding,
-  ok,
-  type StrategyUses,
-} from "../checks.ts";
 import { controllerOf } from "../controllers.ts";
+import { addOnChecks } from "../doctor/add-ons.ts";
+import { checkAnnotations, type StrategyUses } from "../doctor/annotations.ts";
+import { checkDetached } from "../doctor/detached.ts";
+import { type Check, failed, type Finding, ok } from "../doctor/finding.ts";
+import { checkPause, checkSelfCall, checkSweep } from "../doctor/install-record.ts";
+import { checkPermissions } from "../doctor/permissions.ts";
+import { checkService, checkSources } from "../doctor/readiness.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { missingKnative } from "../install/knative.ts";
 import { findAddOns } from "../install/runner.ts";

@@ -1,12 +1,12 @@
 import { objectsOf } from "../../../functions/config-watcher/api.ts";
 import { listOf } from "../../../functions/platform/phrases.ts";
-import { changesIn, changesTold, describeChange } from "../changes.ts";
-import { about, hasRecords, readEventLog } from "../event-log.ts";
 import { EXIT, type ExitCode } from "../exit.ts";
 import { findInstallation } from "../installation.ts";
 import { notFound } from "../inventory.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { printData, printTable, remark } from "../output.ts";
+import { changesIn, changesInEvents, describeChange } from "../status/changes.ts";
+import { about, hasRecords, readEventLog } from "../status/event-log.ts";
 
 const MAX_CHANGES = 10;
 
@@ -18,12 +18,12 @@ export async function history(name: string, options: Options): Promise<ExitCode>
   const record = (await hasRecords(installation)) ? await state.peekRecord(ref) : undefined;
   const changes = record
     ? changesIn(record)
-    : changesTold(about(await readEventLog(kubernetes, namespace), ref));
+    : changesInEvents(about(await readEventLog(kubernetes, namespace), ref));
   if (!record && changes.length === 0 && !(await kubernetes.get(objectsOf(ref.kind)(namespace, ref.name))))
     throw notFound(ref);
 
   const items = changes.slice(0, MAX_CHANGES).map(describeChange);
-  if (options.output) printData(options.output, { ...ref, source: record ? "record" : "events", items });
+  if (options.output) printData(options.output, { ...ref, source: record ? "records" : "events", items });
   else if (items.length === 0) remark(`No change of ${formatName(ref)} is known.`);
   else
     printTable(

@@ -1,8 +1,8 @@
 import { covers } from "../../../functions/platform/controller/scope.ts";
 import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
 import { count } from "../../../functions/platform/phrases.ts";
-import { checkPodSecurity } from "../check-node-reboot.ts";
 import { controllerOf, isAddOn } from "../controllers.ts";
+import { checkPodSecurity } from "../doctor/node-reboot.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
 import { applyAll, warnOfIdleBroker } from "../install/apply.ts";
 import { type Changes, checkCluster, planChanges } from "../install/changes.ts";

@@ -1,9 +1,7 @@
 import pLimit from "p-limit";
 import { isWatched, type ObjectRef } from "../../../functions/config-watcher/api.ts";
 import { count, listOf } from "../../../functions/platform/phrases.ts";
-import type { FileObject } from "../config-file.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
-import { emptyForecast, type Forecast, forecastFile, forecastLive } from "../forecast.ts";
 import {
   findInstallation,
   type Installation,
@@ -12,9 +10,11 @@ import {
   withSecrets,
 } from "../installation.ts";
 import { objectsInScope } from "../inventory.ts";
-import { readManifests } from "../manifest-files.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { printData, printTable, remark, say, warn } from "../output.ts";
+import type { FileObject } from "../plan/config-file.ts";
+import { emptyForecast, type Forecast, forecastFile, forecastLive } from "../plan/forecast.ts";
+import { readManifests } from "../plan/manifest-files.ts";
 
 export interface PlanOptions extends Options {
   filename?: string[] | undefined;

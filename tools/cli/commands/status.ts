@@ -2,16 +2,16 @@ import { describePause, type PauseInForce, pausesIn } from "../../../functions/c
 import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
 import { count, listOf } from "../../../functions/platform/phrases.ts";
 import { quote } from "../../../functions/platform/printable.ts";
-import { hasRecords } from "../event-log.ts";
-import { readEventStatuses, type Selection } from "../event-status.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
-import { type ObjectStatus, readStatus, readStatuses } from "../object-status.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
 import { describeScope, toPauseRow } from "../pauses.ts";
-import { printReboots, readReboots, toRebootRow } from "../reboots.ts";
-import { isCancelled, type Waited, waitFor } from "../status-wait.ts";
+import { hasRecords } from "../status/event-log.ts";
+import { readEventStatuses, type Selection } from "../status/event-status.ts";
+import { type ObjectStatus, readStatus, readStatuses } from "../status/object-status.ts";
+import { printReboots, readReboots, toRebootRow } from "../status/reboots.ts";
+import { isCancelled, type Waited, waitFor } from "../status/wait.ts";
 
 export interface StatusOptions extends Options {
   selector?: string | undefined;

@@ -13,12 +13,12 @@ import { isObjectName } from "../../../functions/platform/kubernetes/object-name
 import { addressOf, type ResourceType } from "../../../functions/platform/kubernetes/resources.ts";
 import { listOf } from "../../../functions/platform/phrases.ts";
 import { quote } from "../../../functions/platform/printable.ts";
-import { changesIn } from "../changes.ts";
-import { hasRecords, readEventLog, type ToldEvent } from "../event-log.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
 import { findInstallation, type Installation } from "../installation.ts";
 import { formatName, type Options } from "../options.ts";
 import { printData, printTable, say, timestamp } from "../output.ts";
+import { changesIn } from "../status/changes.ts";
+import { hasRecords, readEventLog, type ReportedEvent } from "../status/event-log.ts";
 
 const SHORT_NAMES: Record<string, string> = {
   po: "pod",
@@ -127,7 +127,7 @@ async function causesOf(installation: Installation, workload: OwnerRef): Promise
   return [...byChange.values()].sort((a, b) => (b.startedAt ?? 0) - (a.startedAt ?? 0));
 }
 
-function underWay(log: ToldEvent[], workload: OwnerRef): Cause[] {
+function underWay(log: ReportedEvent[], workload: OwnerRef): Cause[] {
   const newest = new Map(
     log
       .toReversed()

@@ -8,7 +8,7 @@ import {
   type ResourceType,
   secrets,
 } from "../../../functions/platform/kubernetes/resources.ts";
-import { checkOnlyOne } from "../check-node-reboot.ts";
+import { checkOnlyOne } from "../doctor/node-reboot.ts";
 import type { Attributes } from "../permissions.ts";
 import { bundleOf, isBundleFor } from "./bundle.ts";
 import { envFor } from "./env.ts";

@@ -1,10 +1,10 @@
-import { APP, listReboots, type RebootStatus } from "../../functions/node-reboot/api.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { explain } from "./exit.ts";
-import { plainEnv } from "./install/knative.ts";
-import { listRunners } from "./install/runner.ts";
-import type { Installation } from "./installation.ts";
-import { ago, printTable, timestamp, warn } from "./output.ts";
+import { APP, listReboots, type RebootStatus } from "../../../functions/node-reboot/api.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { explain } from "../exit.ts";
+import { plainEnv } from "../install/knative.ts";
+import { listRunners } from "../install/runner.ts";
+import type { Installation } from "../installation.ts";
+import { ago, printTable, timestamp, warn } from "../output.ts";
 
 // The reboots in progress, as `status` shows them.
 

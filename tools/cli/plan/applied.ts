@@ -1,5 +1,5 @@
-import { isRecord, parseJson } from "../../functions/platform/json.ts";
-import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
+import { isRecord, parseJson } from "../../../functions/platform/json.ts";
+import type { Labels } from "../../../functions/platform/kubernetes/selector.ts";
 import type { FileObject } from "./config-file.ts";
 
 interface Live {

@@ -4,8 +4,8 @@ import {
   type ObjectRef,
   parseWave,
   statusIn,
-} from "../../functions/config-watcher/api.ts";
-import { formatName } from "./options.ts";
+} from "../../../functions/config-watcher/api.ts";
+import { formatName } from "../options.ts";
 
 export interface Blocker {
   reason: string;

@@ -1,7 +1,7 @@
-import { isClaimed, listDetached, pauseOver } from "../../functions/config-watcher/api.ts";
-import { count } from "../../functions/platform/phrases.ts";
-import { failed, type Finding, ok } from "./checks.ts";
-import type { Installation } from "./installation.ts";
+import { isClaimed, listDetached, pauseOver } from "../../../functions/config-watcher/api.ts";
+import { count } from "../../../functions/platform/phrases.ts";
+import type { Installation } from "../installation.ts";
+import { failed, type Finding, ok } from "./finding.ts";
 
 /** A detached Pod is left over if no running restart claims it, or the install is paused. */
 export async function checkDetached(installation: Installation): Promise<Finding[]> {

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { loadAll, YAMLException } from "js-yaml";
-import { isRecord, parseJson } from "../../functions/platform/json.ts";
-import { KUBECTL_YAML } from "../../functions/platform/kubernetes/yaml.ts";
-import { quote } from "../../functions/platform/printable.ts";
+import { isRecord, parseJson } from "../../../functions/platform/json.ts";
+import { KUBECTL_YAML } from "../../../functions/platform/kubernetes/yaml.ts";
+import { quote } from "../../../functions/platform/printable.ts";
 import { type FileObject, toFileObject } from "./file-object.ts";
 import { mergingInOrder } from "./merge-keys.ts";
 

@@ -5,10 +5,10 @@ import {
   namesOf,
   type Pod,
   type WorkloadPlan,
-} from "../../functions/config-watcher/api.ts";
-import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { ofKind, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
-import { type Labels, matches, type Requirement } from "../../functions/platform/kubernetes/selector.ts";
+} from "../../../functions/config-watcher/api.ts";
+import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import { ofKind, pods, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
+import { type Labels, matches, type Requirement } from "../../../functions/platform/kubernetes/selector.ts";
 
 // Budgets are read rather than tried with a dry-run eviction, which would need the right to evict.
 

@@ -1,6 +1,6 @@
-import type { ObjectRecord, PastChange } from "../../functions/config-watcher/api.ts";
-import type { ToldEvent } from "./event-log.ts";
-import { timestamp } from "./output.ts";
+import type { ObjectRecord, PastChange } from "../../../functions/config-watcher/api.ts";
+import { timestamp } from "../output.ts";
+import type { ReportedEvent } from "./event-log.ts";
 
 /** A change, as `status`, `history` and `why` print it. */
 export interface ChangeRow {
@@ -29,7 +29,7 @@ export function changesIn({ lastChange, history = [] }: ObjectRecord): PastChang
 }
 
 /** The same, from an object's Events. The newest that tells of a change knows most about it. */
-export function changesTold(events: ToldEvent[]): PastChange[] {
+export function changesInEvents(events: ReportedEvent[]): PastChange[] {
   const told: PastChange[] = events
     .toReversed()
     .flatMap(({ status }) => (status?.lastChange ? [status.lastChange] : []));

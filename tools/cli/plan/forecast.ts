@@ -23,16 +23,16 @@ import {
   toConfig,
   type Verdict,
   type WorkloadPlan,
-} from "../../functions/config-watcher/api.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
+} from "../../../functions/config-watcher/api.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { parseSemaphore } from "../../../functions/platform/scheduling/semaphore.ts";
+import { explain } from "../exit.ts";
+import { notFound, whyUnwatched } from "../inventory.ts";
+import { formatName } from "../options.ts";
+import { timestamp } from "../output.ts";
 import { applied } from "./applied.ts";
 import { type BudgetReport, checkBudgets } from "./budgets.ts";
 import type { FileObject } from "./config-file.ts";
-import { explain } from "./exit.ts";
-import { notFound, whyUnwatched } from "./inventory.ts";
-import { formatName } from "./options.ts";
-import { timestamp } from "./output.ts";
 
 /** What the function would do about one object. docs/cli.md describes each field. */
 export interface Forecast extends ObjectRef {
@@ -60,7 +60,7 @@ type KeyChange = Omit<Forecast["keys"][number], "ignored">;
 const NEXT_VERSION = "9".repeat(19);
 
 /** These tell of something done, and a forecast has done nothing. */
-const DEEDS: Reason[] = ["Adopted", "RestartStarted", "RestartCompleted"];
+const OF_WORK_DONE: Reason[] = ["Adopted", "RestartStarted", "RestartCompleted"];
 const BLOCKERS: Reason[] = [
   "InvalidAnnotation",
   "NoMatchingPods",
@@ -97,7 +97,7 @@ export async function forecastLive(context: Context, ref: ObjectRef): Promise<Fo
     keyId: config.content.keyId,
   };
   const before = current.record && { ...current.record, fingerprint };
-  const edited = trackEdit(context, observed, before, { ...config, resourceVersion: NEXT_VERSION });
+  const edited = detectEdit(context, observed, before, { ...config, resourceVersion: NEXT_VERSION });
   return forecast(context, edited, "everyKey", names.map(changed));
 }
 
@@ -135,7 +135,7 @@ export async function forecastFile(context: Context, ref: ObjectRef, file: FileO
   const before = detectChange(observed, settings, Date.now()).record;
   const result = await forecast(
     context,
-    trackEdit(context, observed, before, proposed),
+    detectEdit(context, observed, before, proposed),
     "file",
     difference(config, proposed),
   );
@@ -163,7 +163,7 @@ export function emptyForecast(ref: ObjectRef, basis: Forecast["basis"], notes: s
   };
 }
 
-function trackEdit(
+function detectEdit(
   { settings }: Context,
   observed: Observed,
   before: ObjectRecord | undefined,
@@ -209,7 +209,7 @@ async function forecast(
     ...gateEvents(open),
     ...open.flatMap(({ blockers, events }) => [...blockers, ...events]),
     ...(settings.maySurge === false ? surgeRefusals(open) : []),
-  ].filter((each) => !DEEDS.includes(each.reason) && !isSuperseded(each));
+  ].filter((each) => !OF_WORK_DONE.includes(each.reason) && !isSuperseded(each));
   const notices = [
     ...new Map(expected.map((each) => [`${each.reason} ${each.message}`, each])).values(),
     ...checked.notices,

@@ -12,12 +12,12 @@ import {
   progressIn,
   readPolicy,
   recordName,
-} from "../../functions/config-watcher/api.ts";
-import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
+} from "../../../functions/config-watcher/api.ts";
+import { keyOf } from "../../../functions/platform/kubernetes/resources.ts";
+import { notFound, objectsInScope, whyUnwatched } from "../inventory.ts";
+import { formatName } from "../options.ts";
 import { type Blocker, readBlockers } from "./blockers.ts";
 import { type ChangeRow, describeChange } from "./changes.ts";
-import { notFound, objectsInScope, whyUnwatched } from "./inventory.ts";
-import { formatName } from "./options.ts";
 
 /** Where one object stands. docs/cli.md describes each field. */
 export interface ObjectStatus extends ObjectRef {

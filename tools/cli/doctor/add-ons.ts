@@ -1,19 +1,13 @@
-import { messageOf } from "../../functions/platform/error-message.ts";
-import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { checkExpose } from "./check-expose.ts";
-import { checkNodeReboot } from "./check-node-reboot.ts";
-import { checkAddOnPermissions } from "./check-permissions.ts";
-import {
-  type AddOnInstall,
-  type Check,
-  checkKnativeObjects,
-  checkRunner,
-  failed,
-  warning,
-} from "./checks.ts";
-import { type AddOn, controllerOf, DEFINITIONS } from "./controllers.ts";
-import { containerOf, plainEnv } from "./install/knative.ts";
-import type { Runner } from "./install/runner.ts";
+import { messageOf } from "../../../functions/platform/error-message.ts";
+import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import { type AddOn, controllerOf, DEFINITIONS } from "../controllers.ts";
+import { containerOf, plainEnv } from "../install/knative.ts";
+import type { Runner } from "../install/runner.ts";
+import { checkExpose } from "./expose.ts";
+import { type AddOnInstall, type Check, failed, warning } from "./finding.ts";
+import { checkNodeReboot } from "./node-reboot.ts";
+import { checkAddOnPermissions } from "./permissions.ts";
+import { checkKnativeObjects, checkRunner } from "./readiness.ts";
 
 const OWN_CHECKS: Record<AddOn, (install: AddOnInstall) => Check[]> = {
   expose: checkExpose,

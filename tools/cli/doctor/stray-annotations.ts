@@ -5,17 +5,13 @@ import {
   misplacedAnnotations,
   OBJECT_TYPES,
   watchedKinds,
-} from "../../functions/config-watcher/api.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { auditAll, type AuditRow, findAnnotated, namespaced, WITH_TEMPLATE } from "./annotated-objects.ts";
-import type { Installation } from "./installation.ts";
-import { formatName } from "./options.ts";
-
-interface Problem {
-  result: "warning" | "failed";
-  message: string;
-  fix: string;
-}
+} from "../../../functions/config-watcher/api.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { auditAll, type AuditRow, findAnnotated, namespaced, WITH_TEMPLATE } from "../annotated-objects.ts";
+import { reinstall } from "../install/remedy.ts";
+import type { Installation } from "../installation.ts";
+import { formatName } from "../options.ts";
+import { failed, type Finding, warning } from "./finding.ts";
 
 /** Where an annotation that is meant for a workload or its configuration tends to end up. */
 const NEIGHBOURS = [
@@ -27,7 +23,7 @@ const NEIGHBOURS = [
 ];
 
 /** Our annotations that are in the wrong place, and what `audit` has a fix for if the install reads the others'. */
-export async function checkAnnotated(installation: Installation): Promise<Problem[]> {
+export async function checkStrayAnnotations(installation: Installation): Promise<Finding[]> {
   const { kubernetes, settings } = installation;
   const configs = settings.workloadAnnotations
     ? watchedKinds(settings).map((kind) => OBJECT_TYPES[kind])
@@ -51,23 +47,25 @@ export async function checkAnnotated(installation: Installation): Promise<Proble
   return [...others.flatMap(checkPlacement), ...rows.flatMap((row) => checkRow(row, installation))];
 }
 
-function checkPlacement(object: AnnotatedObject): Problem[] {
-  return misplacedAnnotations(object).map(({ annotation, onTemplate, belongsOn }) => ({
-    result: "warning",
-    message: `${annotation} means nothing on ${nameOf(object, onTemplate)}.`,
-    fix: `It belongs on a ${belongsOn.join(" or ")}. Move it there, or remove it.`,
-  }));
+function checkPlacement(object: AnnotatedObject): Finding[] {
+  return misplacedAnnotations(object).map(({ annotation, onTemplate, belongsOn }) =>
+    warning(
+      `${annotation} means nothing on ${nameOf(object, onTemplate)}.`,
+      `It belongs on a ${belongsOn.join(" or ")}. Move it there, or remove it.`,
+    ),
+  );
 }
 
-function checkRow(row: AuditRow, { watchesSecrets }: Installation): Problem[] {
+function checkRow(row: AuditRow, installation: Installation): Finding[] {
   const subject = `${row.annotation} on ${nameOf(row, row.onTemplate)}`;
   if (row.fix !== undefined) {
-    const result = row.losesRestart || row.malformed ? "failed" : "warning";
-    return [{ result, message: `${subject}: ${row.detail}`, fix: row.fix }];
+    const finding = row.losesRestart || row.malformed ? failed : warning;
+    return [finding(`${subject}: ${row.detail}`, row.fix)];
   }
-  if (watchesSecrets || !/^secret\.|\/extra-secrets$/.test(row.annotation)) return [];
-  const fix = "Run config-watcher install with this install's flags and --secrets.";
-  return [{ result: "warning", message: `${subject}: This install watches no Secrets.`, fix }];
+  if (installation.watchesSecrets || !/^secret\.|\/extra-secrets$/.test(row.annotation)) return [];
+  return [
+    warning(`${subject}: This install watches no Secrets.`, `${reinstall(installation, ["secrets"])}.`),
+  ];
 }
 
 function nameOf(object: Pick<AnnotatedObject, "kind" | "namespace" | "name">, onTemplate = false): string {

@@ -1,13 +1,19 @@
-import { CONTROLLER, STRATEGIES } from "../../functions/config-watcher/api.ts";
-import { ROUTE_KINDS, readSettings as readExposeSettings, routeKindOf } from "../../functions/expose/api.ts";
-import { listOf } from "../../functions/platform/phrases.ts";
-import { type AddOnInstall, failed, type Finding, ok, reinstall, type StrategyUses } from "./checks.ts";
-import { controllerOf, DEFINITIONS, objectNameOf } from "./controllers.ts";
-import type { Manifest } from "./install/manifests.ts";
-import { ARGO_ROLLOUT, probeKind, withoutRulesFor } from "./install/optional-kinds.ts";
-import { renderShape } from "./install/release.ts";
-import type { Installation } from "./installation.ts";
-import { describePermission, isGranted, type Permission, permissionsOf } from "./permissions.ts";
+import { CONTROLLER, STRATEGIES } from "../../../functions/config-watcher/api.ts";
+import {
+  ROUTE_KINDS,
+  readSettings as readExposeSettings,
+  routeKindOf,
+} from "../../../functions/expose/api.ts";
+import { listOf } from "../../../functions/platform/phrases.ts";
+import { controllerOf, DEFINITIONS, objectNameOf } from "../controllers.ts";
+import type { Manifest } from "../install/manifests.ts";
+import { ARGO_ROLLOUT, probeKind, withoutRulesFor } from "../install/optional-kinds.ts";
+import { renderShape } from "../install/release.ts";
+import { reinstall } from "../install/remedy.ts";
+import type { Installation } from "../installation.ts";
+import { describePermission, isGranted, type Permission, permissionsOf } from "../permissions.ts";
+import type { StrategyUses } from "./annotations.ts";
+import { type AddOnInstall, failed, type Finding, ok } from "./finding.ts";
 
 export async function checkPermissions(
   installation: Installation,

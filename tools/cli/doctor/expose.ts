@@ -6,17 +6,17 @@ import {
   routeKindOf,
   SERVICE,
   type Settings,
-} from "../../functions/expose/api.ts";
-import { covers } from "../../functions/platform/controller/scope.ts";
-import { withSelected } from "../../functions/platform/controller/selected-namespaces.ts";
-import { sourcesOf } from "../../functions/platform/controller/sweep.ts";
-import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { type Address, addresser, addressOf } from "../../functions/platform/kubernetes/resources.ts";
-import { matches } from "../../functions/platform/kubernetes/selector.ts";
-import { count } from "../../functions/platform/phrases.ts";
-import { type AddOnInstall, type Check, failed, type Finding, ok, warning } from "./checks.ts";
-import { isServed } from "./install/knative.ts";
+} from "../../../functions/expose/api.ts";
+import { covers } from "../../../functions/platform/controller/scope.ts";
+import { withSelected } from "../../../functions/platform/controller/selected-namespaces.ts";
+import { sourcesOf } from "../../../functions/platform/controller/sweep.ts";
+import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { type Address, addresser, addressOf } from "../../../functions/platform/kubernetes/resources.ts";
+import { matches } from "../../../functions/platform/kubernetes/selector.ts";
+import { count } from "../../../functions/platform/phrases.ts";
+import { isServed } from "../install/knative.ts";
+import { type AddOnInstall, type Check, failed, type Finding, ok, warning } from "./finding.ts";
 
 const ingressClasses = addresser("networking.k8s.io/v1", "ingressclasses");
 const gateways = addresser("gateway.networking.k8s.io/v1", "gateways");

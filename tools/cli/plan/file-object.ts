@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import type { ObjectKind } from "../../functions/config-watcher/api.ts";
-import { isRecord } from "../../functions/platform/json.ts";
-import { isNamespaceName, isObjectName } from "../../functions/platform/kubernetes/object-names.ts";
-import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
-import { quote } from "../../functions/platform/printable.ts";
+import type { ObjectKind } from "../../../functions/config-watcher/api.ts";
+import { isRecord } from "../../../functions/platform/json.ts";
+import { isNamespaceName, isObjectName } from "../../../functions/platform/kubernetes/object-names.ts";
+import type { Labels } from "../../../functions/platform/kubernetes/selector.ts";
+import { quote } from "../../../functions/platform/printable.ts";
 
 // Every check has a message of its own: valibot's would repeat the value, and the file can hold a Secret.
 

@@ -5,15 +5,15 @@ import {
   type ObjectRef,
   objectsOf,
   readPolicy,
-} from "../../functions/config-watcher/api.ts";
-import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import type { Metadata } from "../../functions/platform/kubernetes/resources.ts";
+} from "../../../functions/config-watcher/api.ts";
+import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import type { Metadata } from "../../../functions/platform/kubernetes/resources.ts";
+import { notFound } from "../inventory.ts";
+import { formatName, type Named } from "../options.ts";
 import { describeChange } from "./changes.ts";
-import { about, readEventLog, type ToldEvent } from "./event-log.ts";
-import { notFound } from "./inventory.ts";
+import { about, readEventLog, type ReportedEvent } from "./event-log.ts";
 import type { ObjectStatus } from "./object-status.ts";
-import { formatName, type Named } from "./options.ts";
 
 // Where objects stand, for someone who may read their namespace but not the install's records.
 
@@ -66,7 +66,7 @@ export async function readEventStatuses(
 }
 
 /** `events` are the object's own, newest first. Only one for its present version can call it current. */
-function statusFromEvents(ref: ObjectRef, resourceVersion: string, events: ToldEvent[]): ObjectStatus {
+function statusFromEvents(ref: ObjectRef, resourceVersion: string, events: ReportedEvent[]): ObjectStatus {
   const present = events.find(({ status }) => status?.resourceVersion === resourceVersion);
   const facts = (present ?? events[0])?.status;
   if (!facts || (!present && facts.state === "current")) return { ...ref, state: "unknown", blockers: [] };

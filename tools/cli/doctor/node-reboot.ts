@@ -1,12 +1,13 @@
 import type { V1PodDisruptionBudget } from "@kubernetes/client-node";
-import { APP, listReboots, readSettings } from "../../functions/node-reboot/api.ts";
-import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
-import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
-import { count, listOf } from "../../functions/platform/phrases.ts";
-import { type AddOnInstall, type Check, failed, type Finding, ok, reinstall, warning } from "./checks.ts";
-import { listRunners } from "./install/runner.ts";
+import { APP, listReboots, readSettings } from "../../../functions/node-reboot/api.ts";
+import type { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { namespaces } from "../../../functions/platform/kubernetes/namespaces.ts";
+import { ofKind } from "../../../functions/platform/kubernetes/resources.ts";
+import { count, listOf } from "../../../functions/platform/phrases.ts";
+import { reinstall } from "../install/remedy.ts";
+import { listRunners } from "../install/runner.ts";
+import { type AddOnInstall, type Check, failed, type Finding, ok, warning } from "./finding.ts";
 
 const AGENT = `${APP}-agent`;
 const ENFORCE = "pod-security.kubernetes.io/enforce";

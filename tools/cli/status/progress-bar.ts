@@ -1,6 +1,6 @@
 import { clearLine, cursorTo } from "node:readline";
-import { printable } from "../../functions/platform/printable.ts";
-import { remark } from "./output.ts";
+import { printable } from "../../../functions/platform/printable.ts";
+import { remark } from "../output.ts";
 
 const WIDTH = 20;
 

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatDuration, SECOND } from "../../functions/platform/duration.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
-import { listOf } from "../../functions/platform/phrases.ts";
-import { EXIT, type ExitCode } from "./exit.ts";
+import type { Reason } from "../../../functions/config-watcher/api.ts";
+import { formatDuration, SECOND } from "../../../functions/platform/duration.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { keyOf } from "../../../functions/platform/kubernetes/resources.ts";
+import { listOf } from "../../../functions/platform/phrases.ts";
+import { EXIT, type ExitCode } from "../exit.ts";
+import { formatName } from "../options.ts";
 import type { ObjectStatus } from "./object-status.ts";
-import { formatName } from "./options.ts";
 import { ProgressBar } from "./progress-bar.ts";
 
 export interface WaitOptions {
@@ -25,7 +26,7 @@ export interface Waited {
 
 const TO_BE_TOLD = 30 * SECOND;
 /** A budget or a webhook may give way by itself. These do not. */
-const NEED_A_PERSON = [
+const NEED_A_PERSON: string[] = [
   "ReplacementFailing",
   "RestartHalted",
   "RolloutFailed",
@@ -35,7 +36,7 @@ const NEED_A_PERSON = [
   "RolloutUnsupported",
   "SurgeBlocked",
   "InvalidAnnotation",
-];
+] satisfies Reason[];
 
 export function isCancelled({ state, lastChange }: ObjectStatus): boolean {
   return state === "current" && lastChange?.outcome === "RestartCancelled";

@@ -2,9 +2,9 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { messageOf } from "../../functions/platform/error-message.ts";
-import { listOf } from "../../functions/platform/phrases.ts";
-import { quote } from "../../functions/platform/printable.ts";
+import { messageOf } from "../../../functions/platform/error-message.ts";
+import { listOf } from "../../../functions/platform/phrases.ts";
+import { quote } from "../../../functions/platform/printable.ts";
 import { type ConfigFile, parseConfigFile } from "./config-file.ts";
 
 const MANIFEST = /\.(json|yaml|yml)$/;

@@ -1,12 +1,17 @@
 import type { CoreV1Event } from "@kubernetes/client-node";
-import { type Cause, CONTROLLER, readFacts, type StatusFacts } from "../../functions/config-watcher/api.ts";
-import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
-import { addresser } from "../../functions/platform/kubernetes/resources.ts";
-import type { Installation } from "./installation.ts";
+import {
+  type Cause,
+  CONTROLLER,
+  readFacts,
+  type StatusFacts,
+} from "../../../functions/config-watcher/api.ts";
+import { Kubernetes } from "../../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../../functions/platform/kubernetes/errors.ts";
+import { addresser } from "../../../functions/platform/kubernetes/resources.ts";
+import type { Installation } from "../installation.ts";
 
 /** One of config-watcher's Events, with the facts that ride on it. */
-export interface ToldEvent {
+export interface ReportedEvent {
   at: number;
   reason: string;
   message: string;
@@ -16,7 +21,7 @@ export interface ToldEvent {
 }
 
 /** Newest first. The built-in `view` role may read core Events, but not those of events.k8s.io. */
-export async function readEventLog(kubernetes: Kubernetes, namespace: string): Promise<ToldEvent[]> {
+export async function readEventLog(kubernetes: Kubernetes, namespace: string): Promise<ReportedEvent[]> {
   const fieldSelector = `reportingComponent=k8spatterns.io/${CONTROLLER}`;
   const events = await kubernetes.list(addresser<CoreV1Event>("v1", "events")(namespace), {
     fieldSelector,
@@ -42,7 +47,7 @@ export async function readEventLog(kubernetes: Kubernetes, namespace: string): P
     .sort((a, b) => b.at - a.at);
 }
 
-export function about(log: ToldEvent[], { kind, name }: { kind: string; name: string }): ToldEvent[] {
+export function about(log: ReportedEvent[], { kind, name }: { kind: string; name: string }): ReportedEvent[] {
   return log.filter(({ regarding }) => regarding.kind === kind && regarding.name === name);
 }
 

@@ -1,5 +1,5 @@
 import type { LoadOptions } from "js-yaml";
-import { isRecord } from "../../functions/platform/json.ts";
+import { isRecord } from "../../../functions/platform/json.ts";
 
 /**
  * A listener for js-yaml, where a mapping's own key always wins over a merged one. For kubectl the later
