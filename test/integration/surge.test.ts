@@ -1,4 +1,6 @@
 import { expect } from "vitest";
+import { isReady } from "../../tools/cluster/pod-status.ts";
+import { trackPods } from "../../tools/cluster/ready-tracker.ts";
 import { untilOnly } from "../support/detached.ts";
 import { test, times } from "../support/shop.ts";
 
@@ -40,6 +42,24 @@ test("8 replicas at 25% keep 6 Ready, and each is replaced once", async ({ open 
   await shop.event("RestartCompleted");
   expect([await shop.messages(), pods.removed().length]).toEqual([times(8, "two"), 8]);
   expect(pods.fewestReady()).toBeGreaterThanOrEqual(6);
+});
+
+test("Pods that are slow to stop do not narrow the waves", async ({ open, onTestFinished }) => {
+  const shop = await open({ components });
+  const podAnnotations = { "stand-in.k8spatterns.io/stop-delay": "1h" };
+  await shop.webapp({}, { replicas: 8, startDelay: "3s", podAnnotations });
+  let mostStarting = 0;
+  const pods = await trackPods(shop.admin, shop.namespace, undefined, (all) => {
+    const starting = all.filter((pod) => !pod.metadata.deletionTimestamp && !isReady(pod));
+    mostStarting = Math.max(mostStarting, starting.length);
+  });
+  onTestFinished(() => pods.stop());
+
+  await shop.change("two");
+
+  await untilOnly(shop, times(8, "two"));
+  // As in a rollout: a maxSurge of 2 and a maxUnavailable of 2.
+  expect([mostStarting, pods.removed().length, pods.fewestReady()]).toEqual([4, 8, 6]);
 });
 
 const neverFewer = { strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } };

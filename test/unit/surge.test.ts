@@ -72,8 +72,21 @@ const PLANS: any[] = [
     does: ["evict old1"],
   },
   {
-    name: "once proven, maxUnavailable is used too",
+    name: "once proven, maxUnavailable is used too, and on the Pods that are replaced at once",
     spec: { desired: 3, maxUnavailable: count(1) },
+    pods: [detached(old1), old2, old3, ready],
+    does: ["evict old2 old3"],
+  },
+  {
+    name: "the detached Pod goes with the last of the others",
+    spec: { maxUnavailable: count(1) },
+    pods: [detached(old1), old2, ready],
+    does: ["evict old2 old1"],
+  },
+  {
+    name: "an abandoned claim on a detached Pod is taken up before any other Pod goes",
+    spec: { desired: 3, maxUnavailable: count(1) },
+    wave: { claims: { [shortUid(old1)]: NOW - 5000 } },
     pods: [detached(old1), old2, old3, ready],
     does: ["evict old1 old2"],
   },

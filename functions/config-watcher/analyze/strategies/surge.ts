@@ -18,7 +18,7 @@ const TO_BE_SCHEDULED = 15 * SECOND;
 
 /**
  * The new Pod first, with no edit to the workload. A detached Pod has left its ReplicaSet, which starts another,
- * but it still serves. It is evicted once the workload is whole without it.
+ * but it still serves. It is evicted once the workload can do without it.
  */
 export const surgeStrategy: Strategy = {
   needs: ["surge"],
@@ -48,10 +48,12 @@ export const surgeStrategy: Strategy = {
     const spare = isProven(group, now) && !isHeld ? maxUnavailable : undefined;
     const hasFailed = status?.failedFor === changeOf(group) && !isProven(group, now);
     const input = { ...group, workload, now, hasFailed, retrying: status?.backoff?.verb === "evict" };
-    // 8 desired, 10 available and a maxUnavailable of 2 let the 2 detached Pods go, and 2 more.
+    // 8 desired, 10 available and a maxUnavailable of 2 let 4 Pods go. An attached one is replaced at once, while
+    // a detached one makes room for the next only when it has stopped, so those stay until the end.
     const waves = planWave(input, (surplus) => ({
       detached: surplus + (spare ?? 0),
       all: spare ? surplus + spare : 0,
+      detachedLast: Boolean(spare),
     }));
 
     const claims = readClaims(

@@ -39,7 +39,12 @@ export interface WavePlan {
 }
 
 /** How many Ready Pods may go, given how many more than desired are available. That number is usually 0 or less. */
-export type Room = (surplus: number) => { detached: number; all: number };
+export type Room = (surplus: number) => {
+  detached: number;
+  all: number;
+  /** By default the detached Pods are the first to go. */
+  detachedLast?: boolean;
+};
 
 /** Which Pods may be evicted now. By default the room is the workload's `maxUnavailable`. */
 export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
@@ -54,10 +59,13 @@ export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
   const usual = isHeld ? 0 : maxUnavailableOf(workload, policy) - Math.max(desired - available, leaving);
   const room = roomFor?.(available - desired) ?? { detached: usual, all: usual };
 
+  // Whoever claimed a Pod may yet evict it, so it is never put off.
+  const turnOf = (pod: Pod): number =>
+    !pod.detached ? 0 : room.detachedLast && !abandoned.has(pod) ? 1 : -1;
   const queue = input.stale.toSorted(
     (a, b) =>
       Number(isReady(a)) - Number(isReady(b)) ||
-      Number(b.detached ?? false) - Number(a.detached ?? false) ||
+      turnOf(a) - turnOf(b) ||
       Number(abandoned.has(b)) - Number(abandoned.has(a)) ||
       (kindOf(workload)?.order?.(a, b) ?? a.createdAt - b.createdAt) ||
       (a.name < b.name ? -1 : 1),
