@@ -16,6 +16,8 @@ export interface ControlPlane {
   access: ClusterAccess;
   /** Kills the API server, and resolves when a new one is ready at the same address. */
   restartApiServer(): Promise<void>;
+  /** Has etcd forget the versions before this one, as the API server does every 5 minutes. */
+  compact(resourceVersion: string): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -71,6 +73,11 @@ export async function startControlPlane(env: NodeJS.ProcessEnv = process.env): P
         await apiServer.stop();
         apiServer = launch(binaries.apiServer, flags);
         await apiServer.waitUntil(() => isReady(access));
+      },
+      async compact(revision) {
+        const body = JSON.stringify({ revision });
+        const answer = await fetch(`${etcdUrl}/v3/kv/compaction`, { method: "POST", body });
+        if (!answer.ok) throw new Error(`etcd did not compact: ${await answer.text()}`);
       },
       stop,
     };

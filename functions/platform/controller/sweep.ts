@@ -127,8 +127,8 @@ class Sweep implements SweepTasks {
       .filter(({ position }) => position > start.after)
       .sort((a, b) => (a.position < b.position ? 1 : -1));
 
-    for (let cursor = start; ;) {
-      const page = await this.#page(source, cursor.token);
+    let cursor = start;
+    for await (const page of this.#pages(source, start.token)) {
       const last = page.items.at(-1)?.metadata;
       const after = last ? positionOf(last) : cursor.after;
       cursor = { source: source.id, token: page.continue, after };
@@ -137,9 +137,9 @@ class Sweep implements SweepTasks {
       for (const { ref, position } of expected.splice(passed))
         if (!watched.has(position)) work.push(this.#ledger.miss(ref, this));
       await Promise.all(work);
-      if (!page.continue) return undefined;
-      if (this.#options.isOutOfTime()) return cursor;
+      if (page.continue && this.#options.isOutOfTime()) return cursor;
     }
+    return undefined;
   }
 
   #meet({ kind }: ResourceType, { items }: Page<object>): { work: Promise<void>[]; watched: Set<string> } {
@@ -156,17 +156,16 @@ class Sweep implements SweepTasks {
     return { work, watched };
   }
 
-  async #page({ type, namespace }: Source, token: string | undefined): Promise<Page<object>> {
+  async *#pages(source: Source, token: string | undefined): AsyncGenerator<Page<object>> {
     const { kubernetes, settings, pageSize = PAGE_SIZE } = this.#options;
     const labelSelector = formatSelector(settings.labels) || undefined;
-    const options = { metadataOnly: true, limit: pageSize, labelSelector };
-    const address = addressOf(type, namespace);
+    const options = { metadataOnly: true, limit: pageSize, labelSelector, continue: token };
     try {
-      return await kubernetes.page(address, { ...options, continue: token });
+      yield* kubernetes.pages(addressOf(source.type, source.namespace), options);
     } catch (error) {
       // A token lasts about as long as the gap between sweeps. Its refusal brings one that goes on from the same object.
-      if (!failedWith(error, "expired") || !error.continueToken) throw error;
-      return kubernetes.page(address, { ...options, continue: error.continueToken });
+      if (!failedWith(error, "expired") || !error.continueToken || error.continueToken === token) throw error;
+      yield* this.#pages(source, error.continueToken);
     }
   }
 
