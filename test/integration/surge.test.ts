@@ -46,8 +46,7 @@ test("8 replicas at 25% keep 6 Ready, and each is replaced once", async ({ open 
 
 test("Pods that are slow to stop do not narrow the waves", async ({ open, onTestFinished }) => {
   const shop = await open({ components });
-  const podAnnotations = { "stand-in.k8spatterns.io/stop-delay": "1h" };
-  await shop.webapp({}, { replicas: 8, startDelay: "3s", podAnnotations });
+  await shop.webapp({}, { replicas: 8, startDelay: "3s", stopDelay: "1h" });
   let mostStarting = 0;
   const pods = await trackPods(shop.admin, shop.namespace, undefined, (all) => {
     const starting = all.filter((pod) => !pod.metadata.deletionTimestamp && !isReady(pod));

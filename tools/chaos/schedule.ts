@@ -37,6 +37,8 @@ export interface Schedule {
   /** Ends the instance that makes this write, counting from 1, either before the write lands or after. */
   death: { write: number; signal: "SIGKILL" | "SIGTERM"; writeLands: boolean } | undefined;
   selfUrlUnreachable: boolean;
+  /** A Pod takes longer to stop than its replacement takes to start. */
+  slowToStop: boolean;
 }
 
 export interface Dice {
@@ -110,5 +112,6 @@ export function scheduleOf(seed: number): Schedule {
     faults: [429, 500, "lose-reply", ...(chance(0.35) ? (["hang"] as const) : [])],
     death: chance(0.6) ? { write: between(1, 16), signal, writeLands: chance(0.5) } : undefined,
     selfUrlUnreachable: chance(0.2),
+    slowToStop: chance(0.35),
   };
 }

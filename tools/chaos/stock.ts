@@ -8,26 +8,28 @@ export const ORIGINAL = "original";
 export const BAD_VALUE = "crash";
 
 /** Creates the schedule's ConfigMaps and workloads, and resolves once every Pod is Ready. */
-export async function stock(tenant: Tenant, { strategy, apps }: Schedule): Promise<void> {
+export async function stock(tenant: Tenant, { strategy, apps, slowToStop }: Schedule): Promise<void> {
   const annotations = {
     podDeleteSelector: "chaos=yes",
     maxUnavailable: strategy === "evict" ? String(apps[0]?.maxUnavailable) : null,
   };
   await Promise.all(CONFIGS.map((name) => tenant.createConfig(annotations, { message: ORIGINAL }, name)));
-  await Promise.all(apps.map((app) => createApp(tenant, app)));
+  await Promise.all(apps.map((app) => createApp(tenant, app, slowToStop)));
 }
 
 async function createApp(
   tenant: Tenant,
   { name, kind, replicas, maxSurge, maxUnavailable, budget }: App,
+  slowToStop: boolean,
 ): Promise<void> {
   const env = CONFIGS.map((config) => ({
     name: config,
     valueFrom: { configMapKeyRef: { name: config, key: "message" } },
   }));
   const spec = maxSurge > 0 ? { strategy: { rollingUpdate: { maxSurge, maxUnavailable } } } : {};
+  const delays = { startDelay: "400ms", ...(slowToStop && { stopDelay: "1500ms" }) };
   await tenant.createApp(
-    { name, kind, replicas, spec, container: { env }, podLabels: { chaos: "yes" }, startDelay: "400ms" },
+    { name, kind, replicas, spec, container: { env }, podLabels: { chaos: "yes" }, ...delays },
     2 * MINUTE,
   );
   if (!budget) return;

@@ -12,6 +12,7 @@ export interface AppOptions {
   config?: string;
   probe?: boolean;
   startDelay?: string;
+  stopDelay?: string;
   annotations?: Record<string, string>;
   podAnnotations?: Record<string, string>;
   podLabels?: Record<string, string>;
@@ -22,7 +23,7 @@ export interface AppOptions {
 }
 
 export function podTemplate(options: AppOptions): { metadata: object; spec: Wire<V1PodSpec> } {
-  const { name = "webapp", config = "webapp-config", probe = true, startDelay } = options;
+  const { name = "webapp", config = "webapp-config", probe = true, startDelay, stopDelay } = options;
   const container = {
     name: "app",
     image: "webapp:1",
@@ -35,6 +36,7 @@ export function podTemplate(options: AppOptions): { metadata: object; spec: Wire
       labels: { app: name, ...options.podLabels },
       annotations: {
         ...(startDelay && { "stand-in.k8spatterns.io/start-delay": startDelay }),
+        ...(stopDelay && { "stand-in.k8spatterns.io/stop-delay": stopDelay }),
         ...options.podAnnotations,
       },
     },

@@ -30,6 +30,7 @@ interface Shape {
   /** For both `maxSurge` and `maxUnavailable`. */
   percent: number;
   startSeconds: number;
+  stopSeconds?: number;
 }
 
 interface Trial {
@@ -48,8 +49,10 @@ export const strategies: Measure = {
     const [window, startSeconds] = [rig.size(10, 3), rig.size(2, 0.5)];
     const small = { replicas: 8, percent: 25, startSeconds };
     const large = { replicas: rig.size(50, 10), percent: 10, startSeconds };
+    const slowToStop = { ...small, stopSeconds: rig.size(10, 1) };
     for (const [shape, chosen] of [
       [small, ["auto", "evict", ROLLOUT, "delete"]],
+      [slowToStop, ["auto", ROLLOUT]],
       [large, ["auto", ROLLOUT]],
     ] as const) {
       // Side by side, since each spends nearly all of its time waiting for Pods to start.
@@ -57,7 +60,7 @@ export const strategies: Measure = {
       if (shape === small) rig.chart.push(...trials.flatMap((trial) => seriesOf(trial, shape, window)));
       const rollout = median(trials.find(({ strategy }) => strategy === ROLLOUT)?.good.map(secondsOf) ?? []);
       for (const trial of trials) yield goodRow(trial, shape, rollout);
-      for (const trial of trials) yield badRow(trial, shape, window);
+      if (shape !== slowToStop) for (const trial of trials) yield badRow(trial, shape, window);
     }
   },
 };
@@ -77,8 +80,9 @@ function floorOf({ replicas, percent }: Shape): number {
 function goodRow({ strategy, good, leftBehind }: Trial, shape: Shape, rollout: number): Row {
   const fewest = Math.min(...good.map(({ fewestReady }) => fewestReady));
   const times = good.map(secondsOf);
+  const stopping = shape.stopSeconds ? ` that take ${shape.stopSeconds} s to stop` : "";
   const row = {
-    what: `${shape.replicas} replicas, ${strategy}, good value`,
+    what: `${shape.replicas} replicas${stopping}, ${strategy}, good value`,
     result: `done in ${summary(times, "s")}; never under ${fewest} Ready; ${leftBehind}`,
   };
   const isUp = fewest >= floorOf(shape);
@@ -112,12 +116,13 @@ function badRow({ strategy, bad }: Trial, shape: Shape, window: number): Row {
 async function tryOut(
   rig: Rig,
   strategy: Strategy,
-  { replicas, percent, startSeconds }: Shape,
+  { replicas, percent, startSeconds, stopSeconds = 0 }: Shape,
   window: number,
 ): Promise<Trial> {
   const tenant = await Tenant.create(rig.access, AUTO.components);
   const rollingUpdate = { maxSurge: `${percent}%`, maxUnavailable: `${percent}%` };
-  const app = { replicas, startDelay: `${startSeconds}s`, spec: { strategy: { rollingUpdate } } };
+  const delays = { startDelay: `${startSeconds}s`, stopDelay: `${stopSeconds}s` };
+  const app = { replicas, ...delays, spec: { strategy: { rollingUpdate } } };
   if (strategy === ROLLOUT) {
     await tenant.createConfig();
     await tenant.createApp(app);
@@ -141,6 +146,7 @@ async function tryOut(
     };
     good.push(await followChange(rig, tenant, restart, allReplaced(replicas)));
     await expectHolding(tenant, message, replicas);
+    await sleep(stopSeconds * SECOND);
   }
   const leftBehind = `${count(good.length, "change")} left ${await leftovers(tenant)}`;
   const bad = await followChange(
