@@ -2,6 +2,7 @@ import { load } from "js-yaml";
 import { expect } from "vitest";
 import { until } from "../../tools/lab/until.ts";
 import { cliOf } from "../support/cli.ts";
+import { ALL_AT_ONCE, CONSUMERS } from "../support/scale.ts";
 import { test, times } from "../support/shop.ts";
 
 test("status --wait holds a pipeline from the edit until the last Pod is replaced", async ({ open }) => {
@@ -140,8 +141,7 @@ test("pause does not claim to have stopped a function that keeps its records els
 
 test("status lists every blocked workload, the one that is down first", async ({ open }) => {
   const shop = await open();
-  const annotations = { podDeleteSelector: null, restartConsumers: "true", canary: "false" };
-  await shop.send("add", await shop.createConfig(annotations));
+  await shop.send("add", await shop.createConfig({ ...CONSUMERS, ...ALL_AT_ONCE }));
   const podLabels = { tier: "guarded" };
   await Promise.all([
     shop.createApp({ replicas: 1 }),

@@ -23,8 +23,8 @@ export function report(figures: string) {
 
 export const secondsSince = (start: number) => `${((Date.now() - start) / 1000).toFixed(1)} s`;
 
-/** The annotations of an object whose workloads must all begin together. */
-export const ALL_AT_ONCE = { canary: "false" };
+/** The annotations of an object whose workloads must all begin, even if the first batch has failed by then. */
+export const ALL_AT_ONCE = { canary: "false", maxFailures: "100%" };
 
 /** The annotations of an object that restarts whatever reads it. */
 export const CONSUMERS = { podDeleteSelector: null, restartConsumers: "true" };
