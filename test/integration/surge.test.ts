@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { isReady } from "../../tools/cluster/pod-status.ts";
 import { trackPods } from "../../tools/cluster/ready-tracker.ts";
-import { untilOnly } from "../support/detached.ts";
+import { detachedIn, untilOnly } from "../support/detached.ts";
 import { test, times } from "../support/shop.ts";
 
 const components = ["surge"];
@@ -59,6 +59,26 @@ test("Pods that are slow to stop do not narrow the waves", async ({ open, onTest
   await untilOnly(shop, times(8, "two"));
   // As in a rollout: a maxSurge of 2 and a maxUnavailable of 2.
   expect([mostStarting, pods.removed().length, pods.fewestReady()]).toEqual([4, 8, 6]);
+});
+
+test("a budget that allows no disruption lets every Pod be replaced, whatever maxUnavailable allows", async ({
+  open,
+}) => {
+  const shop = await open({ components });
+  const pods = await shop.webapp({}, { replicas: 4, startDelay: "2s" });
+  await shop.budget("keep-all", { minAvailable: "100%" });
+  // Of two evictions that are sent together, the budget gets the one of the detached Pod first.
+  shop.proxy.decide = async ({ path }) => {
+    if (!path.endsWith("/eviction")) return undefined;
+    const isDetached = (await detachedIn(shop)).some((name) => path.includes(name));
+    await shop.linger(isDetached ? 400 : 800);
+    return undefined;
+  };
+
+  await shop.change("two");
+
+  await untilOnly(shop, times(4, "two"));
+  expect([pods.removed().length, pods.fewestReady()]).toEqual([4, 4]);
 });
 
 const neverFewer = { strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } };

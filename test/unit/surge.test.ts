@@ -78,6 +78,12 @@ const PLANS: any[] = [
     does: ["evict old2 old3"],
   },
   {
+    name: "while there is room for an extra Pod, the last old one is detached and not evicted",
+    spec: { maxUnavailable: count(1) },
+    pods: [old1, ready],
+    does: ["detach old1"],
+  },
+  {
     name: "the detached Pod goes with the last of the others",
     spec: { maxUnavailable: count(1) },
     pods: [detached(old1), old2, ready],
@@ -274,8 +280,8 @@ test.each([
 
 const MOVES = ["reconcile", "die after the claim", "create", "start", "remove", "wait"] as const;
 
-/** One Deployment, whose ReplicaSet and kubelet move when they are told to. */
-function simulate(desired: number, spec: object, isGood: boolean) {
+/** One Deployment, whose ReplicaSet and kubelet move when they are told to. Its budget keeps `minAvailable` Ready. */
+function simulate(desired: number, spec: object, isGood: boolean, minAvailable: number) {
   const world = { pods: Array.from({ length: desired }, (_, nth) => pod(`old${nth}`)), created: 0 };
   let [now, wave]: [number, any] = [NOW, undefined];
   const change = (found, fields) => found && Object.assign(found, fields);
@@ -289,9 +295,13 @@ function simulate(desired: number, spec: object, isGood: boolean) {
   };
   const moves: Record<(typeof MOVES)[number], () => unknown> = {
     reconcile() {
-      for (const { verb, pods } of plan())
-        for (const each of pods)
-          change(each, verb === "evict" ? { terminating: true } : { detached: verb === "detach" });
+      for (const { verb, pods } of plan()) {
+        // Evictions are sent side by side, so the budget may let the last one through and not the first.
+        for (const each of pods.toReversed()) {
+          if (verb !== "evict") change(each, { detached: verb === "detach" });
+          else if (world.pods.filter(isReady).length > minAvailable) change(each, { terminating: true });
+        }
+      }
     },
     "die after the claim": plan,
     create() {
@@ -318,12 +328,13 @@ test("in any order of events a surge stays within maxSurge and above its floor, 
     extra: fc.integer({ min: 1, max: 3 }),
     unavailable: fc.nat(3),
     isGood: fc.boolean(),
+    hasBudget: fc.boolean(),
     order: fc.array(fc.constantFrom(...MOVES), { maxLength: 80, size: "max" }),
   });
   fc.assert(
-    fc.property(shape, ({ desired, extra, unavailable, isGood, order }) => {
+    fc.property(shape, ({ desired, extra, unavailable, isGood, hasBudget, order }) => {
       const spec = { maxSurge: count(extra), maxUnavailable: count(unavailable) };
-      const { world, moves } = simulate(desired, spec, isGood);
+      const { world, moves } = simulate(desired, spec, isGood, hasBudget ? desired : 0);
       const round = ["wait", "reconcile", "create", "start", "remove"] as const;
       const toTheEnd = Array.from({ length: 3 * desired }, () => round).flat();
       for (const move of [...order, ...toTheEnd]) {
@@ -337,6 +348,6 @@ test("in any order of events a surge stays within maxSurge and above its floor, 
       const stale = world.pods.filter(({ name }) => name.startsWith("old")).length;
       expect([stale, world.created]).toEqual(isGood ? [0, desired] : [desired, Math.min(desired, extra)]);
     }),
-    { seed: 1, numRuns: 100 },
+    { seed: 1, numRuns: 200 },
   );
 });

@@ -48,14 +48,6 @@ export const surgeStrategy: Strategy = {
     const spare = isProven(group, now) && !isHeld ? maxUnavailable : undefined;
     const hasFailed = status?.failedFor === changeOf(group) && !isProven(group, now);
     const input = { ...group, workload, now, hasFailed, retrying: status?.backoff?.verb === "evict" };
-    // 8 desired, 10 available and a maxUnavailable of 2 let 4 Pods go. An attached one is replaced at once, while
-    // a detached one makes room for the next only when it has stopped, so those stay until the end.
-    const waves = planWave(input, (surplus) => ({
-      detached: surplus + (spare ?? 0),
-      all: spare ? surplus + spare : 0,
-      detachedLast: Boolean(spare),
-    }));
-
     const claims = readClaims(
       wave?.detaching,
       { ...input, retrying: status?.backoff?.verb === "detach" },
@@ -63,11 +55,23 @@ export const surgeStrategy: Strategy = {
     );
     const extra = pods.filter((pod) => pod.detached && !pod.finished).length + claims.taken.size;
     const { taken: beingEvicted } = readClaims(wave?.claims, input, isLive);
+    const isCandidate = (pod: Pod): boolean =>
+      isAttached(pod) && isReady(pod) && !claims.taken.has(pod) && !beingEvicted.has(pod);
+    const toDetach = isHeld || isBeingFixed(group, now) ? 0 : Math.max(0, maxSurge - extra);
+
+    // 8 desired, 10 available and a maxUnavailable of 2 let 4 Pods go. An attached one is replaced at once, while
+    // a detached one makes room for the next only when it has stopped, so those stay until the end.
+    // What can be detached is not evicted: under a budget that allows no disruption, it could never go.
+    const toEvict = stale.filter(isCandidate).length - toDetach;
+    const waves = planWave(input, (surplus) => ({
+      detached: surplus + (spare ?? 0),
+      all: spare ? Math.min(surplus + spare, toEvict) : 0,
+      detachedLast: Boolean(spare),
+    }));
     const candidates = waves.queued
-      .filter((pod) => isAttached(pod) && isReady(pod) && !claims.taken.has(pod) && !beingEvicted.has(pod))
+      .filter(isCandidate)
       .sort((a, b) => Number(claims.abandoned.has(b)) - Number(claims.abandoned.has(a)));
-    const mayDetach = !isHeld && !isBeingFixed(group, now);
-    const detaching = claims.add(mayDetach ? candidates.slice(0, Math.max(0, maxSurge - extra)) : []);
+    const detaching = claims.add(candidates.slice(0, toDetach));
 
     const first = new Set([...waves.evict, ...detaching.pods, ...stale.filter(({ detached }) => detached)]);
     const later = waves.queued.filter((pod) => !first.has(pod));
