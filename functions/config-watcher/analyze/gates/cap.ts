@@ -10,7 +10,7 @@ export const capGate: Gate = (group, { slots, rules, fleet }) => {
   if (!slots || limit === undefined || group.stale.length === 0 || isTaken(slots, slotOf(group)))
     return undefined;
   if (freeFor(slots, keyOf(group.ref), limit) > fleet.admitted) return undefined;
-  const message = `waiting for one of the ${count(limit, "slot")} that MAX_CONCURRENT_RESTARTS allows.`;
+  const message = `waiting for a slot, because MAX_CONCURRENT_RESTARTS allows ${count(limit, "workload")} to restart at a time.`;
   return { wait: "RestartQueued", message };
 };
 
