@@ -12,7 +12,7 @@ const app: App = {
   replicas: 2,
   maxUnavailable: 1,
   maxSurge: 0,
-  budget: false,
+  budget: undefined,
 };
 const surging: App = { ...app, maxUnavailable: 0, maxSurge: 1 };
 

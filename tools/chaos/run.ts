@@ -20,6 +20,8 @@ const STORM = 5 * SECOND;
 const RECOVERY = 120 * SECOND;
 /** A budget can count a StatefulSet's new Pod as the evicted one of that name for 2 minutes. Our next try is within 90 s. */
 const BUDGET_LAG = 210 * SECOND;
+/** How long the function waits for a call that is never answered. */
+const HANG = 10 * SECOND;
 const COMPONENTS = { evict: [], auto: ["surge"], rollout: ["rollout"] };
 
 export interface Result {
@@ -104,12 +106,15 @@ async function edit(run: Run): Promise<void> {
 }
 
 async function breakAndMend(run: Run): Promise<void> {
-  const { schedule, editor, witness, violations } = run;
+  const { schedule, editor, fleet, witness, violations } = run;
   witness.isContentBad = true;
   await editor.edit("first", BAD_VALUE);
+  const editedAt = Date.now();
+  // The faults are still on, and a seed can make 15 of the first 90 calls hang.
+  const deadline = (): number =>
+    editedAt + RECOVERY + Math.min(HANG * (fleet.struck.get("call hang") ?? 0), 2 * RECOVERY);
   // The event may have been dropped, or have died with an instance.
-  const deadline = Date.now() + RECOVERY;
-  while (!(await holdsWithin(3 * SECOND, () => witness.hasSeenCrash())) && Date.now() < deadline)
+  while (!(await holdsWithin(3 * SECOND, () => witness.hasSeenCrash())) && Date.now() < deadline())
     void editor.sweep();
   if (!witness.hasSeenCrash()) violations.push("The bad value was never tried on a Pod.");
   if (schedule.probeFailures) await failProbes(run, Infinity);

@@ -10,8 +10,8 @@ export interface App {
   maxUnavailable: number;
   /** 0 unless it is a Deployment under `auto` or `rollout`. */
   maxSurge: number;
-  /** A disruption budget of one Pod. */
-  budget: boolean;
+  /** The number of its replicas that its disruption budget lets go, if it has one. */
+  budget: 0 | 1 | undefined;
 }
 
 /** One restart, and what goes wrong during it. The seed fixes all of this; timing is up to the machine. */
@@ -82,7 +82,7 @@ function appsOf(
       replicas,
       maxUnavailable: strategy === "evict" ? annotated : surges ? between(0, 1) : 1,
       maxSurge: surges ? between(1, 2) : 0,
-      budget: strategy !== "rollout" && kind !== "DaemonSet" && replicas > 1 && chance(0.2),
+      budget: strategy !== "rollout" && kind !== "DaemonSet" && replicas > 1 && chance(0.2) ? 1 : undefined,
     };
   });
 }
@@ -93,6 +93,9 @@ export function scheduleOf(seed: number): Schedule {
   const strategy = pick(["evict", "evict", "auto", "auto", "rollout"] as const);
   const badValue = chance(0.3) ? pick(["revert", "fix"] as const) : undefined;
   const apps = appsOf(dice, strategy, badValue !== undefined);
+  // Only a workload that surges can restart under a budget of none.
+  if (strategy === "auto" && diceOf(`budget ${seed}`).chance(0.3))
+    for (const app of apps) if (app.maxSurge > 0) app.budget = 0;
   const signal = pick(["SIGKILL", "SIGKILL", "SIGTERM"] as const);
   return {
     seed,

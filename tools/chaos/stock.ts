@@ -32,11 +32,11 @@ async function createApp(
     { name, kind, replicas, spec, container: { env }, podLabels: { chaos: "yes" }, ...delays },
     2 * MINUTE,
   );
-  if (!budget) return;
+  if (budget === undefined) return;
   await tenant.create({
     apiVersion: "policy/v1",
     kind: "PodDisruptionBudget",
     metadata: { name },
-    spec: { minAvailable: replicas - 1, selector: { matchLabels: { app: name } } },
+    spec: { minAvailable: replicas - budget, selector: { matchLabels: { app: name } } },
   });
 }

@@ -7,6 +7,7 @@ const TRAITS: Record<string, (schedule: Schedule) => boolean> = {
   Schedules: () => true,
   "Several workloads": ({ apps }) => apps.length > 1,
   "With a cap": ({ cap }) => cap !== undefined,
+  "With a budget": ({ apps }) => apps.some(({ budget }) => budget !== undefined),
   "Slow to stop": ({ slowToStop }) => slowToStop,
   "Bad value, reverted": ({ badValue }) => badValue === "revert",
   "Bad value, fixed": ({ badValue }) => badValue === "fix",

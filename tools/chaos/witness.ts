@@ -126,7 +126,7 @@ export class Witness {
 
   #mayLose(app: App): number {
     if (this.isContentBad && this.#schedule.strategy === "auto" && app.maxSurge > 0) return 0;
-    return Math.min(app.maxUnavailable, app.budget ? 1 : Infinity) + Number(this.#weakened.has(app));
+    return Math.min(app.maxUnavailable, app.budget ?? Infinity) + Number(this.#weakened.has(app));
   }
 
   #podsOf({ name }: App): Pod[] {
