@@ -117,9 +117,12 @@ test("under the guard, the function rolls out every kind of workload", async ({ 
   ] as const;
   await Promise.all(apps.map((app) => shop.createApp({ ...app, podLabels: { tier: "web" } })));
   await guard(shop);
+  const trackers = await Promise.all(apps.map(({ name }) => shop.track(name)));
   await shop.change("two");
-  for (const { kind, name, replicas } of apps) {
+  for (const [index, { kind, name, replicas }] of apps.entries()) {
     await expect.poll(() => shop.messages(name), { timeout: 60_000 }).toEqual(times(replicas, "two"));
+    await expect.poll(() => trackers[index].removed(), { timeout: 60_000 }).toHaveLength(replicas);
+    expect(trackers[index].fewestReady()).toBe(kind === "Deployment" ? replicas : replicas - 1);
     expect((await shop.admin.get(shop.app(kind, name)))?.metadata.generation).toBe(2);
   }
 });

@@ -21,7 +21,10 @@ test("a workload's strategy, maxUnavailable and minReady outrank the object's", 
   expect([await shop.messages(), pods.removed().length, pods.fewestReady()]).toEqual([times(3, "two"), 3, 1]);
 });
 
-test("skipRestart spares a workload, and a slip holds only its own until it is mended", async ({ open }) => {
+test("skipRestart spares a workload, and a slip holds only its own until it is mended", async ({
+  open,
+  expect,
+}) => {
   const shop = await open();
   const apps = { plain: {}, skipped: { skipRestart: "true" }, slip: { maxUnavailible: "1" } };
   await shop.send("add", await shop.createConfig({ podDeleteSelector: "app" }));

@@ -1,9 +1,9 @@
-import { expect } from "vitest";
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { ADMISSION } from "../../tools/cli/install/guard.ts";
 import { renderShape } from "../../tools/cli/install/release.ts";
+import { until } from "../../tools/lab/until.ts";
 
 export const DENIED = /ValidatingAdmissionPolicy 'config-watcher-guard\.[^]*config-watcher may/;
 
@@ -22,7 +22,7 @@ export async function guard(shop): Promise<Kubernetes> {
   // The API server loads a policy a moment after it is stored.
   const probe = () =>
     outcome(account.patch(shop.app(), { metadata: { labels: { probe: `${Date.now()}` } } }));
-  await expect.poll(probe, { timeout: 30_000, interval: 250 }).toMatch(DENIED);
+  await until("the policy to deny a patch", async () => DENIED.test(await probe()));
   return account;
 }
 
