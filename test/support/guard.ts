@@ -22,7 +22,7 @@ export async function guard(shop): Promise<Kubernetes> {
   // The API server loads a policy a moment after it is stored.
   const probe = () =>
     outcome(account.patch(shop.app(), { metadata: { labels: { probe: `${Date.now()}` } } }));
-  await until("the policy to deny a patch", async () => DENIED.test(await probe()));
+  await until("the policy to deny a patch", async () => DENIED.test(await probe()), 30_000);
   return account;
 }
 
