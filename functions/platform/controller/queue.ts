@@ -1,6 +1,7 @@
 import type { Clock } from "../clock.ts";
 import { MINUTE } from "../duration.ts";
 import { keyOf, type ObjectRef } from "../kubernetes/resources.ts";
+import { Line } from "./line.ts";
 import { Lock } from "./lock.ts";
 import { Session } from "./session.ts";
 
@@ -45,8 +46,15 @@ export class WorkQueue {
   readonly #items = new Map<string, Item>();
   /** When each namespace last had a turn, as a count of turns. */
   readonly #lastTurn = new Map<string | undefined, number>();
+  /** The order in which the items came, which breaks ties. */
+  readonly #arrivals = new Map<Item, number>();
+  // Each idle item is in one of these two. `#place` keeps that true, and must follow each change to an item.
+  readonly #moving = this.#newLine();
+  readonly #waiting = this.#newLine();
+  readonly #runningWaiters = new Set<Item>();
   readonly #listeners = new Set<() => void>();
   #turns = 0;
+  #arrived = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -58,7 +66,7 @@ export class WorkQueue {
 
   /** Whether an object is in the middle of its work: due, and not just waiting. */
   get hasWorkDue(): boolean {
-    return this.#idle().some((item) => !item.waiting && dueTime(item) <= this.#clock.now());
+    return this.#moving.firstDueAt <= this.#clock.now();
   }
 
   has(ref: ObjectRef): boolean {
@@ -81,35 +89,37 @@ export class WorkQueue {
       const start = { lock: new Lock(), state: "idle", dirty: false, failures: 0 } as const;
       item = { ...start, ref, uid, requeueAt, waiting, session: session ?? new Session() };
       this.#items.set(keyOf(ref), item);
+      this.#arrivals.set(item, this.#arrived++);
     }
     item.eventId = eventId ?? item.eventId;
     item.lock.inherit(takeOver);
-    item.session.onWake = () => this.notify();
+    item.session.onWake = () => {
+      this.#place(item);
+      this.notify();
+    };
+    this.#place(item);
     this.notify();
   }
 
   /** The most deserving object that is due. It is nobody else's until `release`. */
   take(): Item | undefined {
     const now = this.#clock.now();
-    const turnOf = ({ ref }: Item): number => this.#lastTurn.get(ref.namespace) ?? 0;
-    const [item] = this.#takable()
-      .filter((each) => dueTime(each) <= now)
-      .sort(
-        (a, b) => Number(a.waiting) - Number(b.waiting) || turnOf(a) - turnOf(b) || dueTime(a) - dueTime(b),
-      );
+    const item = this.#moving.next(now) ?? (this.#isCapped ? undefined : this.#waiting.next(now));
     if (!item) return undefined;
     this.#lastTurn.set(item.ref.namespace, ++this.#turns);
     item.state = "running";
     item.session.wakeTime = Infinity;
+    this.#place(item);
     return item;
   }
 
   /** The object that can best bear the trip to another instance. It stays here until `release`. */
   takeToHandOver({ evenIfCapped = false } = {}): Item | undefined {
-    const [item] = (evenIfCapped ? this.#idle() : this.#takable()).sort(
-      (a, b) => Number(b.waiting) - Number(a.waiting) || dueTime(b) - dueTime(a),
-    );
-    if (item) item.state = "handingOver";
+    const item =
+      (evenIfCapped || !this.#isCapped ? this.#waiting.dueLast : undefined) ?? this.#moving.dueLast;
+    if (!item) return undefined;
+    item.state = "handingOver";
+    this.#place(item);
     return item;
   }
 
@@ -130,15 +140,21 @@ export class WorkQueue {
     item.dirty = false;
     if (!stays) {
       this.#items.delete(keyOf(item.ref));
+      this.#arrivals.delete(item);
       item.session.end();
     }
+    this.#place(item);
     if (this.size === 0) this.#lastTurn.clear();
     this.notify();
   }
 
   /** Resolves when the next object is due, when anything changes, or at `latest`. */
   changed(latest: number): Promise<void> {
-    const wakeAt = this.#takable().reduce((soonest, item) => Math.min(soonest, dueTime(item)), latest);
+    const wakeAt = Math.min(
+      latest,
+      this.#moving.firstDueAt,
+      this.#isCapped ? Infinity : this.#waiting.firstDueAt,
+    );
     return new Promise((resolve) => {
       const wake = (): void => {
         cancel();
@@ -158,13 +174,24 @@ export class WorkQueue {
     return requeueAt - this.#clock.now() > LONGEST_WAIT;
   }
 
-  #idle(): Item[] {
-    return [...this.#items.values()].filter(({ state }) => state === "idle");
+  get #isCapped(): boolean {
+    return this.#runningWaiters.size >= WAITING_AT_ONCE;
   }
 
-  #takable(): Item[] {
-    const running = [...this.#items.values()].filter(({ state, waiting }) => waiting && state === "running");
-    return this.#idle().filter(({ waiting }) => !waiting || running.length < WAITING_AT_ONCE);
+  #newLine(): Line<Item> {
+    return new Line((namespace) => this.#lastTurn.get(namespace) ?? 0);
+  }
+
+  /** Puts an item where it now belongs, which is nowhere once it has left. Its namespace is reranked in both lines. */
+  #place(item: Item): void {
+    this.#moving.delete(item);
+    this.#waiting.delete(item);
+    this.#runningWaiters.delete(item);
+    const arrival = this.#arrivals.get(item);
+    if (arrival === undefined) return;
+    if (item.state === "idle")
+      (item.waiting ? this.#waiting : this.#moving).add(item, dueTime(item), arrival);
+    else if (item.state === "running" && item.waiting) this.#runningWaiters.add(item);
   }
 }
 

@@ -1,0 +1,70 @@
+import { Ranking } from "./ranking.ts";
+
+type Namespace = string | undefined;
+
+/** Objects that wait for a worker, kept in each order that the queue asks for. Between equals, arrival decides. */
+export class Line<T extends { readonly ref: { readonly namespace?: Namespace } }> {
+  readonly #lastTurnOf: (namespace: Namespace) => number;
+  readonly #soonest = new Ranking<T>();
+  readonly #latest = new Ranking<T>();
+  // A turn moves all of a namespace's objects at once. So namespaces are ranked, each by its soonest object.
+  readonly #byNamespace = new Map<Namespace, Ranking<T>>();
+  /** By their last turns. */
+  readonly #dueNamespaces = new Ranking<Namespace>();
+  /** Those that `next` has not yet found due, by time. */
+  readonly #otherNamespaces = new Ranking<Namespace>();
+
+  constructor(lastTurnOf: (namespace: Namespace) => number) {
+    this.#lastTurnOf = lastTurnOf;
+  }
+
+  /** Infinity if it is empty. */
+  get firstDueAt(): number {
+    return this.#soonest.first?.rank[0] ?? Infinity;
+  }
+
+  get dueLast(): T | undefined {
+    return this.#latest.first?.value;
+  }
+
+  /** The longest overdue object of the namespace whose last turn is the longest ago. */
+  next(now: number): T | undefined {
+    for (let top; (top = this.#otherNamespaces.first) && top.rank[0] <= now;) {
+      this.#otherNamespaces.delete(top.value);
+      this.#dueNamespaces.set(top.value, [this.#lastTurnOf(top.value), ...top.rank]);
+    }
+    for (let top; (top = this.#dueNamespaces.first);) {
+      const soonest = this.#byNamespace.get(top.value)?.first;
+      if (soonest && soonest.rank[0] <= now) return soonest.value;
+      // The clock has been set back.
+      this.#rerank(top.value);
+    }
+    return undefined;
+  }
+
+  add(item: T, dueAt: number, arrival: number): void {
+    const { namespace } = item.ref;
+    const ofNamespace = this.#byNamespace.get(namespace) ?? new Ranking<T>();
+    this.#byNamespace.set(namespace, ofNamespace);
+    ofNamespace.set(item, [dueAt, arrival]);
+    this.#soonest.set(item, [dueAt, arrival]);
+    this.#latest.set(item, [-dueAt, arrival]);
+    this.#rerank(namespace);
+  }
+
+  /** Even if the item is not here, this makes the line ask again for its namespace's last turn. */
+  delete(item: T): void {
+    this.#byNamespace.get(item.ref.namespace)?.delete(item);
+    this.#soonest.delete(item);
+    this.#latest.delete(item);
+    this.#rerank(item.ref.namespace);
+  }
+
+  #rerank(namespace: Namespace): void {
+    const soonest = this.#byNamespace.get(namespace)?.first;
+    this.#dueNamespaces.delete(namespace);
+    if (soonest) return this.#otherNamespaces.set(namespace, soonest.rank);
+    this.#otherNamespaces.delete(namespace);
+    this.#byNamespace.delete(namespace);
+  }
+}
