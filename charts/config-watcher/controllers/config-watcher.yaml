@@ -1,81 +1,82 @@
-# One controller, as a table. The templates render every file in this folder, and the name is the file's.
-# A row with `when` applies if that component or switch is on. knative/ says what each right is for.
-#
-# A role's scope is `watched` (in each watched namespace), `own` (in the release's) or `cluster`.
-# A role with `source: true` is the sources' under Knative. Standalone, it is left out and `standaloneVerbs` apply.
-#
-# A table with `when` takes its `enabled` and `env` from the value of that name. `clusterScoped` says that its kind
-# has no namespace, so `watch` does not apply. Of the top-level `env`, no other controller gets its `ownSettings`.
+# Generated from knative/ by `npm run generate:chart`. Do not edit. docs/helm.md explains the fields.
 ownSettings: ^(RESTART_.*|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$
 broker: true
-
 roles:
   - name: config-watcher-state
     scope: own
     rules:
-      - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, update, delete] }
+      - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, update, delete]}
   - name: config-watcher
     scope: watched
     rules:
-      - { apiGroups: [""], resources: [configmaps], verbs: [get, list], standaloneVerbs: [watch] }
-      - { apiGroups: [""], resources: [pods], verbs: [list, watch, delete] }
-      - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
-      - { apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [get] }
-      - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [get] }
-      - { apiGroups: [""], resources: [events], verbs: [create, get, patch] }
+      - {apiGroups: [''], resources: [configmaps], verbs: [get, list], standaloneVerbs: [watch]}
+      - {apiGroups: [''], resources: [pods], verbs: [list, watch, delete]}
+      - {apiGroups: [''], resources: [pods/eviction], verbs: [create]}
+      - {apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [get]}
+      - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get]}
+      - {apiGroups: [''], resources: [events], verbs: [create, get, patch]}
   - name: config-watcher-source
     scope: watched
     source: true
     rules:
-      - { apiGroups: [""], resources: [configmaps], verbs: [get, list, watch] }
+      - {apiGroups: [''], resources: [configmaps], verbs: [get, list, watch]}
   - name: config-watcher-secrets
     when: secrets
     scope: watched
     rules:
-      - { apiGroups: [""], resources: [secrets], verbs: [get, list], standaloneVerbs: [watch] }
+      - {apiGroups: [''], resources: [secrets], verbs: [get, list], standaloneVerbs: [watch]}
   - name: config-watcher-secrets-source
     when: secrets
     scope: watched
     source: true
     rules:
-      - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
+      - {apiGroups: [''], resources: [secrets], verbs: [get, list, watch]}
   - name: config-watcher-surge
     when: surge
     scope: watched
     rules:
-      - { apiGroups: [""], resources: [pods], verbs: [patch] }
+      - {apiGroups: [''], resources: [pods], verbs: [patch]}
   - name: config-watcher-rollout
     when: rollout
     scope: watched
     rules:
-      - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch] }
-      - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [patch] }
+      - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [patch]}
+      - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [patch]}
   - name: config-watcher-workload-annotations
     when: workloadAnnotations
     scope: watched
     rules:
-      - { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, patch] }
-      - { apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, patch] }
+      - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, patch]}
+      - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, patch]}
   - name: config-watcher-namespaces
     when: namespaceSelector
     scope: cluster
     rules:
-      - { apiGroups: [""], resources: [namespaces], verbs: [list, watch] }
-
+      - {apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
 sources:
-  - { name: config-watcher, mode: Resource, resources: [{ apiVersion: v1, kind: ConfigMap }] }
-  - {
-      name: config-watcher-secrets,
-      when: secrets,
-      mode: Reference,
-      resources: [{ apiVersion: v1, kind: Secret }],
-    }
-
-# `secretFrom` names the value that holds a secretKeyRef.
+  - name: config-watcher
+    mode: Resource
+    resources:
+      - {apiVersion: v1, kind: ConfigMap}
+  - name: config-watcher-secrets
+    when: secrets
+    mode: Reference
+    resources:
+      - {apiVersion: v1, kind: Secret}
 env:
-  - { name: RESTART_DELAY, value: 5s }
-  - { name: NODE_OPTIONS, value: --max-old-space-size=144 --max-semi-space-size=4 }
-  - { name: WATCH_SECRETS, when: secrets, value: "true" }
-  - { name: FINGERPRINT_KEY, when: secrets, secretFrom: fingerprintKey }
-  - { name: RESTART_STRATEGY, when: surge, value: auto }
-  - { name: WORKLOAD_ANNOTATIONS, when: workloadAnnotations, value: "true" }
+  - name: RESTART_DELAY
+    value: 5s
+  - name: NODE_OPTIONS
+    value: '--max-old-space-size=144 --max-semi-space-size=4'
+  - name: WATCH_SECRETS
+    when: secrets
+    value: 'true'
+  - name: FINGERPRINT_KEY
+    when: secrets
+    secretFrom: fingerprintKey
+  - name: RESTART_STRATEGY
+    when: surge
+    value: auto
+  - name: WORKLOAD_ANNOTATIONS
+    when: workloadAnnotations
+    value: 'true'
