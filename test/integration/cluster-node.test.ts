@@ -3,6 +3,7 @@ import { configMaps, ofKind, pods, secrets } from "../../functions/platform/kube
 import { adminClient } from "../../tools/cluster/access.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { hashed, heldConfig, setPodState } from "../../tools/cluster/node.ts";
+import { OBSTACLE_FROM, placeObstacle } from "../../tools/cluster/obstacles.ts";
 import { isReady } from "../../tools/cluster/pod-status.ts";
 import { trackPods } from "../../tools/cluster/ready-tracker.ts";
 
@@ -117,6 +118,114 @@ describe("the stand-in node", () => {
     expect((await read("ignored")).status?.phase).toBe("Pending");
     expect(isReady(await setPodState(kubernetes, ignored, "ready"))).toBe(true);
     expect((await setPodState(kubernetes, ignored, "succeeded")).status?.phase).toBe("Succeeded");
+  });
+
+  const init = { initContainers: [{ name: "init", image: "app" }] };
+  const waits = (reason) => [{ ready: false, started: false, state: { waiting: { reason } } }];
+  const unmet = (type, reason) =>
+    expect.arrayContaining([expect.objectContaining({ type, status: "False", reason })]);
+
+  test.for([
+    { obstacle: "no-node", status: { phase: "Pending", conditions: unmet("PodScheduled", "Unschedulable") } },
+    { obstacle: "pull", status: { phase: "Pending", containerStatuses: waits("ContainerCreating") } },
+    { obstacle: "failed-pull", status: { phase: "Pending", containerStatuses: waits("ImagePullBackOff") } },
+    {
+      obstacle: "failed-pull",
+      spec: init,
+      status: {
+        initContainerStatuses: waits("ImagePullBackOff"),
+        containerStatuses: waits("PodInitializing"),
+      },
+    },
+    {
+      obstacle: "init",
+      spec: init,
+      status: {
+        phase: "Pending",
+        conditions: unmet("Initialized", "ContainersNotInitialized"),
+        initContainerStatuses: [{ state: { running: {} } }],
+        containerStatuses: waits("PodInitializing"),
+      },
+    },
+    {
+      obstacle: "probe",
+      spec: { containers: [{ ...container, startupProbe: { tcpSocket: { port: 8080 } } }] },
+      status: { phase: "Running", containerStatuses: [{ started: false, state: { running: {} } }] },
+    },
+    {
+      obstacle: "readiness-gate",
+      spec: { readinessGates: [{ conditionType: "example.com/registered" }] },
+      status: { conditions: unmet("Ready", "ReadinessGatesNotReady"), containerStatuses: [{ ready: true }] },
+    },
+  ] as any[])(
+    "holds a Pod at the obstacle $obstacle until it is cleared",
+    async ({ obstacle, spec, status }) => {
+      const { namespace, create, read, ready } = await scene({ a: "1" });
+      const clear = await placeObstacle(kubernetes, namespace, "obstacle", obstacle);
+      await create({ ...readsSettings, ...spec }, { [OBSTACLE_FROM]: "obstacle" });
+      await expect.poll(async () => (await read()).status, patience).toMatchObject(status);
+      await clear();
+      await ready();
+    },
+  );
+
+  test("names no error for a volume that it cannot mount", async () => {
+    const { create, waiting } = await scene();
+    await create({ containers: [container], volumes: [{ name: "files", configMap: { name: "settings" } }] });
+    await expect.poll(waiting, patience).toEqual({ reason: "ContainerCreating" });
+  });
+
+  test("moves only the times of what has changed when a running Pod turns Ready", async () => {
+    const { create, read } = await scene({ value: "unready" });
+    await create();
+    await expect.poll(async () => (await read()).status?.phase, patience).toBe("Running");
+    const long = "2020-01-01T00:00:00Z";
+    const old = JSON.parse(JSON.stringify(await read()).replaceAll(/\d{4}-[\d-]+T[\d:]+Z/g, long));
+
+    const { status } = await setPodState(kubernetes, old, "ready");
+
+    const moved = status?.conditions?.filter(({ lastTransitionTime }) => lastTransitionTime !== long);
+    expect(moved?.map(({ type }) => type)).toEqual(["Ready", "ContainersReady"]);
+    expect(status?.containerStatuses).toMatchObject([{ state: { running: { startedAt: long } } }]);
+  });
+
+  test("crashes plain and native sidecars, and leaves the app running", async () => {
+    const { create, read } = await scene({ value: "crash-sidecar-later" });
+    await create({
+      initContainers: [{ name: "native", image: "app", restartPolicy: "Always" }],
+      containers: [...readsSettings.containers, { name: "plain", image: "app" }],
+    });
+    await expect
+      .poll(async () => (await read()).status, patience)
+      .toMatchObject({
+        phase: "Running",
+        conditions: unmet("Ready", "ContainersNotReady"),
+        initContainerStatuses: waits("CrashLoopBackOff"),
+        containerStatuses: [{ ready: true, restartCount: 0 }, ...waits("CrashLoopBackOff")],
+      });
+  });
+
+  test("finds no node for a fourth Pod that repels the others, until one has gone", async () => {
+    const { namespace, read, ready } = await scene();
+    const labels = { app: "app" };
+    const term = { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels: labels } };
+    const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } };
+    const create = (name) =>
+      kubernetes.create(pods(namespace), {
+        metadata: { name, labels },
+        spec: { containers: [container], affinity },
+      });
+    await Promise.all(["a", "b", "c"].map((name) => create(name).then(() => ready(name))));
+    const freed = (await read("b")).spec?.nodeName;
+
+    await create("d");
+    await expect
+      .poll(async () => (await read("d")).status?.conditions, patience)
+      .toEqual(unmet("PodScheduled", "Unschedulable"));
+    await kubernetes.delete(pods(namespace, "b"));
+
+    await ready("d");
+    expect((await read("d")).spec?.nodeName).toBe(freed);
   });
 
   test.for([

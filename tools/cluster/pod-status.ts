@@ -1,72 +1,127 @@
-import type { V1ContainerStatus, V1Pod, V1PodStatus } from "@kubernetes/client-node";
+import type {
+  V1Container,
+  V1ContainerStatus,
+  V1Pod,
+  V1PodCondition,
+  V1PodStatus,
+} from "@kubernetes/client-node";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { pods, type Stored, type Wire } from "../../functions/platform/kubernetes/resources.ts";
-
-export type PodState = "ready" | "unready" | "crashing" | "succeeded";
+import { type ContainerState, containerStatus } from "./container-status.ts";
 
 type Pod = Stored<V1Pod>;
-type ContainerState = Pick<Wire<V1ContainerStatus>, "state" | "lastState">;
+type Condition = Wire<V1PodCondition>;
+
+/** What each sort of container is doing. A sidecar is a native one, or any container but the first. */
+interface Containers {
+  init: ContainerState;
+  sidecar: ContainerState;
+  app: ContainerState;
+}
+
+const all = (state: ContainerState): Containers => ({ init: "Completed", sidecar: state, app: state });
+
+const POD_STATES = {
+  creating: all("ContainerCreating"),
+  pullFailed: all("ErrImagePull"),
+  pullBackOff: all("ImagePullBackOff"),
+  misconfigured: all("CreateContainerConfigError"),
+  initializing: { ...all("PodInitializing"), init: "unready" },
+  unready: { ...all("ready"), app: "unready" },
+  /** Its containers are ready, and its readiness gates are not met. */
+  gated: all("ready"),
+  ready: all("ready"),
+  crashing: all("CrashLoopBackOff"),
+  sidecarCrashing: { ...all("ready"), sidecar: "CrashLoopBackOff" },
+  succeeded: all("Completed"),
+} satisfies Record<string, Containers>;
+
+export type PodState = keyof typeof POD_STATES;
 
 export function isReady(pod: Pod): boolean {
   return pod.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }
 
-/** Writes the status that a kubelet would. Restart counts carry on from those in `pod`. */
+/**
+ * Writes the status that a kubelet would. Restart counts, start times and the conditions' times carry on from
+ * those in `pod`. `message` is that of a container that waits.
+ */
 export function setPodState(
   kubernetes: Kubernetes,
   pod: Pod,
   state: PodState,
-  annotations?: Record<string, string>,
+  { annotations, message }: { annotations?: Record<string, string>; message?: string } = {},
 ): Promise<Pod> {
-  const now = new Date().toISOString();
-  const run = { startedAt: now, finishedAt: now };
-  const containers: Record<PodState, ContainerState> = {
-    ready: { state: { running: { startedAt: now } } },
-    unready: { state: { running: { startedAt: now } } },
-    crashing: {
-      state: { waiting: { reason: "CrashLoopBackOff", message: "back-off restarting failed container" } },
-      lastState: { terminated: { ...run, exitCode: 1, reason: "Error" } },
-    },
-    succeeded: { state: { terminated: { ...run, exitCode: 0, reason: "Completed" } } },
-  };
-  const status = {
-    phase: state === "succeeded" ? "Succeeded" : "Running",
-    ...statusOf(pod, state === "ready", containers[state]),
-  };
-  return writeStatus(kubernetes, pod, status, annotations);
+  return writeStatus(kubernetes, pod, statusOf(pod, state, message), annotations);
 }
 
-export function setPodWaiting(kubernetes: Kubernetes, pod: Pod, message: string): Promise<Pod> {
-  const waiting = { reason: "CreateContainerConfigError", message };
-  return writeStatus(kubernetes, pod, { phase: "Pending", ...statusOf(pod, false, { state: { waiting } }) });
+/** Writes the status that the scheduler would. */
+export function setPodUnschedulable(kubernetes: Kubernetes, pod: Pod): Promise<Pod> {
+  const why = { reason: "Unschedulable", message: "0/3 nodes are available." };
+  return writeStatus(kubernetes, pod, { conditions: [condition(pod, "PodScheduled", false, why)] });
 }
 
-function statusOf(pod: Pod, ready: boolean, { state, lastState }: ContainerState): Wire<V1PodStatus> {
-  const now = new Date().toISOString();
-  const startTime = pod.status?.startTime ?? now;
-  const readiness = { status: ready ? "True" : "False", lastTransitionTime: now };
+function statusOf(pod: Pod, state: PodState, message: string | undefined): Wire<V1PodStatus> {
+  const { containers = [], initContainers = [], readinessGates = [] } = pod.spec ?? {};
+  const { init, sidecar, app } = containersOf(pod, state);
+  const before = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
+  const describe = (container: Wire<V1Container>, next: ContainerState): Wire<V1ContainerStatus> =>
+    containerStatus(
+      container,
+      next,
+      before.find(({ name }) => name === container.name),
+      message,
+    );
+
+  const isInitialized = init === "Completed";
+  const initContainerStatuses = initContainers.map((container, index) => {
+    // They start one after another.
+    if (!isInitialized) return describe(container, index === 0 ? init : "PodInitializing");
+    if (container.restartPolicy === "Always") return describe(container, sidecar);
+    return { ...describe(container, init), ready: true };
+  });
+  const containerStatuses = containers.map((container, index) => describe(container, index ? sidecar : app));
+
+  const areReady = [...initContainerStatuses, ...containerStatuses].every(({ ready }) => ready);
+  const areGatesMet = readinessGates.length === 0 || (areReady && state !== "gated");
+  const hasStarted = containerStatuses.every((each) => !each.state?.waiting || each.restartCount > 0);
+  const notReady = { reason: state === "succeeded" ? "PodCompleted" : "ContainersNotReady" };
   return {
-    startTime,
+    phase: state === "succeeded" ? "Succeeded" : hasStarted ? "Running" : "Pending",
+    startTime: pod.status?.startTime ?? new Date().toISOString(),
     conditions: [
-      { type: "PodScheduled", status: "True", lastTransitionTime: startTime },
-      { type: "Initialized", status: "True", lastTransitionTime: startTime },
-      { type: "ContainersReady", ...readiness },
-      { type: "Ready", ...readiness },
+      // In a cluster these come from whichever controller the gate belongs to.
+      ...(areGatesMet ? readinessGates.map(({ conditionType }) => condition(pod, conditionType, true)) : []),
+      condition(pod, "Initialized", isInitialized, { reason: "ContainersNotInitialized" }),
+      condition(
+        pod,
+        "Ready",
+        areReady && areGatesMet,
+        areReady ? { reason: "ReadinessGatesNotReady" } : notReady,
+      ),
+      condition(pod, "ContainersReady", areReady, notReady),
+      condition(pod, "PodScheduled", true),
     ],
-    containerStatuses: pod.spec?.containers.map(({ name, image = "" }) => {
-      const before = pod.status?.containerStatuses?.find((container) => container.name === name);
-      return {
-        name,
-        image,
-        imageID: "",
-        ready,
-        started: state?.running !== undefined,
-        restartCount: (before?.restartCount ?? 0) + (lastState ? 1 : 0),
-        state,
-        lastState: lastState ?? before?.lastState,
-      };
-    }),
+    ...(initContainers.length > 0 && { initContainerStatuses }),
+    containerStatuses,
   };
+}
+
+/** What keeps a Pod from starting meets its first init container, if it has one that has yet to run. */
+function containersOf({ spec, status }: Pod, state: PodState): Containers {
+  const containers: Containers = POD_STATES[state];
+  const isAtInit = spec?.initContainers?.length && !status?.initContainerStatuses?.[0]?.containerID;
+  if (!isAtInit || !["creating", "pullFailed", "pullBackOff", "misconfigured"].includes(state)) {
+    return containers;
+  }
+  return { ...all("PodInitializing"), init: state === "creating" ? "PodInitializing" : containers.app };
+}
+
+function condition(pod: Pod, type: string, isMet: boolean, whyNot: Partial<Condition> = {}): Condition {
+  const status = isMet ? "True" : "False";
+  const before = pod.status?.conditions?.find((each) => each.type === type && each.status === status);
+  const lastTransitionTime = before?.lastTransitionTime ?? new Date().toISOString();
+  return { ...(!isMet && whyNot), type, status, lastTransitionTime };
 }
 
 function writeStatus(

@@ -1,5 +1,6 @@
 import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import type { Wire } from "../../functions/platform/kubernetes/resources.ts";
+import { OBSTACLE_FROM } from "../cluster/obstacles.ts";
 
 export interface AppOptions {
   /** `Deployment` if unset. */
@@ -13,6 +14,8 @@ export interface AppOptions {
   probe?: boolean;
   startDelay?: string;
   stopDelay?: string;
+  /** Its Pods meet the obstacle that is placed under its name. That costs each start one more call. */
+  obstacles?: boolean;
   annotations?: Record<string, string>;
   podAnnotations?: Record<string, string>;
   podLabels?: Record<string, string>;
@@ -37,6 +40,7 @@ export function podTemplate(options: AppOptions): { metadata: object; spec: Wire
       annotations: {
         ...(startDelay && { "stand-in.k8spatterns.io/start-delay": startDelay }),
         ...(stopDelay && { "stand-in.k8spatterns.io/stop-delay": stopDelay }),
+        ...(options.obstacles && { [OBSTACLE_FROM]: name }),
         ...options.podAnnotations,
       },
     },
