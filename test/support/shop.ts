@@ -1,18 +1,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, inject } from "vitest";
+import { MINUTE } from "../../functions/platform/duration.ts";
 import { Conflict, LeaseStore } from "../../functions/platform/kubernetes/leases.ts";
 import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { renderManifests, serviceEnv } from "../../tools/cluster/manifests.ts";
-import { setPodState } from "../../tools/cluster/pod-status.ts";
-import { trackPods } from "../../tools/cluster/ready-tracker.ts";
+import { type Obstacle, placeObstacle } from "../../tools/cluster/obstacles.ts";
+import { type PodState, setPodState } from "../../tools/cluster/pod-status.ts";
+import { type PodTracker, trackPods } from "../../tools/cluster/ready-tracker.ts";
 import { pingRequest, sourceRequest } from "../../tools/cluster/source-request.ts";
 import { startSource } from "../../tools/cluster/source.ts";
 import { startFaultProxy } from "../../tools/lab/fault-proxy.ts";
 import { startFunction } from "../../tools/lab/function-process.ts";
+import { MovableClock } from "../../tools/lab/movable-clock.ts";
 import { startRelay } from "../../tools/lab/relay.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
 import { until } from "../../tools/lab/until.ts";
-import { podTemplate } from "../../tools/lab/workloads.ts";
+import { type AppOptions, podTemplate } from "../../tools/lab/workloads.ts";
+import { cliOf } from "./cli.ts";
 
 export const KEY = "0123456789abcdef0123456789abcdef";
 
@@ -23,6 +27,9 @@ export class Shop extends Tenant {
   proxy;
   /** The instance that was started last. */
   fn;
+  /** Only in a shop that was opened with `movableClock`. */
+  clock?: MovableClock;
+  readonly #trackers = new Map<string, PodTracker>();
 
   async start(settings = {}) {
     const fn = await startFunction({ ...this.settings, ...settings });
@@ -74,7 +81,62 @@ export class Shop extends Tenant {
   async track(app = "webapp") {
     const tracker = await trackPods(this.admin, this.namespace, `app=${app}`);
     this.cleanups.push(() => tracker.stop());
+    this.#trackers.set(app, tracker);
     return tracker;
+  }
+
+  /** What an app's Ready Pods hold, and how many Pods have gone and how few were Ready since it was last tracked. */
+  async outcome(app = "webapp") {
+    const tracker = this.#trackers.get(app);
+    if (!tracker) throw new Error(`Call track("${app}") before the restart.`);
+    const content = await this.messages(app);
+    return { content, replaced: tracker.removed().length, fewestReady: tracker.fewestReady() };
+  }
+
+  /** Creates apps, by name, that can meet obstacles. Each is tracked from when it is Ready. */
+  async apps(apps: Record<string, AppOptions>) {
+    await Promise.all(
+      Object.entries(apps).map(async ([name, options]) => {
+        await this.createApp({ name, obstacles: true, ...options });
+        await this.track(name);
+      }),
+    );
+  }
+
+  /** Resolves once the app has that many Pods. */
+  async scale(app: string, replicas: number) {
+    await this.admin.patch(this.app("Deployment", app), { spec: { replicas } });
+    await until(`${app} to have ${replicas} Pods`, async () => (await this.pods(app)).length === replicas);
+  }
+
+  /** Returns the way to clear the obstacle. */
+  obstruct(app: string, obstacle: Obstacle) {
+    return placeObstacle(this.admin, this.namespace, app, obstacle);
+  }
+
+  /** Waits until one of the app's Pods has this text in its status, such as a reason, and resolves to that Pod. */
+  podShowing(text: string, app = "webapp") {
+    return until(`a Pod of ${app} to show ${text}`, async () =>
+      (await this.pods(app)).find(({ status }) => JSON.stringify(status).includes(text)),
+    );
+  }
+
+  /** Moves the function's clock on, and sweeps, as the PingSource would have by then. */
+  async skip(milliseconds: number) {
+    if (!this.clock) throw new Error("Open the shop with movableClock.");
+    await this.clock.skip(milliseconds);
+    await this.sweep();
+  }
+
+  /** A `restartWindow` of two hours that opens in this long, or up to a minute sooner. */
+  windowIn(milliseconds: number) {
+    const opensAt = (this.clock?.now() ?? Date.now()) + milliseconds;
+    return [opensAt, opensAt + 120 * MINUTE].map((at) => new Date(at).toISOString().slice(11, 16)).join("-");
+  }
+
+  /** Runs the command as the administrator, by the same clock as the function. */
+  command(line: string, input = "") {
+    return cliOf(this, this.proxy.url).run(line, { env: this.clock?.env, input });
   }
 
   async createPod(name, options = {}, metadata = {}) {
@@ -110,8 +172,10 @@ export class Shop extends Tenant {
     );
   }
 
-  setPod(pod, state) {
-    return setPodState(this.admin, pod, state);
+  /** The status carries on from the Pod's present one, however old `pod` is. */
+  async setPod(pod, state: PodState) {
+    const { status } = (await this.admin.get(pods(this.namespace, pod.metadata.name))) ?? pod;
+    return setPodState(this.admin, { ...pod, status }, state);
   }
 
   async route() {
@@ -140,6 +204,12 @@ export class Shop extends Tenant {
 
   async reasons() {
     return (await this.events()).map(({ reason }) => reason);
+  }
+
+  /** The reasons of the Warnings on objects, each once. */
+  async warnings() {
+    const events = (await this.events()).filter(({ type }) => type === "Warning");
+    return [...new Set(events.map(({ reason }) => reason))];
   }
 
   /** Waits until nothing is pending. */
@@ -179,18 +249,23 @@ export class Shop extends Tenant {
   }
 }
 
-async function openShop(opened: Shop[], { components = [] as string[], settings = {}, start = true } = {}) {
+async function openShop(
+  opened: Shop[],
+  { components = [] as string[], settings = {}, start = true, movableClock = false } = {},
+) {
   const access = inject("cluster");
   const { admin, namespace } = await Tenant.create(access, components);
   const shop = new Shop(access, admin, namespace);
   opened.push(shop);
-  shop.proxy = await startFaultProxy(access);
+  if (movableClock) shop.clock = new MovableClock(access.directory);
+  shop.proxy = await startFaultProxy(access, shop.clock);
   shop.cleanups.push(shop.proxy.stop);
   shop.settings = {
     ...serviceEnv(await renderManifests(access.kubectl, { namespace, components })),
     KUBECONFIG: await shop.kubeconfig(shop.proxy.url),
     RESTART_DELAY: "0s",
     FINGERPRINT_KEY: KEY,
+    ...shop.clock?.env,
     ...settings,
   };
   if (start) await shop.start();

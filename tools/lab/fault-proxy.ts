@@ -3,8 +3,10 @@ import { readFileSync } from "node:fs";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";
 import type { AddressInfo } from "node:net";
+import { createInterface } from "node:readline";
 import { buffer } from "node:stream/consumers";
 import type { ClusterAccess } from "../cluster/access.ts";
+import type { MovableClock } from "./movable-clock.ts";
 
 export interface ApiCall {
   method: string;
@@ -33,8 +35,11 @@ export interface FaultProxy {
   stop: () => Promise<void>;
 }
 
-/** Stands before the real API server, on plain HTTP as `kubectl proxy` does. It counts calls and can spoil them. */
-export async function startFaultProxy(access: ClusterAccess): Promise<FaultProxy> {
+/**
+ * Stands before the real API server, on plain HTTP as `kubectl proxy` does. It counts calls and can spoil them.
+ * With a `clock`, the times in its answers are that clock's.
+ */
+export async function startFaultProxy(access: ClusterAccess, clock?: MovableClock): Promise<FaultProxy> {
   const agent = new https.Agent({ keepAlive: true, ca: readFileSync(access.caFile) });
   let inFlight = 0;
 
@@ -56,6 +61,7 @@ export async function startFaultProxy(access: ClusterAccess): Promise<FaultProxy
     if (fault === "break") setTimeout(() => response.destroy(), 150);
 
     const { host: _ours, ...forwarded } = headers;
+    if (clock) delete forwarded["accept-encoding"];
     const upstream = https
       .request(new URL(path, access.server), { method, headers: forwarded, agent })
       .end(body);
@@ -64,11 +70,17 @@ export async function startFaultProxy(access: ClusterAccess): Promise<FaultProxy
     // A write goes through even if its sender has died, but a watch ends with it.
     if (fault === "lose-reply" || response.destroyed) return void (response.destroy(), answer.destroy());
     response.once("close", () => answer.complete || answer.destroy());
+    const isRestamped = clock && answer.headers["content-type"]?.startsWith("application/json");
+    if (isRestamped) delete answer.headers["content-length"];
     response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
     let bytes = 0;
     answer.on("data", (chunk: Buffer) => (bytes += chunk.length));
     response.once("finish", () => (call.bytes = bytes));
-    answer.on("error", () => response.destroy()).pipe(response);
+    answer.on("error", () => response.destroy());
+    if (!isRestamped) return void answer.pipe(response);
+    // An object, a list and each event of a watch are one line.
+    for await (const line of createInterface({ input: answer })) response.write(`${clock.restamp(line)}\n`);
+    response.end();
   }
 
   const server = http.createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
