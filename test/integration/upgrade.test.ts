@@ -1,38 +1,55 @@
 import { readFileSync } from "node:fs";
-import * as v from "valibot";
 import { expect } from "vitest";
-import { shortHash } from "../../functions/platform/hash.ts";
 import { follow } from "../../functions/platform/kubernetes/follow.ts";
-import { leases, pods as podsAt } from "../../functions/platform/kubernetes/resources.ts";
+import { events, leases, pods as podsAt } from "../../functions/platform/kubernetes/resources.ts";
 import { until } from "../../tools/lab/until.ts";
+import { INTERRUPTIONS_OF, Scene } from "../support/interruptions.ts";
 import { APP, expectFinishedOnce, STRATEGIES } from "../support/mid-restart.ts";
-import { RELEASE_SCHEMAS } from "../support/release-schemas.ts";
+import {
+  createLease,
+  EVENT_ANNOTATIONS,
+  pinnedStates,
+  rebind,
+  RECORD,
+  recordName,
+  replay,
+  ROLE,
+  short,
+  waveName,
+} from "../support/pinned-state.ts";
+import { RELEASE_SCHEMAS, unreadableTo } from "../support/release-schemas.ts";
 import { type Shop, test } from "../support/shop.ts";
 
 /** What release 69d4908 left behind under `killMidRestart`, for each strategy. Never edit it. */
 const PINNED = JSON.parse(
   readFileSync(new URL("../fixtures/mid-restart-69d4908.json", import.meta.url), "utf8"),
 );
-const [RECORD, ROLE] = ["k8spatterns.io/record", "k8spatterns.io/lease"];
 const components = ["rollout"];
 
-const short = (uid: string) => uid.slice(0, 8);
-const recordName = (namespace) =>
-  `config-watcher-configmap-${shortHash(`ConfigMap/${namespace}/webapp-config`, 20)}`;
-const waveName = (uid) => `config-watcher-wave-${shortHash(uid, 20)}`;
-
-/** A copy with each bound key or value swapped, and every other time moved by `shift`. */
-function rebind(document, bindings: Map<unknown, unknown>, shift = 0) {
-  return JSON.parse(JSON.stringify(document), (_key, value) => {
-    if (bindings.has(value)) return bindings.get(value);
-    if (typeof value === "number") return value > Date.UTC(2020, 0) ? value + shift : value;
-    if (typeof value !== "object" || Array.isArray(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, each]) => [bindings.get(key) ?? key, each]));
+/** Collects every version of every Lease from now on. */
+async function followLeases(shop: Shop) {
+  const written: { role: string; record: any }[] = [];
+  const keep = ({ metadata }) =>
+    void written.push({ role: metadata.labels[ROLE], record: JSON.parse(metadata.annotations[RECORD]) });
+  const follower = await follow(shop.admin, leases(shop.namespace), {
+    onList: (items) => items.forEach(keep),
+    onEvent: ({ object }) => keep(object),
   });
+  shop.cleanups.push(() => follower.stop());
+  return written;
+}
+
+async function eventAnnotations(shop: Shop) {
+  return (await shop.admin.list(events(shop.namespace))).flatMap(({ metadata: { annotations = {} } }) =>
+    EVENT_ANNOTATIONS.filter((role) => role in annotations).map((role) => ({
+      role,
+      record: JSON.parse(annotations[role]),
+    })),
+  );
 }
 
 /** Does to live objects what the release had done when it was killed, and stores its Leases for them. */
-async function replay(shop: Shop, restartStrategy: string) {
+async function replayMidRestart(shop: Shop, restartStrategy: string) {
   const pinned = PINNED[restartStrategy];
   await shop.createConfig({ restartStrategy });
   const app = await shop.createApp(APP);
@@ -69,10 +86,8 @@ async function replay(shop: Shop, restartStrategy: string) {
   );
   if (recordOf("wave")) bindings.set(recordOf("wave").resourceVersion, object.resourceVersion);
 
-  for (const { name, labels, record } of rebind(pinned.leases, bindings, Date.now() - pinned.killedAt)) {
-    const metadata = { name, labels, annotations: { [RECORD]: JSON.stringify(record) } };
-    await shop.create({ apiVersion: "coordination.k8s.io/v1", kind: "Lease", metadata });
-  }
+  for (const lease of rebind(pinned.leases, bindings, Date.now() - pinned.killedAt))
+    await createLease(shop, lease);
   return pods;
 }
 
@@ -81,7 +96,7 @@ for (const strategy of STRATEGIES) {
     open,
   }) => {
     const shop = await open({ components, start: false });
-    const pods = await replay(shop, strategy);
+    const pods = await replayMidRestart(shop, strategy);
     expect((await shop.record())?.restart).toMatchObject({ state: "restarting", total: 4, remaining: 3 });
 
     await shop.start();
@@ -90,16 +105,9 @@ for (const strategy of STRATEGIES) {
     expect(await shop.reasons()).not.toContain("RestartStarted");
   });
 
-  test(`69d4908 can read every Lease that a restart by ${strategy} writes`, async ({ open }) => {
+  test(`each release can read every Lease that a restart by ${strategy} writes`, async ({ open }) => {
     const shop = await open({ components });
-    const written: { role: string; record: any }[] = [];
-    const keep = ({ metadata }) =>
-      void written.push({ role: metadata.labels[ROLE], record: JSON.parse(metadata.annotations[RECORD]) });
-    const follower = await follow(shop.admin, leases(shop.namespace), {
-      onList: (items) => items.forEach(keep),
-      onEvent: ({ object }) => keep(object),
-    });
-    shop.cleanups.push(() => follower.stop());
+    const written = await followLeases(shop);
     const pods = await shop.webapp({ restartStrategy: strategy }, APP);
 
     // A refusal adds fields of its own. A budget does not hold up a rollout.
@@ -115,10 +123,30 @@ for (const strategy of STRATEGIES) {
     expect(written.map(({ role }) => role)).toEqual(
       expect.arrayContaining(strategy === "evict" ? ["record", "install", "wave"] : ["record", "install"]),
     );
-    for (const { role, record } of written) {
-      expect(Object.keys(RELEASE_SCHEMAS)).toContain(role);
-      const { issues = [] } = v.safeParse(RELEASE_SCHEMAS[role], record);
-      expect(issues.map((issue) => `${role} ${v.getDotPath(issue)}: ${issue.message}`)).toEqual([]);
-    }
+    for (const release of Object.keys(RELEASE_SCHEMAS))
+      expect(unreadableTo(release, written), release).toEqual([]);
+    const annotations = await eventAnnotations(shop);
+    expect(new Set(annotations.map(({ role }) => role))).toEqual(new Set(EVENT_ANNOTATIONS));
+    expect(unreadableTo("8cda5c6", annotations)).toEqual([]);
   });
+}
+
+for (const [release, names] of Object.entries(INTERRUPTIONS_OF)) {
+  for (const name of names) {
+    test(`an upgrade from ${release}, ${name}, holds what was held and replaces no Pod twice`, async ({
+      open,
+    }) => {
+      const scene = await Scene.open(open, name);
+      await replay(scene, pinnedStates(release)[name]);
+      await scene.untilHeld();
+      const written = await followLeases(scene.shop);
+
+      await scene.shop.start();
+
+      await scene.expectTakenOver();
+      // The way back stays open at every step.
+      expect(unreadableTo(release, written)).toEqual([]);
+      expect(unreadableTo("8cda5c6", [...written, ...(await eventAnnotations(scene.shop))])).toEqual([]);
+    });
+  }
 }

@@ -7,6 +7,12 @@ import { promisify } from "node:util";
 
 const run = promisify(execFile);
 
+/** The commit of each release, by its short name. */
+export const RELEASES = {
+  "69d4908": "69d490858dba2dbdfab2a79cb37b48be5c40d1f3",
+  "8cda5c6": "8cda5c61a6b0c0cb16a0bb9209aad5b1ace8eec0",
+};
+
 /** Builds a release's server from the git history, with its own locked dependencies, once. Resolves to its entry. */
 export async function buildRelease(commit: string): Promise<string> {
   const cache = path.join(process.env.XDG_CACHE_HOME || path.join(homedir(), ".cache"), "config-watcher");
