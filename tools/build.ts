@@ -114,7 +114,7 @@ async function buildCommand(): Promise<void> {
   const { dependencies } = JSON.parse(readFileSync(path.join(root, "package.json"), "utf8"));
   await build({
     ...common,
-    entryPoints: ["tools/cli/main.ts"],
+    entryPoints: ["cli/main.ts"],
     outfile: path.join(dist, "cli.js"),
     format: "esm",
     external: Object.keys(dependencies).filter((name) => name !== "@kubernetes/client-node"),

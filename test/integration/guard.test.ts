@@ -1,5 +1,5 @@
 import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
-import { ADMISSION, POLICY } from "../../tools/cli/install/guard.ts";
+import { ADMISSION, POLICY } from "../../cli/install/guard.ts";
 import { DENIED, guard, outcome } from "../support/guard.ts";
 import { test, times } from "../support/shop.ts";
 

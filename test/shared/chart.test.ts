@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { dump, load, loadAll } from "js-yaml";
 import { expect, inject, test } from "vitest";
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
-import { renderRelease } from "../../tools/cli/install/release.ts";
+import { renderRelease } from "../../cli/install/release.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";

@@ -3,7 +3,7 @@ import { openRecord } from "../../functions/node-reboot/api.ts";
 import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
 import { nodes } from "../../functions/platform/kubernetes/nodes.ts";
 import { events, leases, ofKind } from "../../functions/platform/kubernetes/resources.ts";
-import { knative, plainEnv } from "../../tools/cli/install/knative.ts";
+import { knative, plainEnv } from "../../cli/install/knative.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";

@@ -1,6 +1,6 @@
 import { beforeAll, expect, inject, test } from "vitest";
 import { configMaps, leases, ofKind, secrets } from "../../functions/platform/kubernetes/resources.ts";
-import { knative } from "../../tools/cli/install/knative.ts";
+import { knative } from "../../cli/install/knative.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";

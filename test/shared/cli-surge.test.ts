@@ -1,6 +1,6 @@
 import { beforeAll } from "vitest";
 import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
-import { ADMISSION, POLICY, POLICY_BINDING } from "../../tools/cli/install/guard.ts";
+import { ADMISSION, POLICY, POLICY_BINDING } from "../../cli/install/guard.ts";
 import { cliOf } from "../support/cli.ts";
 import { applyKnativeCrds } from "../support/crds.ts";
 import { test, times } from "../support/shop.ts";

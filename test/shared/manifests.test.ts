@@ -1,7 +1,7 @@
 import { mkdtemp, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { beforeAll, expect, inject, test } from "vitest";
-import { ADD_ONS } from "../../tools/cli/controllers.ts";
+import { ADD_ONS } from "../../cli/controllers.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { COMPONENTS, renderManifests } from "../../tools/cluster/manifests.ts";

@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
 import { configMaps, ofKind } from "../../functions/platform/kubernetes/resources.ts";
-import { bundleOf } from "../../tools/cli/install/bundle.ts";
-import { plainEnv } from "../../tools/cli/install/knative.ts";
+import { bundleOf } from "../../cli/install/bundle.ts";
+import { plainEnv } from "../../cli/install/knative.ts";
 import { startFunction } from "../../tools/lab/function-process.ts";
 
 /** Runs the container of a Deployment that `install` made as the kubelet would: its bundle, settings and account. */

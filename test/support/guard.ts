@@ -1,8 +1,8 @@
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
-import { ADMISSION } from "../../tools/cli/install/guard.ts";
-import { renderShape } from "../../tools/cli/install/release.ts";
+import { ADMISSION } from "../../cli/install/guard.ts";
+import { renderShape } from "../../cli/install/release.ts";
 import { until } from "../../tools/lab/until.ts";
 
 export const DENIED = /ValidatingAdmissionPolicy 'config-watcher-guard\.[^]*config-watcher may/;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { applied } from "../../tools/cli/plan/applied.ts";
-import { parseConfigFile } from "../../tools/cli/plan/config-file.ts";
+import { applied } from "../../cli/plan/applied.ts";
+import { parseConfigFile } from "../../cli/plan/config-file.ts";
 
 const HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\n";
 const YAML = `${HEAD}data:\n  day: 2024-01-02\n  text: |\n    grüß\n    dich\n`;

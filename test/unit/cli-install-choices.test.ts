@@ -1,13 +1,7 @@
 import { expect, test } from "vitest";
-import { CONTROLLERS, DEFINITIONS } from "../../tools/cli/controllers.ts";
-import {
-  flagsOf,
-  forgottenFlags,
-  presentChoices,
-  releaseOf,
-  reuse,
-} from "../../tools/cli/install/choices.ts";
-import { envFor, RESERVED } from "../../tools/cli/install/env.ts";
+import { CONTROLLERS, DEFINITIONS } from "../../cli/controllers.ts";
+import { flagsOf, forgottenFlags, presentChoices, releaseOf, reuse } from "../../cli/install/choices.ts";
+import { envFor, RESERVED } from "../../cli/install/env.ts";
 
 const wide = { switches: { "cluster-wide": true } };
 

@@ -19,7 +19,7 @@ import { readSettings } from "../../functions/node-reboot/settings.ts";
 import { MINUTE, SECOND } from "../../functions/platform/duration.ts";
 import { answered } from "../../functions/platform/kubernetes/errors.ts";
 import { pods } from "../../functions/platform/kubernetes/resources.ts";
-import { parseNames } from "../../tools/cli/commands/reboot.ts";
+import { parseNames } from "../../cli/commands/reboot.ts";
 
 const NOW = Date.UTC(2030, 0, 7, 12);
 const [PEER] = PEERS;

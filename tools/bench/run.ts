@@ -2,7 +2,7 @@ import path from "node:path";
 import { formatDuration, MINUTE } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import { truncate } from "../../functions/platform/printable.ts";
-import { runKubectl } from "../cli/install/kubectl.ts";
+import { runKubectl } from "../../cli/install/kubectl.ts";
 import { adminClient, type ClusterAccess } from "../cluster/access.ts";
 import { startControlPlane } from "../cluster/control-plane.ts";
 import { startNode } from "../cluster/node.ts";

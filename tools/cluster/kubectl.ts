@@ -1,1 +1,1 @@
-export { runKubectl } from "../cli/install/kubectl.ts";
+export { runKubectl } from "../../cli/install/kubectl.ts";

@@ -1,9 +1,9 @@
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
-import { containerOf, plainEnv } from "../cli/install/knative.ts";
-import { type Install, type Manifest, renderManifests } from "../cli/install/manifests.ts";
+import { containerOf, plainEnv } from "../../cli/install/knative.ts";
+import { type Install, type Manifest, renderManifests } from "../../cli/install/manifests.ts";
 import { adminClient, type ClusterAccess } from "./access.ts";
 
-export { COMPONENTS, type Manifest, renderManifests } from "../cli/install/manifests.ts";
+export { COMPONENTS, type Manifest, renderManifests } from "../../cli/install/manifests.ts";
 
 /**
  * Applies the shipped ServiceAccounts and RBAC, and nothing of Knative's, to a namespace that exists.

@@ -8,7 +8,7 @@ import { follow } from "../../functions/platform/kubernetes/follow.ts";
 import { isNodeReady, nodes } from "../../functions/platform/kubernetes/nodes.ts";
 import { events, ofKind, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { startSource } from "../../functions/platform/source/source.ts";
-import { runKubectl } from "../cli/install/kubectl.ts";
+import { runKubectl } from "../../cli/install/kubectl.ts";
 import { accountToken, adminClient, type ClusterAccess, writeKubeconfig } from "./access.ts";
 import { startControlPlane } from "./control-plane.ts";
 import { type Machine, type MachineOptions, type Machines, startMachines } from "./machines.ts";

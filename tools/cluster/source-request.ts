@@ -4,7 +4,7 @@ import {
   type SourceMode,
   type SourceRequest,
 } from "../../functions/platform/source/requests.ts";
-import { FEEDS } from "../cli/feeds.ts";
+import { FEEDS } from "../../cli/feeds.ts";
 
 export { pingRequest } from "../../functions/platform/source/requests.ts";
 export type { SourceAction, SourceMode, SourceRequest };

@@ -1,6 +1,6 @@
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import type { Feed } from "../../functions/platform/source/requests.ts";
-import { FEEDS } from "../cli/feeds.ts";
+import { FEEDS } from "../../cli/feeds.ts";
 import { goJson, type SourceMode } from "./source-request.ts";
 import * as builtIn from "../../functions/platform/source/source.ts";
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../../functions/platform/duration.ts";
 import { leases, ofKind, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../../functions/platform/phrases.ts";
-import { runKubectl } from "../../cli/install/kubectl.ts";
+import { runKubectl } from "../../../cli/install/kubectl.ts";
 import { Tenant } from "../../lab/tenant.ts";
 import type { Series } from "../chart.ts";
 import { median, summary } from "../figures.ts";

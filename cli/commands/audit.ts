@@ -1,0 +1,95 @@
+import { groupKind, RESTARTED_KINDS } from "../../functions/config-watcher/api.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { type ApiError, failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { addresser } from "../../functions/platform/kubernetes/resources.ts";
+import { count } from "../../functions/platform/phrases.ts";
+import { auditAll, type AuditRow, findAnnotated } from "../annotated-objects.ts";
+import { discoverTypes } from "../discovery.ts";
+import { EXIT, type ExitCode, explain } from "../exit.ts";
+import { connectionOf, formatName, type Options } from "../options.ts";
+import { printData, printTable, remark, say, warn } from "../output.ts";
+
+const COLOURS = { same: "green", different: "yellow", unsupported: "red" } as const;
+
+export async function audit(options: Options): Promise<ExitCode> {
+  const connection = connectionOf(options);
+  const kubernetes = Kubernetes.connect(connection);
+  const namespace = options.allNamespaces ? undefined : (options.namespace ?? connection.namespace);
+  const { types, failed } = await discoverTypes(connection);
+  if (namespace !== undefined) await requireNamespace(kubernetes, namespace);
+  // Events are many, and nobody annotates one.
+  const inScope = types.filter((type) => type.plural !== "events" && (type.namespaced || !namespace));
+  const { objects, unlisted } = await findAnnotated(kubernetes, inScope, namespace);
+
+  const annotations = auditAll(objects);
+  const notListed = [
+    ...unlisted.map(({ type, error }) => ({ kind: groupKind(type), reason: reasonOf(error) })),
+    ...failed.map(({ apiVersion, error }) => ({ kind: `*.${apiVersion}`, reason: reasonOf(error) })),
+  ].sort((a, b) => (a.kind < b.kind ? -1 : 1));
+  const lost = annotations.filter(({ losesRestart }) => losesRestart).length;
+  const blind =
+    unlisted.find(({ type }) => RESTARTED_KINDS.includes(groupKind(type))) ??
+    failed.find(({ apiVersion }) =>
+      RESTARTED_KINDS.some((kind) => kind.endsWith(`.${apiVersion.split("/")[0]}`)),
+    );
+
+  if (options.output) printData(options.output, { namespace, annotations, notListed });
+  else {
+    printRows(annotations, namespace);
+    if (lost > 0) say({ text: `A restart would be lost for ${count(lost, "annotation")}.`, colour: "red" });
+    else if (!blind && annotations.length > 0) say("No restart would be lost for them.");
+    for (const reason of new Set(notListed.map((each) => each.reason))) {
+      const kinds = notListed.filter((each) => each.reason === reason).map(({ kind }) => kind);
+      warn(`These kinds were not listed (${reason}): ${kinds.join(", ")}.`);
+    }
+  }
+  if (blind) remark(`Not every workload was seen, so the audit is incomplete. ${explain(blind.error)}`);
+  if (lost > 0) return EXIT.attention;
+  return blind ? EXIT.error : EXIT.ok;
+}
+
+/** Lists in a mistyped namespace are empty, which would read as all clear. */
+async function requireNamespace(kubernetes: Kubernetes, name: string): Promise<void> {
+  const found = await kubernetes
+    .get(addresser("v1", "namespaces")(undefined, name))
+    .catch((error: unknown) => {
+      if (!failedWith(error, "forbidden")) throw error;
+      return true;
+    });
+  if (!found) throw new Error(`There is no namespace ${name}. Check -n, or use -A.`);
+}
+
+function reasonOf(error: ApiError): string {
+  return error.failure === "forbidden" ? "forbidden" : error.message;
+}
+
+function printRows(rows: AuditRow[], namespace: string | undefined): void {
+  if (rows.length === 0) {
+    const where = namespace === undefined ? "any namespace" : `namespace ${namespace}`;
+    return say(`No annotation of Reloader, Wave or configmapcontroller was found in ${where}.`);
+  }
+  const head = ["NAMESPACE", "OBJECT", "ANNOTATION", "RESULT", "DETAIL"];
+  const cells = rows.flatMap((row) => [
+    [
+      row.namespace ?? "-",
+      formatName(row),
+      row.onTemplate ? `${row.annotation} (Pod template)` : row.annotation,
+      { text: row.losesRestart ? `${row.result}, restart lost` : row.result, colour: COLOURS[row.result] },
+      row.detail ?? "",
+    ],
+    ...(row.fix === undefined ? [] : [["", "", "", "", `Fix: ${row.fix}`]]),
+  ]);
+  const first = namespace === undefined ? 0 : 1;
+  printTable(
+    head.slice(first),
+    cells.map((row) => row.slice(first)),
+  );
+  const tally = Object.keys(COLOURS).map(
+    (result) => `${rows.filter((row) => row.result === result).length} ${result}`,
+  );
+  say();
+  say(`${count(rows.length, "annotation")}: ${tally.join(", ")}.`);
+  say(
+    "This assumes an install with --workload-annotations, and with --secrets if any workload follows a Secret.",
+  );
+}

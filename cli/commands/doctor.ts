@@ -1,0 +1,90 @@
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { controllerOf } from "../controllers.ts";
+import { addOnChecks } from "../doctor/add-ons.ts";
+import { checkAnnotations, type StrategyUses } from "../doctor/annotations.ts";
+import { checkDetached } from "../doctor/detached.ts";
+import { type Check, failed, type Finding, ok } from "../doctor/finding.ts";
+import { checkPause, checkSelfCall, checkSweep } from "../doctor/install-record.ts";
+import { checkPermissions } from "../doctor/permissions.ts";
+import { checkService, checkSources } from "../doctor/readiness.ts";
+import { EXIT, type ExitCode, explain } from "../exit.ts";
+import { missingKnative } from "../install/knative.ts";
+import { findAddOns } from "../install/runner.ts";
+import { findInstallation, type Installation, withSecrets } from "../installation.ts";
+import type { Options } from "../options.ts";
+import { printData, printTable, say } from "../output.ts";
+
+const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
+
+export async function doctor(options: Options): Promise<ExitCode> {
+  const installation = await findInstallation(options);
+  const { kubernetes, home, namespace } = installation;
+  const checks: (Finding & { check: string })[] = [];
+  /** A check that cannot be made fails, since nothing is known, and the others still run. */
+  async function run(check: string, work: Check): Promise<void> {
+    try {
+      checks.push(...(await work()).map((finding) => ({ check, ...finding })));
+    } catch (error) {
+      const message = failedWith(error, "forbidden")
+        ? "It cannot be checked with your rights."
+        : "It could not be checked.";
+      checks.push({ check, ...failed(message, explain(error)) });
+    }
+  }
+
+  // Either can be applied by itself, in a namespace that has no config-watcher.
+  const places = [...new Set([home, options.stateNamespace ?? namespace])];
+  const addOns = (await Promise.all(places.map((place) => findAddOns(kubernetes, place)))).flat();
+  if (installation.found || addOns.length === 0) await checkWatcher(installation, run);
+  for (const runner of addOns)
+    for (const check of addOnChecks(kubernetes, runner)) await run(controllerOf(runner), check);
+
+  if (options.output) printData(options.output, { namespace: home, checks });
+  else {
+    say({ text: `The install in namespace ${home}`, colour: "bold" });
+    const rows = checks.flatMap((each) => [
+      [each.check, { text: each.result, colour: COLOURS[each.result] }, each.message],
+      ...("fix" in each ? [["", "", `Fix: ${each.fix}`]] : []),
+    ]);
+    printTable(["CHECK", "RESULT", "DETAIL"], rows);
+  }
+  return checks.some(({ result }) => result === "failed") ? EXIT.attention : EXIT.ok;
+}
+
+async function checkWatcher(
+  found: Installation,
+  run: (check: string, work: Check) => Promise<void>,
+): Promise<void> {
+  let installation = found;
+  const { kubernetes, state, home } = installation;
+  const isStandalone = installation.service?.kind === "Deployment";
+  let hasKnative = !isStandalone;
+  if (!isStandalone) {
+    await run("knative", async () => {
+      const missing = await missingKnative(kubernetes);
+      hasKnative = !missing;
+      return [missing ? failed(missing.problem, missing.fix) : ok("Serving and Eventing are installed.")];
+    });
+  }
+  if (isStandalone || hasKnative) await run("service", () => checkService(installation));
+  if (hasKnative) await run("sources", () => checkSources(installation));
+  if (installation.watchesSecrets) {
+    await run("key", async () => {
+      installation = await withSecrets(installation);
+      return [ok("The fingerprint key is in place.")];
+    });
+  }
+  let strategies: StrategyUses = new Map();
+  await run("annotations", async () => {
+    const result = await checkAnnotations(installation);
+    strategies = result.strategies;
+    return result.findings;
+  });
+  await run("permissions", () => checkPermissions(installation, strategies));
+  await run("detached", () => checkDetached(installation));
+  const install = state.readInstall();
+  await run("sweep", async () => checkSweep(await install, home, isStandalone));
+  // Only Knative stops an instance that has no request in flight.
+  if (!isStandalone) await run("selfCall", async () => checkSelfCall(await install));
+  await run("pause", async () => checkPause(await install));
+}

@@ -1,0 +1,162 @@
+import { covers } from "../../functions/platform/controller/scope.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { count } from "../../functions/platform/phrases.ts";
+import { controllerOf, isAddOn } from "../controllers.ts";
+import { checkPodSecurity } from "../doctor/node-reboot.ts";
+import { EXIT, type ExitCode, UsageError } from "../exit.ts";
+import { applyAll, warnOfIdleBroker } from "../install/apply.ts";
+import { type Changes, checkCluster, planChanges } from "../install/changes.ts";
+import {
+  type Choices,
+  flagsOf,
+  forgottenFlags,
+  presentChoices,
+  releaseOf,
+  reuse,
+} from "../install/choices.ts";
+import { confirmLosses, describeLosses } from "../install/confirm.ts";
+import { firstSweep } from "../install/first-sweep.ts";
+import { ensureKey } from "../install/key.ts";
+import { describeOwned, findOwned } from "../install/owned.ts";
+import { printRelease, type Stage } from "../install/print.ts";
+import { pruneAndReattach } from "../install/prune.ts";
+import { INSTALL_LABEL, type Release } from "../install/release.ts";
+import { addOnsAmong, checkNoReboots, clearAfter } from "../install/remove-add-ons.ts";
+import { findAddOns, findRunner, helmRelease, type Runner } from "../install/runner.ts";
+import { installationOf, scopeOf, withSecrets } from "../installation.ts";
+import { connectionOf, type Options } from "../options.ts";
+import { type Format, printData, remark, say, warn } from "../output.ts";
+
+export interface InstallOptions extends Options, Choices {
+  print?: boolean | undefined;
+  stage?: Stage | undefined;
+  dryRun?: boolean | undefined;
+  reuse?: boolean | undefined;
+  abandonReboots?: boolean | undefined;
+  yes?: boolean | undefined;
+}
+
+export async function install(options: InstallOptions): Promise<ExitCode> {
+  // With a namespace given, --print needs no kubeconfig.
+  const home = options.stateNamespace ?? options.namespace ?? connectionOf(options).namespace;
+  if (options.output && !options.print && !options.dryRun)
+    throw new UsageError("-o applies to --print and --dry-run. Add one of those, or leave out -o.");
+  if (options.stage && !options.print)
+    throw new UsageError("--stage applies to --print. Add that, or leave out --stage.");
+  // Under --reuse, the flags are only a part of the install so far.
+  const described = options.reuse ? undefined : releaseOf(options, home);
+  if (described && options.print) {
+    await printRelease(described, options);
+    return EXIT.ok;
+  }
+
+  const connection = connectionOf(options);
+  const kubernetes = Kubernetes.connect(connection);
+  const { runner: earlier } = await findRunner(kubernetes, home);
+  const helm = earlier && helmRelease(earlier);
+  if (helm)
+    throw new Error(
+      `Helm made the install in namespace ${home}. Change it with: helm upgrade ${helm} -n ${home}`,
+    );
+  const owned = await findOwned(kubernetes, home, scopeOf(earlier, home));
+  const addOns = await findAddOns(kubernetes, home);
+  const runners = earlier ? [earlier, ...addOns] : addOns;
+  const present =
+    earlier && isMadeByInstall(earlier) ? presentChoices(earlier, owned, home, addOns) : undefined;
+  if (options.reuse && !present)
+    throw new Error(
+      `Namespace ${home} holds nothing that config-watcher install made, so there are no flags to reuse. Name the install's namespace with -n, or leave out --reuse.`,
+    );
+  const choices = options.reuse && present ? reuse(present, options) : options;
+  const release = described ?? releaseOf(choices, home);
+  for (const runner of runners) checkMode(runner, release);
+
+  await checkCluster(kubernetes, release);
+  const changes = await planChanges(kubernetes, release, runners, owned);
+  if (addOnsAmong(changes.prune).includes("node-reboot") && !options.abandonReboots)
+    await checkNoReboots(kubernetes, home);
+  const flags = flagsOf(choices);
+  const losses = describeLosses(changes.prune, present ? forgottenFlags(present, choices) : [], home);
+  const where = `in namespace ${home} of context ${connection.context}${flags.length > 0 ? `, with ${flags.join(" ")}` : ""}`;
+  if (options.dryRun) {
+    if (!options.output) say(`Dry run: nothing is written. This would install ${where}`);
+    showChanges(changes, home, flags, options.output);
+    for (const loss of losses) warn(loss);
+    return EXIT.ok;
+  }
+  say(`Installing ${where}${flags.length > 0 ? "" : "."}`);
+  if (!options.yes && !(await confirmLosses(losses))) {
+    remark("Nothing was written.");
+    return EXIT.error;
+  }
+  return carryOut(kubernetes, release, changes, earlier);
+}
+
+/** Throws if what another tool applied would go on running beside its replacement. */
+function checkMode(runner: Runner, { home, components }: Release): void {
+  const controller = controllerOf(runner);
+  const isReplaced = !isAddOn(controller) || components.includes(controller);
+  if (
+    isReplaced &&
+    !isMadeByInstall(runner) &&
+    (runner.kind === "Deployment") !== components.includes("standalone")
+  )
+    throw new Error(
+      `Namespace ${home} runs ${controller} as a ${runner.kind} that this command did not make and so cannot prune. Delete it the way it was applied, or keep its mode by adding or leaving out --standalone.`,
+    );
+}
+
+function isMadeByInstall({ metadata: { namespace, labels } }: Runner): boolean {
+  return labels?.[INSTALL_LABEL] === namespace;
+}
+
+function showChanges(
+  { apply, prune }: Changes,
+  home: string,
+  flags: string[],
+  output: Format | undefined,
+): void {
+  const applied = apply.map(({ kind, metadata: { namespace, name } }) => ({ kind, namespace, name }));
+  const pruned = prune.map(({ kind, namespace, name }) => ({ kind, namespace, name }));
+  if (output) return printData(output, { namespace: home, flags, apply: applied, prune: pruned });
+  for (const object of applied) say(`${describeOwned(object, home)} would be applied`);
+  for (const object of pruned) say(`${describeOwned(object, home)} would be pruned`);
+}
+
+async function carryOut(
+  kubernetes: Kubernetes,
+  { home, components }: Release,
+  { apply, prune }: Changes,
+  earlier: Runner | undefined,
+): Promise<ExitCode> {
+  if (components.includes("secrets")) await ensureKey(kubernetes, home);
+  await applyAll(kubernetes, apply, home);
+  const kind = components.includes("standalone") ? "Deployment" : "Service";
+  const { runner } = await findRunner(kubernetes, home, { kinds: [kind] });
+  if (!runner)
+    throw new Error(`The ${kind} was deleted during the install. Run config-watcher install again.`);
+
+  const scope = scopeOf(runner, home);
+  await pruneAndReattach(kubernetes, home, prune, {
+    verb: "pruned",
+    scope: scopeOf(earlier, home),
+    stillSurges: (namespace) => components.includes("surge") && covers(scope, namespace),
+  });
+  await clearAfter(kubernetes, home, addOnsAmong(prune));
+
+  const { watched, adopted, failures, problem } = await firstSweep(
+    await withSecrets(await installationOf(kubernetes, runner, home)),
+  );
+  say(`First sweep: ${count(watched, "object")} watched, ${adopted} newly recorded, no Pod restarted.`);
+  if (failures > 0)
+    warn(
+      `The sweep had ${count(failures, "failure")}, which the function's own sweep tries again. The first: ${problem}`,
+    );
+  if (components.includes("broker")) await warnOfIdleBroker(kubernetes, home);
+  for (const finding of components.includes("node-reboot") ? await checkPodSecurity(kubernetes, home) : [])
+    if ("fix" in finding) warn(`${finding.message} ${finding.fix}`);
+  say(
+    `${kind === "Service" ? "Knative" : "Kubernetes"} now starts the ${kind}${components.some(isAddOn) ? "s. Check them" : ". Check it"} with: config-watcher doctor -n ${home}`,
+  );
+  return failures > 0 ? EXIT.attention : EXIT.ok;
+}

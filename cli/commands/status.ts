@@ -1,0 +1,182 @@
+import { describePause, type PauseInForce, pausesIn } from "../../functions/config-watcher/api.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { count, listOf } from "../../functions/platform/phrases.ts";
+import { quote } from "../../functions/platform/printable.ts";
+import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
+import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
+import { formatName, type Options, parseName } from "../options.ts";
+import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
+import { describeScope, toPauseRow } from "../pauses.ts";
+import { hasRecords } from "../status/event-log.ts";
+import { readEventStatuses, type Selection } from "../status/event-status.ts";
+import { type ObjectStatus, readStatus, readStatuses } from "../status/object-status.ts";
+import { printReboots, readReboots, toRebootRow } from "../status/reboots.ts";
+import { isCancelled, type Waited, waitFor } from "../status/wait.ts";
+
+export interface StatusOptions extends Options {
+  selector?: string | undefined;
+  wait?: boolean | undefined;
+  failFast?: boolean | undefined;
+  /** Milliseconds. */
+  timeout: number;
+}
+
+type Reader = () => Promise<ObjectStatus[]>;
+
+const COLOURS: Record<string, Colour> = { current: "green", blocked: "red", stalled: "red", held: "red" };
+
+const MAX_WORKLOADS_SHOWN = 10;
+
+export async function status(names: string[], options: StatusOptions): Promise<ExitCode> {
+  if (names.length > 0 && (options.allNamespaces || options.selector !== undefined))
+    throw new UsageError("NAMEs are looked up in one namespace. Leave out -A and -l, or the NAMEs.");
+  const named = names.map(parseName);
+  const waits = options.wait === true || options.failFast === true;
+  const installation = await findInstallation(options);
+  const { kubernetes, home, namespace, state } = installation;
+  const isOwn = options.allNamespaces === true || (await hasRecords(installation));
+  const warnings = new Set<string>();
+  const selection = { namespace, names: named, selector: options.selector };
+  const fromEvents: Reader = () => readEventStatuses(kubernetes, selection, warnings);
+  const read =
+    (isOwn && (await recordReader(installation, selection, { ...options, wait: waits }))) || fromEvents;
+
+  const isChosen = named.length > 0 || options.selector !== undefined;
+  const { items, code, why }: Waited = waits
+    ? await waitFor(read, { ...options, isChosen })
+    : { items: await read(), code: EXIT.ok };
+  if (waits && items.length === 0 && options.selector !== undefined)
+    warnings.add(`No watched object matches ${quote(options.selector)}, so there was nothing to wait for.`);
+
+  const install = isOwn ? await state.readInstall() : undefined;
+  const isShown = ({ only }: PauseInForce): boolean =>
+    options.allNamespaces === true || home === namespace || (only ?? namespace) === namespace;
+  const pauses = install ? pausesIn(install, Date.now()).filter(isShown) : [];
+  const reboots = isChosen ? [] : await readReboots(installation);
+  if (options.output) {
+    const pausedAt = timestamp(pauses.find(({ only }) => only === undefined)?.at);
+    const about = install && {
+      namespace: home,
+      pausedAt,
+      pauses: pauses.map(toPauseRow),
+      lastSweepAt: timestamp(install.lastSweep?.finishedAt),
+    };
+    printData(options.output, {
+      source: read === fromEvents ? "events" : "records",
+      install: about,
+      items,
+      reboots: reboots.length > 0 ? reboots.map(toRebootRow) : undefined,
+    });
+  } else {
+    print(items, options.allNamespaces ? undefined : namespace);
+    if (reboots.length > 0 && items.length > 0) say();
+    if (reboots.length > 0) printReboots(reboots);
+  }
+  for (const pause of pauses)
+    warn(
+      `${describeScope(pause)} is paused ${describePause(pause)}, and restarts nothing. Run config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}.`,
+    );
+  warnings.forEach((warning) => warn(warning));
+  if (waits) items.forEach(warnOfOutcome);
+  if (why) remark(why);
+  return code;
+}
+
+/** Undefined if Secrets have to be compared, and their key may not be read. */
+async function recordReader(
+  installation: Installation,
+  { namespace, names, selector }: Selection,
+  options: StatusOptions,
+): Promise<Reader | undefined> {
+  const hasSecret = names.some(({ kind }) => kind === "Secret");
+  const problem = whyOutOfScope(installation, { kind: hasSecret ? "Secret" : "ConfigMap", namespace });
+  if (problem && !options.allNamespaces) throw new Error(problem);
+  if (!installation.found)
+    warn(
+      `No install was found for namespace ${namespace}. Name its namespace with --state-namespace, or run config-watcher install.`,
+    );
+  try {
+    const context =
+      names.length > 0 && !hasSecret
+        ? installation
+        : await includeSecrets(installation, names.length === 0 && !options.wait);
+    if (names.length === 0)
+      return () => readStatuses(context, options.allNamespaces ? undefined : namespace, selector);
+    return () => Promise.all(names.map((named) => readStatus(context, { ...named, namespace })));
+  } catch (error) {
+    if (!failedWith(error, "forbidden") || options.allNamespaces) throw error;
+    return undefined;
+  }
+}
+
+/** Nothing is pending after these, and yet Pods may hold old content. */
+function warnOfOutcome(item: ObjectStatus): void {
+  const { state, lastChange, namespace } = item;
+  const object = `${formatName(item)} in ${namespace}`;
+  if (isCancelled(item))
+    warn(
+      `The restart for ${object} was cancelled by ${lastChange?.cancelledBy ?? "an unknown user"}, so Pods may hold old content. Its next change restarts them.`,
+    );
+  if (state === "current" && lastChange?.outcome === "DryRun")
+    warn(
+      `The last change of ${object} met a dry run, so nothing was restarted. Its Pods hold the old content.`,
+    );
+  if (state === "current" && lastChange?.outcome === "ImmutableRecreated")
+    warn(
+      `${object} is immutable and was recreated, so even its new Pods may hold the old content. Create the content under a new name.`,
+    );
+}
+
+/** A listing may go on without Secrets. A gate may not, or it would pass while one has a restart pending. */
+function includeSecrets(installation: Installation, optional: boolean): Promise<Installation> {
+  return withSecrets(installation).catch((error: unknown) => {
+    if (!optional) throw error;
+    warn(`Secrets are left out. ${explain(error)}`);
+    return installation;
+  });
+}
+
+function print(items: ObjectStatus[], namespace: string | undefined): void {
+  if (items.length === 0) {
+    remark(
+      `No object is watched${namespace ? ` in namespace ${namespace}` : ""}. Annotate one with k8spatterns.io/podDeleteSelector.`,
+    );
+    return;
+  }
+  const rows = items.map((item) => {
+    const { state, progress, lastChange, blockers } = item;
+    return [
+      ...(namespace ? [] : [item.namespace]),
+      formatName(item),
+      { text: state, colour: COLOURS[state] ?? "yellow" },
+      progress ? `${progress.replaced}/${progress.total}` : "-",
+      lastChange?.at ? ago(Date.parse(lastChange.at)) : "-",
+      listOf(lastChange?.keys ?? [], 3) || "-",
+      blockers[0]?.reason ?? lastChange?.outcome ?? "",
+    ];
+  });
+  printTable(
+    [...(namespace ? [] : ["NAMESPACE"]), "NAME", "STATE", "REPLACED", "LAST CHANGE", "KEYS", "REASON"],
+    rows,
+  );
+  for (const item of items.filter(({ blockers }) => blockers.length > 0)) {
+    say();
+    printBlockers(item);
+  }
+}
+
+function printBlockers(item: ObjectStatus): void {
+  const { namespace, blockers, blockedWorkloads = 0 } = item;
+  const total =
+    blockedWorkloads > 0 ? `: ${count(blockedWorkloads, "workload")} blocked, the worst first` : "";
+  say({ text: `${formatName(item)} in ${namespace}`, colour: "bold" }, total);
+  const shown = [...new Set(blockers.flatMap(({ workload }) => workload ?? []))].slice(
+    0,
+    MAX_WORKLOADS_SHOWN,
+  );
+  for (const { reason, message, workload } of blockers)
+    if (workload === undefined || shown.includes(workload))
+      say("  ", { text: reason, colour: "yellow" }, `${workload ? ` (${workload})` : ""}: ${message}`);
+  if (blockedWorkloads > shown.length)
+    say(`  And ${blockedWorkloads - shown.length} more. -o json lists them all.`);
+}

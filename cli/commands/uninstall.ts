@@ -1,0 +1,90 @@
+import pLimit from "p-limit";
+import { parseRecord, StateStore } from "../../functions/config-watcher/api.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { leases, secrets } from "../../functions/platform/kubernetes/resources.ts";
+import { count } from "../../functions/platform/phrases.ts";
+import { ADD_ONS, controllerOf } from "../controllers.ts";
+import { EXIT, type ExitCode } from "../exit.ts";
+import { KEY_SECRET } from "../install/key.ts";
+import { findOwned } from "../install/owned.ts";
+import { pruneAndReattach, reattachIn } from "../install/prune.ts";
+import { INSTALL_LABEL } from "../install/release.ts";
+import { addOnsAmong, checkNoReboots, clearAfter } from "../install/remove-add-ons.ts";
+import { findAddOns, findRunner, helmRelease } from "../install/runner.ts";
+import { scopeOf } from "../installation.ts";
+import { connectionOf, formatName, type Options } from "../options.ts";
+import { printTable, say } from "../output.ts";
+
+/** It acts on the namespace that is named, and never searches for an install to remove. */
+export async function uninstall(
+  options: Options & { abandonReboots?: boolean | undefined },
+): Promise<ExitCode> {
+  const connection = connectionOf(options);
+  const kubernetes = Kubernetes.connect(connection);
+  const home = options.stateNamespace ?? options.namespace ?? connection.namespace;
+  const { runner } = await findRunner(kubernetes, home);
+  const helm = runner && helmRelease(runner);
+  if (helm) {
+    throw new Error(
+      `Helm made the install in namespace ${home}. Run config-watcher pause, then helm uninstall ${helm} -n ${home}, then this again to remove the Leases.`,
+    );
+  }
+  if (runner && runner.metadata.labels?.[INSTALL_LABEL] !== home) {
+    throw new Error(
+      `The ${runner.kind} in namespace ${home} was not made by config-watcher install. Run config-watcher pause, delete it the way it was applied, as with kubectl delete -k, then run this again to remove the Leases.`,
+    );
+  }
+  const scope = scopeOf(runner, home);
+  const owned = await findOwned(kubernetes, home, scope);
+  if (addOnsAmong(owned).includes("node-reboot") && !options.abandonReboots)
+    await checkNoReboots(kubernetes, home);
+  const key = await kubernetes.get(secrets(home, KEY_SECRET));
+  if (key?.metadata.labels?.[INSTALL_LABEL] === home)
+    owned.push({ kind: "Secret", namespace: home, name: KEY_SECRET, address: secrets(home, KEY_SECRET) });
+  await pruneAndReattach(kubernetes, home, owned, { verb: "deleted", scope, stillSurges: () => false });
+  // One that another tool applied goes on running, and keeps its Leases.
+  const running = (await findAddOns(kubernetes, home))
+    .filter(({ metadata }) => metadata.labels?.[INSTALL_LABEL] !== home)
+    .map(controllerOf);
+  const cleared = await clearAfter(
+    kubernetes,
+    home,
+    ADD_ONS.filter((addOn) => !running.includes(addOn)),
+  );
+
+  // The function has lost its rights by now, so an instance that is still draining cannot write them again.
+  const names: string[] = [];
+  const unfinished: string[][] = [];
+  const recorded = new Set<string>();
+  for await (const { name, text } of new StateStore(kubernetes, home).all()) {
+    names.push(name);
+    const { object, restart } = parseRecord(text).record ?? {};
+    if (object) recorded.add(object.namespace);
+    if (object && restart)
+      unfinished.push([
+        object.namespace,
+        formatName(object),
+        restart.state,
+        `${restart.remaining}/${restart.total}`,
+      ]);
+  }
+  if (owned.length + names.length + cleared === 0) {
+    say(`Namespace ${home} holds nothing of config-watcher's. If it runs in another, name that with -n.`);
+    return EXIT.ok;
+  }
+  // Another tool has removed the install, and only the records still say where it was at work.
+  if (!runner) for (const namespace of recorded) await reattachIn(kubernetes, home, namespace);
+  // Told before the Leases go, since they are the only place where it is written.
+  if (unfinished.length > 0) {
+    say();
+    say(
+      { text: "These restarts are unfinished.", colour: "yellow" },
+      " Finish them with kubectl rollout restart.",
+    );
+    printTable(["NAMESPACE", "NAME", "STATE", "STALE PODS"], unfinished);
+    say();
+  }
+  await pLimit(8).map(names, (name) => kubernetes.delete(leases(home, name)));
+  say(`${count(names.length, "Lease")} deleted`);
+  return EXIT.ok;
+}

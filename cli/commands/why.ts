@@ -1,0 +1,155 @@
+import {
+  type Cause,
+  isReplicaSet,
+  type OwnerRef,
+  parseWave,
+  readOwner,
+  refOfKey,
+  WORKLOAD_KINDS,
+  type WorkloadStatus,
+} from "../../functions/config-watcher/api.ts";
+import { SECOND } from "../../functions/platform/duration.ts";
+import { isObjectName } from "../../functions/platform/kubernetes/object-names.ts";
+import { addressOf, type ResourceType } from "../../functions/platform/kubernetes/resources.ts";
+import { listOf } from "../../functions/platform/phrases.ts";
+import { quote } from "../../functions/platform/printable.ts";
+import { EXIT, type ExitCode, UsageError } from "../exit.ts";
+import { findInstallation, type Installation } from "../installation.ts";
+import { formatName, type Options } from "../options.ts";
+import { printData, printTable, say, timestamp } from "../output.ts";
+import { changesIn } from "../status/changes.ts";
+import { hasRecords, readEventLog, type ReportedEvent } from "../status/event-log.ts";
+
+const SHORT_NAMES: Record<string, string> = {
+  po: "pod",
+  deploy: "deployment",
+  sts: "statefulset",
+  ds: "daemonset",
+  rs: "replicaset",
+};
+
+interface Subject {
+  kind: string;
+  name: string;
+  workload: OwnerRef | undefined;
+  /** For a Pod. */
+  createdAt?: number;
+}
+
+export async function why(name: string, options: Options): Promise<ExitCode> {
+  const wanted = parseSubject(name);
+  const installation = await findInstallation(options);
+  const { namespace } = installation;
+  const subject = await readSubject(installation, wanted);
+  const { workload, createdAt } = subject;
+  const all = workload ? await causesOf(installation, workload) : [];
+  // A Pod's stamp is rounded down to the second.
+  const causes = all.filter(
+    ({ startedAt = 0, finishedAt = Infinity }) =>
+      createdAt === undefined || (createdAt + SECOND > startedAt && createdAt <= finishedAt),
+  );
+  const items = causes.map(({ object, change, startedAt, finishedAt }) => ({
+    object: { ...object, namespace },
+    keys: change?.keys,
+    manager: change?.manager,
+    changedAt: timestamp(change?.at),
+    startedAt: timestamp(startedAt),
+    finishedAt: timestamp(finishedAt),
+  }));
+
+  if (options.output)
+    printData(options.output, {
+      kind: subject.kind,
+      namespace,
+      name: subject.name,
+      workload: workload && formatName(workload),
+      items,
+    });
+  else if (items.length === 0)
+    say(
+      `config-watcher knows of no restart that ${createdAt === undefined ? "reached" : "led to"} ${formatName(subject)}. Events tell of the last hour or so, and the records of the last day.`,
+    );
+  else
+    printTable(
+      ["OBJECT", "KEYS", "MANAGER", "CHANGED", "RESTART FINISHED"],
+      items.map(({ object, keys, manager = "-", changedAt = "-", finishedAt = "not yet" }) => [
+        formatName(object),
+        listOf(keys ?? [], 3) || "-",
+        manager,
+        changedAt,
+        finishedAt,
+      ]),
+    );
+  return EXIT.ok;
+}
+
+function parseSubject(text: string): { type: ResourceType; name: string } {
+  const [typed = "", name = "", ...rest] = text.split("/");
+  const word = typed.toLowerCase().replace(/\..*/, "");
+  const types = [
+    { apiVersion: "v1", kind: "Pod", plural: "pods", namespaced: true },
+    ...WORKLOAD_KINDS.map(({ type }) => type),
+  ];
+  const type = types.find(
+    ({ kind, plural }) => [word, SHORT_NAMES[word]].includes(kind.toLowerCase()) || plural === word,
+  );
+  if (type && isObjectName(name) && rest.length === 0) return { type, name };
+  throw new UsageError(
+    `${quote(text)} names no Pod or workload. Write pod/NAME, deployment/NAME or the like.`,
+  );
+}
+
+async function readSubject(
+  { kubernetes, namespace }: Installation,
+  { type, name }: { type: ResourceType; name: string },
+): Promise<Subject> {
+  const { apiVersion, kind } = type;
+  const { metadata } = (await kubernetes.get(addressOf(type, namespace, name))) ?? {};
+  if (!metadata)
+    throw new Error(`There is no ${kind} ${name} in namespace ${namespace}. Check the name, and -n.`);
+  if (kind !== "Pod") return { kind, name, workload: { apiVersion, kind, name, uid: metadata.uid } };
+  const controller =
+    metadata.ownerReferences?.find((each) => each.controller) ?? metadata.ownerReferences?.find(isReplicaSet);
+  const workload =
+    controller && isReplicaSet(controller) ? await readOwner(kubernetes, namespace, controller) : controller;
+  return { kind, name, workload, createdAt: Date.parse(metadata.creationTimestamp) };
+}
+
+/** Newest first, one for each change. */
+async function causesOf(installation: Installation, workload: OwnerRef): Promise<Cause[]> {
+  const log = await readEventLog(installation.kubernetes, installation.namespace);
+  const recorded = (await hasRecords(installation)) ? await recordedCauses(installation, workload) : [];
+  const told = log.flatMap(({ regarding, cause }) =>
+    regarding.uid === workload.uid && cause?.finishedAt ? cause : [],
+  );
+  const all = [...underWay(log, workload), ...recorded, ...told];
+  const byChange = new Map(all.map((cause) => [`${formatName(cause.object)} ${cause.change?.at}`, cause]));
+  return [...byChange.values()].sort((a, b) => (b.startedAt ?? 0) - (a.startedAt ?? 0));
+}
+
+function underWay(log: ReportedEvent[], workload: OwnerRef): Cause[] {
+  const newest = new Map(
+    log
+      .toReversed()
+      .flatMap((event) => (event.status ? [[formatName(event.regarding), event] as const] : [])),
+  );
+  return [...newest.values()].flatMap(({ regarding: { kind, name }, status }) =>
+    status?.workloads?.includes(workload.uid) && (kind === "ConfigMap" || kind === "Secret")
+      ? { object: { kind, name }, change: status.lastChange, startedAt: status.lastChange?.at }
+      : [],
+  );
+}
+
+async function recordedCauses({ state, namespace }: Installation, workload: OwnerRef): Promise<Cause[]> {
+  const { restarts = {} } = parseWave((await state.readWave({ namespace }, workload)).text) ?? {};
+  const read = async ([key, { change: id, startedAt, finishedAt }]: [string, WorkloadStatus]): Promise<
+    Cause[]
+  > => {
+    const ref = refOfKey(key);
+    const record = ref && startedAt !== undefined ? await state.peekRecord(ref) : undefined;
+    if (!ref || !record) return [];
+    const change = changesIn(record).find(({ resourceVersion }) => resourceVersion === id);
+    return [{ object: { kind: ref.kind, name: ref.name }, change, startedAt, finishedAt }];
+  };
+  return (await Promise.all(Object.entries(restarts).map(read))).flat();
+}

@@ -1,0 +1,30 @@
+import { isClaimed, listDetached, pauseOver } from "../../functions/config-watcher/api.ts";
+import { count } from "../../functions/platform/phrases.ts";
+import type { Installation } from "../installation.ts";
+import { failed, type Finding, ok } from "./finding.ts";
+
+/** A detached Pod is left over if no running restart claims it, or the install is paused. */
+export async function checkDetached(installation: Installation): Promise<Finding[]> {
+  const {
+    settings: { scope },
+    state,
+  } = installation;
+  const places = scope.everywhere ? [undefined] : scope.named;
+  const detached = (await Promise.all(places.map((place) => listDetached(installation, place)))).flat();
+  if (detached.length === 0) return [];
+
+  const install = await state.readInstall();
+  const claimed = await Promise.all(
+    detached.map(
+      async (pod) => !pauseOver(install, pod.namespace, Date.now()) && isClaimed(installation, pod),
+    ),
+  );
+  const leftover = detached.filter((_pod, index) => !claimed[index]);
+  if (leftover.length === 0) return [ok(`Running restarts have detached ${count(detached.length, "Pod")}.`)];
+  return leftover.map(({ namespace, name, templateHash: hash }) =>
+    failed(
+      `Pod ${name} in ${namespace} is detached from its ReplicaSet, and no running restart needs that.`,
+      `With the surge component, the next sweep reattaches it. Otherwise run: kubectl label pod ${name} -n ${namespace} pod-template-hash=${hash} k8spatterns.io/detached-`,
+    ),
+  );
+}

@@ -1,0 +1,67 @@
+import { CONTROLLER, describePause, type Install, pausesIn } from "../../functions/config-watcher/api.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
+import { count } from "../../functions/platform/phrases.ts";
+import { OUR_LABEL } from "../install/knative.ts";
+import { ago } from "../output.ts";
+import { describeScope } from "../pauses.ts";
+import { failed, type Finding, ok, warning } from "./finding.ts";
+
+/** Three of the manifests' pings. */
+const SWEEP_OVERDUE = 15 * MINUTE;
+
+export function checkSweep({ lastSweep, cursor }: Install, home: string, isStandalone = false): Finding[] {
+  const unfinished = cursor?.failures
+    ? [
+        failed(
+          `A sweep is unfinished, with ${count(cursor.failures, "failure")} so far. The first: ${cursor.problem}`,
+          "Mend that. The next sweep tries again.",
+        ),
+      ]
+    : [];
+  return [...unfinished, ...checkLastSweep(lastSweep, home, isStandalone)];
+}
+
+function checkLastSweep(lastSweep: Install["lastSweep"], home: string, isStandalone: boolean): Finding[] {
+  const fix = `${isStandalone ? "Read" : "Check the PingSource, and read"} the function's log: kubectl logs -n ${home} -l ${OUR_LABEL} -c ${CONTROLLER}`;
+  if (!lastSweep) return [failed("No sweep has finished.", `One starts every 5 minutes. ${fix}`)];
+  const { finishedAt, failures, problem } = lastSweep;
+  const message = `The last sweep finished ${ago(finishedAt)}`;
+  if (Date.now() - finishedAt > SWEEP_OVERDUE)
+    return [failed(`${message}, so missed changes are not being found.`, fix)];
+  if (failures === 0) return [ok(`${message}.`)];
+  return [
+    failed(
+      `${message}, with ${count(failures, "failure")}. The first: ${problem}`,
+      "Mend that. The next sweep tries again.",
+    ),
+  ];
+}
+
+export function checkSelfCall({ selfCall }: Install): Finding[] {
+  if (!selfCall)
+    return [
+      warning(
+        "The function has not tried to call itself yet.",
+        "It tries in each sweep. Look again in 5 minutes.",
+      ),
+    ];
+  if (selfCall.problem === undefined) return [ok(`The function reached itself ${ago(selfCall.at)}.`)];
+  const fix =
+    "Let the function's Pods reach their own Service through any NetworkPolicy or mesh, or set SELF_URL.";
+  return [
+    failed(
+      `The function cannot call itself, so long restarts advance only with sweeps: ${selfCall.problem}`,
+      fix,
+    ),
+  ];
+}
+
+export function checkPause(install: Install): Finding[] {
+  const findings = pausesIn(install, Date.now()).map((pause) =>
+    warning(
+      `${describeScope(pause)} is paused, and restarts nothing. It was paused ${describePause(pause)}.`,
+      `Run config-watcher resume${pause.only === undefined ? "" : ` --only ${pause.only}`}.`,
+    ),
+  );
+  return findings.length > 0 ? findings : [ok("The install is not paused.")];
+}

@@ -1,0 +1,48 @@
+import {
+  type Context,
+  isInScope,
+  OBJECT_TYPES,
+  type ObjectRef,
+  objectsOf,
+  readPolicy,
+  type Rules,
+  watchedKinds,
+} from "../functions/config-watcher/api.ts";
+import { sourcesOf } from "../functions/platform/controller/sweep.ts";
+import type { Metadata } from "../functions/platform/kubernetes/resources.ts";
+import { formatSelector, type Labels, matches } from "../functions/platform/kubernetes/selector.ts";
+
+/** The metadata of each object that the install may read, watched or not, in one namespace or in all. */
+export async function* objectsInScope(
+  { kubernetes, settings }: Context,
+  only: string | undefined,
+  labelSelector?: string,
+): AsyncGenerator<{ ref: ObjectRef; metadata: Metadata }> {
+  const scope = only === undefined ? settings.scope : { everywhere: false, named: [only] };
+  const lists = watchedKinds(settings).flatMap((kind) =>
+    sourcesOf([OBJECT_TYPES[kind]], scope).map(({ namespace }) => ({ kind, namespace })),
+  );
+  for (const { kind, namespace } of lists) {
+    const query = { metadataOnly: true, limit: 100, labelSelector };
+    for await (const { items } of kubernetes.pages(objectsOf(kind)(namespace), query)) {
+      for (const { metadata } of items) {
+        const ref = { kind, namespace: metadata.namespace ?? "", name: metadata.name };
+        if (isInScope(ref, settings)) yield { ref, metadata };
+      }
+    }
+  }
+}
+
+/** For an object in scope that `isWatched` has turned down. */
+export function whyUnwatched(
+  { labels, annotations = {} }: { labels?: Labels; annotations?: Labels },
+  rules: Rules,
+): string {
+  if (!matches(rules.labels, labels) && (rules.workloadAnnotations || readPolicy(annotations).annotated))
+    return `Its labels do not match WATCH_LABELS, "${formatSelector(rules.labels)}". Add those labels to have it watched.`;
+  return "It names no Pods. Annotate it with k8spatterns.io/podDeleteSelector or k8spatterns.io/restartConsumers.";
+}
+
+export function notFound({ kind, namespace, name }: ObjectRef): Error {
+  return new Error(`There is no ${kind} ${name} in namespace ${namespace}. Check the name, and -n.`);
+}

@@ -1,0 +1,279 @@
+import {
+  amend,
+  analyze,
+  type Config,
+  type Context,
+  detectChange,
+  type Detection,
+  differingKeys,
+  type Event,
+  gateEvents,
+  isKeyWatched,
+  isWatched,
+  keysOf,
+  needsTargets,
+  type ObjectRecord,
+  type ObjectRef,
+  objectsOf,
+  type Observed,
+  observeObject,
+  type Reason,
+  REASONS,
+  TargetReader,
+  toConfig,
+  type Verdict,
+  type WorkloadPlan,
+} from "../../functions/config-watcher/api.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
+import { explain } from "../exit.ts";
+import { notFound, whyUnwatched } from "../inventory.ts";
+import { formatName } from "../options.ts";
+import { timestamp } from "../output.ts";
+import { applied } from "./applied.ts";
+import { type BudgetReport, checkBudgets } from "./budgets.ts";
+import type { FileObject } from "./config-file.ts";
+
+/** What the function would do about one object. docs/cli.md describes each field. */
+export interface Forecast extends ObjectRef {
+  basis: "owed" | "everyKey" | "file" | "newObject";
+  watched: boolean;
+  blocked: boolean;
+  keys: { name: string; change: "added" | "changed" | "removed"; ignored: boolean }[];
+  pods: { name: string; workload?: string; action: Verdict["action"]; wave?: number; reason?: string }[];
+  workloads: {
+    /** Undefined for the Pods that have none. */
+    name: string | undefined;
+    strategy: string;
+    why: string | undefined;
+    canary: boolean;
+    gates: { name: string; reason: Reason; message: string; until: string | undefined }[];
+  }[];
+  budgets: BudgetReport[];
+  notices: { reason: Reason; type: string; message: string }[];
+  notes: string[];
+}
+
+type KeyChange = Omit<Forecast["keys"][number], "ignored">;
+
+/** Stands for the version that an edit would get, which no workload has been rolled out for. */
+const NEXT_VERSION = "9".repeat(19);
+
+/** These tell of something done, and a forecast has done nothing. */
+const OF_WORK_DONE: Reason[] = ["Adopted", "RestartStarted", "RestartCompleted"];
+const BLOCKERS: Reason[] = [
+  "InvalidAnnotation",
+  "NoMatchingPods",
+  "ObjectMissing",
+  "RecordTooNew",
+  "RestartPaused",
+  "RestartStalled",
+  "RolloutUnsupported",
+  "RolloutFailed",
+  "ReplacementFailing",
+  "BudgetBlocked",
+  "MultipleBudgets",
+  "EvictionDenied",
+  "MissingPermission",
+  "RestartHalted",
+  "SurgeBlocked",
+  "PendingUpgrade",
+  "PodStuck",
+];
+
+/** What is pending for the live object or, if nothing is, what a change of every key would bring. */
+export async function forecastLive(context: Context, ref: ObjectRef): Promise<Forecast> {
+  const { observed } = await observeObject(context, { ref, cause: "continue" });
+  const current = detectChange(observed, context.settings, Date.now());
+  const restart = current.record?.restart;
+  if (restart) return forecast(context, current, "owed", (keysOf(restart.changes) ?? []).map(changed));
+
+  const { config } = observed;
+  if (!config) throw notFound(ref);
+  const names = config.content.hashes.map(([key]) => key);
+  const fingerprint = {
+    digest: "",
+    keys: names.map((key): [string, string] => [key, ""]),
+    keyId: config.content.keyId,
+  };
+  const before = current.record && { ...current.record, fingerprint };
+  const edited = detectEdit(context, observed, before, { ...config, resourceVersion: NEXT_VERSION });
+  return forecast(context, edited, "everyKey", names.map(changed));
+}
+
+/** What applying the file would bring, on top of whatever is pending already. */
+export async function forecastFile(context: Context, ref: ObjectRef, file: FileObject): Promise<Forecast> {
+  const { kubernetes, state, settings } = context;
+  // Not `observeObject`: merging the file into the object takes its values, and that keeps only hashes.
+  const [lease, install] = await Promise.all([state.readRecord(ref), state.readInstall()]);
+  const live = await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name));
+  const { stored } = lease;
+  const slots =
+    settings.maxConcurrentRestarts === undefined ? undefined : parseSemaphore((await state.readSlots()).text);
+  const { labels, annotations, data, binaryData } = applied(file, live);
+  const identity = live?.metadata ?? { name: ref.name, uid: "", creationTimestamp: new Date().toISOString() };
+  const metadata = { ...identity, labels, annotations, resourceVersion: NEXT_VERSION };
+  const proposed = toConfig(ref, { metadata, data, binaryData }, settings);
+  if (!live) {
+    const observed: Observed = { request: { ref, cause: "add" }, stored, install, slots, config: proposed };
+    return forecast(
+      context,
+      detectChange(observed, settings, Date.now()),
+      "newObject",
+      difference(undefined, proposed),
+    );
+  }
+
+  const config = toConfig(ref, live, settings);
+  const observed: Observed = {
+    request: { ref, cause: stored.record ? "continue" : "adopt" },
+    stored,
+    install,
+    slots,
+    config,
+  };
+  const before = detectChange(observed, settings, Date.now()).record;
+  const result = await forecast(
+    context,
+    detectEdit(context, observed, before, proposed),
+    "file",
+    difference(config, proposed),
+  );
+  if (before?.restart) result.notes.push("A restart is pending already, and its Pods are included.");
+  if (result.watched && stored.found === "nothing") {
+    result.notes.push(
+      `It has no record yet, so any edit may restart all of its Pods once. To prevent that, first run: config-watcher adopt ${formatName(ref)} -n ${ref.namespace}`,
+    );
+  }
+  return result;
+}
+
+export function emptyForecast(ref: ObjectRef, basis: Forecast["basis"], notes: string[]): Forecast {
+  return {
+    ...ref,
+    basis,
+    watched: false,
+    blocked: false,
+    keys: [],
+    pods: [],
+    workloads: [],
+    budgets: [],
+    notices: [],
+    notes,
+  };
+}
+
+function detectEdit(
+  { settings }: Context,
+  observed: Observed,
+  before: ObjectRecord | undefined,
+  config: Config,
+): Detection {
+  const stored = before ? ({ found: "record", record: before } as const) : observed.stored;
+  return detectChange(
+    { ...observed, request: { ...observed.request, cause: "continue" }, stored, config },
+    settings,
+    Date.now(),
+  );
+}
+
+async function forecast(
+  context: Context,
+  detection: Detection,
+  basis: Forecast["basis"],
+  keys: KeyChange[],
+): Promise<Forecast> {
+  const { kubernetes, settings } = context;
+  const { request, config, policy, record } = detection;
+  const watched = config !== undefined && isWatched(request.ref, config, settings);
+  const notes = config && !watched ? [whyUnwatched(config, settings)] : [];
+  // The function tells each notice once, but whoever asks wants to hear them all.
+  const untold = { ...detection, record: record && amend(record, () => ({ reported: [] })) };
+  const targets = needsTargets(untold)
+    ? await new TargetReader(request.ref).read(context, untold)
+    : undefined;
+  const plan = analyze(untold, targets, settings, Date.now());
+
+  const checked = await checkBudgets(kubernetes, request.ref.namespace, plan.workloads).catch(
+    (error: unknown) => {
+      if (!failedWith(error, "forbidden")) throw error;
+      notes.push(`Disruption budgets were not checked. ${explain(error)}`);
+      return { budgets: [], notices: [] as Event[] };
+    },
+  );
+  const isSuperseded = ({ reason }: Event): boolean => checked.notices.some((each) => each.reason === reason);
+  // Behind a delay or a pause the function says nothing of its workloads yet, so their news is taken from each.
+  const open = plan.workloads.filter(({ done }) => !done);
+  const expected = [
+    ...plan.events,
+    ...gateEvents(open),
+    ...open.flatMap(({ blockers, events }) => [...blockers, ...events]),
+    ...(settings.maySurge === false ? surgeRefusals(open) : []),
+  ].filter((each) => !OF_WORK_DONE.includes(each.reason) && !isSuperseded(each));
+  const notices = [
+    ...new Map(expected.map((each) => [`${each.reason} ${each.message}`, each])).values(),
+    ...checked.notices,
+  ];
+  const surging = open.filter(({ group }) => group.strategy === "surge");
+  if (settings.maySurge === undefined && surging.length > 0)
+    notes.push("This assumes that the function may patch Pods, which could not be checked.");
+  const surged = new Set(surging.flatMap(({ verdicts }) => verdicts.map(({ pod }) => pod.uid)));
+  return {
+    ...request.ref,
+    basis,
+    watched,
+    blocked: notices.some(({ reason }) => BLOCKERS.includes(reason)),
+    keys: keys.map((key) => ({ ...key, ignored: !isKeyWatched(key.name, policy) })),
+    pods: plan.verdicts
+      .map((verdict) => toRow(verdict, surged.has(verdict.pod.uid)))
+      .sort((a, b) => (a.wave ?? Number.MAX_VALUE) - (b.wave ?? Number.MAX_VALUE)),
+    workloads: open.map(toWorkloadRow),
+    budgets: checked.budgets,
+    notices: notices.map(({ reason, message }) => ({ reason, type: REASONS[reason], message })),
+    notes,
+  };
+}
+
+/** `auto` does without surge, but a workload that asks for it by name would be refused. */
+function surgeRefusals(plans: WorkloadPlan[]): Event[] {
+  const message =
+    "The function may not patch Pods, which surge needs. Install with --surge, or set restartStrategy to auto.";
+  return plans.some(({ group }) => group.strategy === "surge")
+    ? [{ reason: "MissingPermission", message }]
+    : [];
+}
+
+function toWorkloadRow({ group, canary = false, stop, gate }: WorkloadPlan): Forecast["workloads"][number] {
+  return {
+    name: group.workload && formatName(group.workload),
+    strategy: group.strategy,
+    why: group.why,
+    canary,
+    gates: [stop, gate]
+      .filter((each) => each !== undefined)
+      .map(({ name, wait, message, until }) => ({ name, reason: wait, message, until: timestamp(until) })),
+  };
+}
+
+function toRow(verdict: Verdict, surges: boolean): Forecast["pods"][number] {
+  const reason = "reason" in verdict ? verdict.reason : undefined;
+  return {
+    name: verdict.pod.name,
+    workload: verdict.workload && formatName(verdict.workload),
+    // To the function a later wave is a wait. To the reader it is the same action with a higher number.
+    ...(reason === "NextWave" ? { action: surges ? "surge" : "evict" } : { action: verdict.action, reason }),
+    wave: "wave" in verdict ? verdict.wave : undefined,
+  };
+}
+
+function changed(name: string): KeyChange {
+  return { name, change: "changed" };
+}
+
+function difference(before: Config | undefined, after: Config): KeyChange[] {
+  const [old, next] = [new Map(before?.content.hashes), new Map(after.content.hashes)];
+  return differingKeys(old, next).map((name) => ({
+    name,
+    change: !old.has(name) ? "added" : next.has(name) ? "changed" : "removed",
+  }));
+}

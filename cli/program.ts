@@ -1,0 +1,317 @@
+import { Command, Option } from "commander";
+import { MINUTE } from "../functions/platform/duration.ts";
+import { printable } from "../functions/platform/printable.ts";
+import { adopt } from "./commands/adopt.ts";
+import { audit } from "./commands/audit.ts";
+import { cancel } from "./commands/cancel.ts";
+import { dev } from "./commands/dev.ts";
+import { doctor } from "./commands/doctor.ts";
+import { history } from "./commands/history.ts";
+import { install, type InstallOptions } from "./commands/install.ts";
+import { pause, resume } from "./commands/pause.ts";
+import { plan } from "./commands/plan.ts";
+import { reboot } from "./commands/reboot.ts";
+import { serve } from "./commands/serve.ts";
+import { status } from "./commands/status.ts";
+import { uninstall } from "./commands/uninstall.ts";
+import { why } from "./commands/why.ts";
+import { CONTROLLERS } from "./controllers.ts";
+import type { ExitCode } from "./exit.ts";
+import { NODE_IMAGE } from "./install/bundle.ts";
+import { type Switch, SWITCHES } from "./install/manifests.ts";
+import { packageVersion } from "./package.ts";
+import * as flags from "./flags.ts";
+
+const SWITCH_HELP: Record<Switch, string> = {
+  secrets: "watch Secrets too",
+  surge: "start a Deployment's new Pod before its old one goes; grants patch on Pods",
+  rollout: "allow restartStrategy: rollout",
+  "workload-annotations": "honour Reloader's, Wave's and configmapcontroller's annotations",
+  guard: "confine the function's patches to what a restart writes, with an admission policy",
+  broker: "send events through a Broker, which retries for longer",
+  "cluster-wide": "watch every namespace but kube-* and knative-*",
+  standalone: "run as a plain Deployment, on a cluster without Knative",
+  expose: "add the controller that gives annotated Services an Ingress or HTTPRoute",
+  "node-reboot": "add the controller that drains and reboots annotated Nodes; grants rights to all Nodes",
+};
+
+const ABANDON_HELP = "remove node-reboot even in the middle of a reboot, which leaves that Node cordoned";
+
+const EXIT_HELP = `
+Exit codes:
+  0 success   1 error   2 wrong usage   3 blocked, stalled or unhealthy   4 timeout`;
+
+function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}
+
+export function createProgram(): Command {
+  const program = new Command("config-watcher")
+    .description("Replaces the Pods that a ConfigMap or Secret names when its content changes.")
+    .version(packageVersion())
+    .option("-n, --namespace <name>", "the namespace (default: the context's)", flags.namespaceName)
+    .option(
+      "--state-namespace <name>",
+      "the namespace of the install (default: looked up)",
+      flags.namespaceName,
+    )
+    .option("--context <name>", "the kubeconfig context", flags.nonEmpty)
+    .option(
+      "--kubeconfig <file>",
+      "the kubeconfig (default: $KUBECONFIG, else ~/.kube/config)",
+      flags.nonEmpty,
+    )
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(text.split("\n").map(printable).join("\n")) })
+    .showHelpAfterError("Add --help for usage and examples.")
+    .exitOverride()
+    .addHelpText(
+      "after",
+      examples(
+        "config-watcher install -n shop",
+        "config-watcher plan -f config.yaml",
+        "config-watcher status --wait",
+      ),
+    )
+    .addHelpText("afterAll", EXIT_HELP);
+
+  function command(
+    usage: string,
+    summary: string,
+    run: (self: Command) => Promise<ExitCode>,
+    ...lines: string[]
+  ): Command {
+    const self = program
+      .command(usage)
+      .description(summary)
+      .addHelpText("after", examples(...lines));
+    return self.action(async () => void (process.exitCode = await run(self)));
+  }
+
+  command(
+    "plan [name]",
+    "Show which Pods a change would restart, and write nothing",
+    (self) => plan(self.args[0], self.optsWithGlobals()),
+    "config-watcher plan webapp-config -n shop",
+    "config-watcher plan secret/database -o json",
+    "config-watcher plan -A",
+    "config-watcher plan -R -f manifests/",
+    "helm template shop ./chart | config-watcher plan -f -",
+  )
+    .option(
+      "-f, --filename <file>",
+      'an edit not yet applied: a file, a directory, or "-" for standard input; repeatable',
+      flags.fileList,
+    )
+    .option("-R, --recursive", "with -f: read subdirectories too")
+    .addOption(flags.allNamespacesFlag("every watched object in all namespaces; with -f, each in its own"))
+    .addOption(flags.outputFlag());
+
+  command(
+    "status [names...]",
+    "Show each watched object's last change, progress and blockers, and the reboots in progress",
+    (self) => status(self.args, self.optsWithGlobals()),
+    "config-watcher status -A",
+    "kubectl apply -f config.yaml && config-watcher status webapp-config --wait --timeout 5m",
+    "config-watcher status -l app.kubernetes.io/instance=shop --wait --fail-fast",
+  )
+    .addOption(flags.allNamespacesFlag("every namespace that the install watches"))
+    .option("-l, --selector <selector>", "the objects with these labels", flags.labelSelector)
+    .option("--fail-fast", "wait, and exit with 3 as soon as a replacement fails or a person is needed")
+    .option("-w, --wait", "wait until nothing is pending; fail on a stall, a cancel or a timeout")
+    .addOption(
+      new Option("--timeout <duration>", "how long --wait waits")
+        .argParser(flags.duration)
+        .default(15 * MINUTE, "15m"),
+    )
+    .addOption(flags.outputFlag());
+
+  command(
+    "why <kind/name>",
+    "Show which change restarted a Pod or a workload, and who wrote it",
+    (self) => why(self.args[0] ?? "", self.optsWithGlobals()),
+    "config-watcher why deployment/webapp -n shop",
+    "config-watcher why pod/webapp-6d4cf56db6-x7k2p -o json",
+  ).addOption(flags.outputFlag());
+
+  command(
+    "history <name>",
+    "Show an object's last ten changes, and what came of each",
+    (self) => history(self.args[0] ?? "", self.optsWithGlobals()),
+    "config-watcher history webapp-config -n shop",
+  ).addOption(flags.outputFlag());
+
+  command(
+    "doctor",
+    "Check the install, and name the fix for each failure",
+    (self) => doctor(self.optsWithGlobals()),
+    "config-watcher doctor -n shop",
+  ).addOption(flags.outputFlag());
+
+  command(
+    "audit",
+    "Compare Reloader's, Wave's and configmapcontroller's annotations with what config-watcher would do",
+    (self) => audit(self.optsWithGlobals()),
+    "config-watcher audit -n shop",
+    "config-watcher audit -A -o json",
+  )
+    .addOption(flags.allNamespacesFlag("every namespace, and the kinds that have none"))
+    .addOption(flags.outputFlag());
+
+  command(
+    "adopt [names...]",
+    "Record objects as they stand, so that annotating them restarts nothing",
+    (self) => adopt(self.args, self.optsWithGlobals()),
+    "config-watcher adopt webapp-config secret/database",
+    "config-watcher adopt -l app.kubernetes.io/instance=shop",
+    "config-watcher adopt --all -A",
+  )
+    .option("--all", "every object in the namespace, annotated or not")
+    .option("-l, --selector <selector>", "the objects with these labels", flags.labelSelector)
+    .addOption(flags.allNamespacesFlag("with --all or -l: in every namespace that the install watches"))
+    .addOption(flags.outputFlag());
+
+  command(
+    "cancel <name>",
+    "Drop an object's pending restart, and reattach its Pods",
+    (self) => cancel(self.args[0] ?? "", self.optsWithGlobals()),
+    "config-watcher cancel webapp-config -n shop",
+    "config-watcher cancel secret/database -o json",
+  ).addOption(flags.outputFlag());
+
+  command(
+    "pause",
+    "Stop all restarts of the install and reattach its Pods; changes stay pending",
+    (self) => pause(self.optsWithGlobals()),
+    "config-watcher pause -n shop",
+    'config-watcher pause -n ops --only shop --for 3d --reason "the winter sale"',
+  )
+    .option("--only <namespaces>", "stop these namespaces, not the whole install", flags.namespaceList)
+    .option("--for <duration>", "end by itself after this long, such as 2h or 3d", flags.pauseLength)
+    .option("--reason <text>", "shown by status and in Events", flags.reason)
+    .addOption(flags.outputFlag());
+
+  command(
+    "resume",
+    "Let restarts go on, by the next sweep",
+    (self) => resume(self.optsWithGlobals()),
+    "config-watcher resume -n shop",
+    "config-watcher resume -n ops --only shop",
+  )
+    .option("--only <namespaces>", "lift these namespaces' own pauses", flags.namespaceList)
+    .addOption(flags.outputFlag());
+
+  command(
+    "reboot [nodes...]",
+    "Ask the node-reboot controller to drain and reboot Nodes",
+    (self) => reboot(self.args, self.optsWithGlobals()),
+    "config-watcher reboot worker-1 worker-2",
+    "config-watcher reboot -l pool=workers --wait --timeout 3h",
+    "config-watcher reboot --cancel worker-2 -o json",
+  )
+    .option("-l, --selector <selector>", "the Nodes with these labels", flags.labelSelector)
+    .option("--cancel", "withdraw the request; a Node that is down already still finishes")
+    .option("-w, --wait", "wait until each is back; fail if a drain or a reboot times out")
+    .addOption(
+      new Option("--timeout <duration>", "how long --wait waits")
+        .argParser(flags.duration)
+        .default(120 * MINUTE, "2h"),
+    )
+    .addOption(flags.outputFlag());
+
+  const switchFlags = SWITCHES.map((name) => new Option(`--${name}`, SWITCH_HELP[name]));
+  const installCommand = command(
+    "install",
+    "Install or upgrade; the flags describe the whole install, unless --reuse is among them",
+    (self) => {
+      const given = switchFlags.map((flag) => [flag.name(), self.getOptionValue(flag.attributeName())]);
+      const switches = Object.fromEntries(given.filter(([, value]) => value !== undefined));
+      return install({ ...self.optsWithGlobals<InstallOptions>(), switches });
+    },
+    "config-watcher install -n shop",
+    "config-watcher install -n ops --watch shop,billing --secrets --rollout",
+    "config-watcher install -n ops --standalone --namespace-selector restarts=on",
+    "config-watcher install -n ops --reuse --expose --env EXPOSE_DOMAINS=apps.example.com",
+    "config-watcher install -n ops --reuse --surge --no-broker --dry-run",
+    "config-watcher install -n ops --cluster-wide --print > config-watcher.yaml",
+  );
+  for (const flag of switchFlags)
+    installCommand.addOption(flag).addOption(new Option(`--no-${flag.name()}`).hideHelp());
+  installCommand
+    .option(
+      "--watch <namespaces>",
+      "namespaces to watch in place of its own, separated by commas",
+      flags.namespaceList,
+    )
+    .option(
+      "--namespace-selector <selector>",
+      "watch the namespaces with these labels; grants rights in all",
+      flags.labelSelector,
+    )
+    .option(
+      "--min-scale <pods>",
+      "keep this many Pods running (default: 0, or 1 with --standalone)",
+      flags.podCount,
+    )
+    .option("--image <image>", "run this image, not the bundle in a ConfigMap", flags.nonEmpty)
+    .addOption(
+      new Option("--node-image <image>", `the image that runs the bundle (default: ${NODE_IMAGE})`)
+        .argParser(flags.nonEmpty)
+        .conflicts("image"),
+    )
+    .option(
+      "--env <name=value>",
+      "a setting, or with expose:NAME and the like one controller's; repeatable",
+      flags.variables,
+    )
+    .option("--reuse", "start from the present install's flags; --no-surge and the like turn one off")
+    .option("--dry-run", "check the cluster and your rights, and list what would be applied and pruned")
+    .option("--abandon-reboots", ABANDON_HELP)
+    .option("-y, --yes", "prune without asking or warning")
+    .addOption(
+      new Option("--print", "print the manifests, and contact no cluster").conflicts(["reuse", "dryRun"]),
+    )
+    .addOption(
+      new Option("--stage <stage>", "with --print: 1 for accounts and Roles, 2 for what needs them").choices([
+        "1",
+        "2",
+      ]),
+    )
+    .addOption(flags.outputFlag());
+
+  command(
+    "uninstall",
+    "Remove the install and its Leases, and list unfinished restarts",
+    (self) => uninstall(self.optsWithGlobals()),
+    "config-watcher uninstall -n shop",
+  ).option("--abandon-reboots", ABANDON_HELP);
+
+  command(
+    "serve",
+    "Run the function, with its settings from the environment",
+    (self) => serve(self.optsWithGlobals()),
+    "config-watcher serve -n shop --host 127.0.0.1 --port 8080",
+    "config-watcher serve -n shop --host 127.0.0.1 --controller expose --standalone",
+  )
+    .addOption(
+      new Option("--controller <name>", "the controller to run")
+        .choices(CONTROLLERS)
+        .default("config-watcher"),
+    )
+    .addOption(flags.allNamespacesFlag("watch every namespace"))
+    .option("--standalone", "watch and sweep by itself, without Knative's sources")
+    .option("--port <port>", "the port (default: $PORT, else 8080)", flags.nonEmpty)
+    .option("--host <address>", "the address (default: $HOST, else all interfaces)", flags.nonEmpty);
+
+  command(
+    "dev",
+    "Run the function and a stand-in source against your cluster, without Knative",
+    (self) => dev(self.optsWithGlobals()),
+    "config-watcher dev -n shop",
+    "DRY_RUN=true config-watcher dev --context minikube",
+  )
+    .addOption(flags.allNamespacesFlag("watch every namespace"))
+    .option("--port <port>", "the port on 127.0.0.1 (default: any free one)", flags.nonEmpty);
+
+  return program;
+}

@@ -1,0 +1,60 @@
+import {
+  type Context,
+  type ObjectRecord,
+  type ObjectRef,
+  parseWave,
+  statusIn,
+} from "../../functions/config-watcher/api.ts";
+import { formatName } from "../options.ts";
+
+export interface Blocker {
+  reason: string;
+  message: string;
+  /** Undefined if it holds up the object as a whole. */
+  workload?: string | undefined;
+}
+
+/** These mean that Pods are down. The rest only keep old ones running. */
+const WORST = ["ReplacementFailing", "RolloutFailed", "PodStuck"];
+
+/** All that holds up a restart. Its record has only the worst few, and each workload's Lease has its own. */
+export async function readBlockers(
+  { state }: Context,
+  ref: ObjectRef,
+  restart: NonNullable<ObjectRecord["restart"]>,
+): Promise<Blocker[]> {
+  const ofWorkloads: Blocker[] = [];
+  // Behind a pause or a delay, the workloads' Leases tell of an earlier time.
+  if (restart.blocked && !["paused", "delayed"].includes(restart.state)) {
+    for await (const { text } of state.wavesOf(ref)) {
+      const wave = parseWave(text);
+      const workload = wave?.owner?.uid ? formatName(wave.owner) : wave?.workload;
+      for (const { reason, message } of statusIn(wave, ref, restart.id)?.blockers ?? [])
+        ofWorkloads.push({ reason, message, workload });
+    }
+  }
+  return worstFirst(restart.blockers, ofWorkloads);
+}
+
+/** The function has put the recorded ones in order, by the share of each workload's Pods that is available. */
+export function worstFirst(recorded: Blocker[], ofWorkloads: Blocker[]): Blocker[] {
+  const rest = new Set(ofWorkloads);
+  const first = recorded.map(({ reason, message }): Blocker => {
+    const alike = [...rest].filter((each) => each.reason === reason);
+    // A Lease keeps the message as it was first told, and the record has the latest.
+    const same = alike.find((each) => each.message === message) ?? alike.find((each) => names(message, each));
+    if (same) rest.delete(same);
+    return { reason, message, workload: same?.workload };
+  });
+  const rank = ({ reason }: Blocker): number =>
+    WORST.includes(reason) ? WORST.indexOf(reason) : WORST.length;
+  return [
+    ...first,
+    ...[...rest].sort((a, b) => rank(a) - rank(b) || (a.workload ?? "").localeCompare(b.workload ?? "")),
+  ];
+}
+
+function names(message: string, { workload = "" }: Blocker): boolean {
+  const words = message.toLowerCase().split(/[.,:']*(?:\s+|$)/);
+  return words.some((word, index) => `${word}/${words[index + 1]}` === workload);
+}

@@ -1,0 +1,127 @@
+import {
+  findOptedIn,
+  isHelmRelease,
+  type ObjectKind,
+  type ObjectRef,
+  objectsOf,
+  readPolicy,
+} from "../../functions/config-watcher/api.ts";
+import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import type { Metadata } from "../../functions/platform/kubernetes/resources.ts";
+import { notFound } from "../inventory.ts";
+import { formatName, type Named } from "../options.ts";
+import { describeChange } from "./changes.ts";
+import { about, readEventLog, type ReportedEvent } from "./event-log.ts";
+import type { ObjectStatus } from "./object-status.ts";
+
+// Where objects stand, for someone who may read their namespace but not the install's records.
+
+export interface Selection {
+  namespace: string;
+  /** With neither, every object that is watched. */
+  names: Named[];
+  selector: string | undefined;
+}
+
+/** `warnings` gains what had to be left out. */
+export async function readEventStatuses(
+  kubernetes: Kubernetes,
+  { namespace, names, selector }: Selection,
+  warnings: Set<string>,
+): Promise<ObjectStatus[]> {
+  // The objects come first, so that an Event for their version cannot be hiding an earlier edit.
+  const found =
+    names.length > 0
+      ? await readNamed(kubernetes, namespace, names)
+      : await readListed(kubernetes, namespace, selector);
+  const log = await readEventLog(kubernetes, namespace);
+  const statuses: ObjectStatus[] = [];
+  for (const { ref, metadata } of found.objects) {
+    const events = about(log, ref).filter(
+      ({ status, regarding }) => status && regarding.uid === metadata.uid,
+    );
+    const matters = events.length > 0 || (await isAskedFor(kubernetes, ref, metadata));
+    if (matters) statuses.push(statusFromEvents(ref, metadata.resourceVersion, events));
+    else if (names.length > 0)
+      throw new Error(
+        `${formatName(ref)} is not watched. It names no Pods, and no workload's annotation names it.`,
+      );
+  }
+  if (found.seesSecrets) return statuses;
+
+  const secrets = new Set(
+    log.flatMap(({ regarding, status }) => (status && regarding.kind === "Secret" ? regarding.name : [])),
+  );
+  if (secrets.size > 0)
+    warnings.add(
+      "You may not list Secrets, so an edit of one counts only once config-watcher has told of it. Ask for list on secrets to close that gap.",
+    );
+  const told = [...secrets].map((name) => {
+    const ref = { kind: "Secret", namespace, name } as const;
+    const events = about(log, ref).filter(({ status }) => status);
+    return statusFromEvents(ref, events[0]?.status?.resourceVersion ?? "", events);
+  });
+  return [...statuses, ...told.filter(({ state }) => state !== "current")];
+}
+
+/** `events` are the object's own, newest first. Only one for its present version can call it current. */
+function statusFromEvents(ref: ObjectRef, resourceVersion: string, events: ReportedEvent[]): ObjectStatus {
+  const present = events.find(({ status }) => status?.resourceVersion === resourceVersion);
+  const facts = (present ?? events[0])?.status;
+  if (!facts || (!present && facts.state === "current")) return { ...ref, state: "unknown", blockers: [] };
+  // Until the function has seen the edit, what blocked the one before may be just what it mends.
+  if (!present) return { ...ref, state: "pending", blockers: [] };
+  const blockers = (facts.blockers ?? []).map((reason) => ({
+    reason,
+    message: events.find((event) => event.reason === reason)?.message ?? "",
+  }));
+  const lastChange = facts.lastChange && describeChange(facts.lastChange);
+  return { ...ref, state: facts.state, lastChange, progress: facts.progress, blockers };
+}
+
+interface Found {
+  objects: { ref: ObjectRef; metadata: Metadata }[];
+  seesSecrets: boolean;
+}
+
+async function readNamed(kubernetes: Kubernetes, namespace: string, names: Named[]): Promise<Found> {
+  const read = async (named: Named): Promise<Found["objects"][number]> => {
+    const ref = { ...named, namespace };
+    const object = await kubernetes.get(objectsOf(ref.kind)(namespace, ref.name));
+    if (!object) throw notFound(ref);
+    return { ref, metadata: object.metadata };
+  };
+  return { objects: await Promise.all(names.map(read)), seesSecrets: true };
+}
+
+async function readListed(
+  kubernetes: Kubernetes,
+  namespace: string,
+  labelSelector: string | undefined,
+): Promise<Found> {
+  const list = async (kind: ObjectKind): Promise<Found["objects"]> => {
+    const items = await kubernetes.list(objectsOf(kind)(namespace), { metadataOnly: true, labelSelector });
+    return items.map(({ metadata }) => ({ ref: { kind, namespace, name: metadata.name }, metadata }));
+  };
+  const secrets = await list("Secret").catch((error: unknown) => {
+    if (!failedWith(error, "forbidden")) throw error;
+    return undefined;
+  });
+  return { objects: [...(await list("ConfigMap")), ...(secrets ?? [])], seesSecrets: secrets !== undefined };
+}
+
+/** By the object's UID. A wait asks every second, and finding out takes a list of each kind of workload. */
+const askedFor = new Map<string, boolean>();
+
+async function isAskedFor(
+  kubernetes: Kubernetes,
+  ref: ObjectRef,
+  { uid, annotations = {} }: Metadata,
+): Promise<boolean> {
+  if (readPolicy(annotations).annotated) return true;
+  if (isHelmRelease(ref)) return false;
+  if (!askedFor.has(uid))
+    askedFor.set(uid, Boolean((await findOptedIn(kubernetes, ref, annotations))?.length));
+  return askedFor.get(uid) === true;
+}

@@ -1,0 +1,118 @@
+import pLimit from "p-limit";
+import {
+  type Context,
+  detectChange,
+  isInScope,
+  isWatched,
+  keysOf,
+  type ObjectRecord,
+  type ObjectRef,
+  observeObject,
+  parseRecord,
+  progressIn,
+  readPolicy,
+  recordName,
+} from "../../functions/config-watcher/api.ts";
+import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
+import { notFound, objectsInScope, whyUnwatched } from "../inventory.ts";
+import { formatName } from "../options.ts";
+import { type Blocker, readBlockers } from "./blockers.ts";
+import { type ChangeRow, describeChange } from "./changes.ts";
+
+/** Where one object stands. docs/cli.md describes each field. */
+export interface ObjectStatus extends ObjectRef {
+  /** `current`, `pending`, `unrecorded`, `unknown`, or the state of its restart. */
+  state: string;
+  lastChange?: ChangeRow | undefined;
+  progress?: { replaced: number; total: number } | undefined;
+  /** The worst first. */
+  blockers: Blocker[];
+  blockedWorkloads?: number | undefined;
+}
+
+const AT_ONCE = 8;
+
+/** Every object that is watched or has a restart pending, in one namespace or in all. */
+export async function readStatuses(
+  context: Context,
+  namespace: string | undefined,
+  selector?: string,
+): Promise<ObjectStatus[]> {
+  const { state, settings } = context;
+  // Records come first, so that one which matches its object's version cannot be hiding a later edit.
+  const records = new Map<string, ObjectRecord>();
+  for await (const { name, text } of state.all("record")) {
+    const { record } = parseRecord(text);
+    if (record) records.set(name, record);
+  }
+
+  const statuses: ObjectStatus[] = [];
+  const doubtful: ObjectRef[] = [];
+  for await (const { ref, metadata } of objectsInScope(context, namespace, selector)) {
+    if (!isWatched(ref, metadata, settings)) continue;
+    const record = records.get(recordName(ref));
+    records.delete(recordName(ref));
+    if (record?.resourceVersion !== metadata.resourceVersion || record.restart?.blocked) doubtful.push(ref);
+    else statuses.push(await recorded(context, ref, record, readPolicy(metadata.annotations ?? {}).problems));
+  }
+  for (const { object, restart } of selector === undefined ? records.values() : []) {
+    const ref = { kind: object.kind, namespace: object.namespace, name: object.name };
+    if (restart && isInScope(ref, settings) && (namespace ?? ref.namespace) === ref.namespace)
+      doubtful.push(ref);
+  }
+  const read = await pLimit(AT_ONCE).map(doubtful, (ref) => compare(context, ref));
+  return [...statuses, ...read.flatMap((each) => (each instanceof Error ? [] : each))].sort((a, b) =>
+    `${a.namespace} ${keyOf(a)}` < `${b.namespace} ${keyOf(b)}` ? -1 : 1,
+  );
+}
+
+/** Throws if the object is not watched and has no restart pending. */
+export async function readStatus(context: Context, ref: ObjectRef): Promise<ObjectStatus> {
+  const status = await compare(context, ref);
+  if (status instanceof Error) throw status;
+  return status;
+}
+
+/** Compares content, since an edit counts from the moment it is made, not from when the function hears of it. */
+async function compare(context: Context, ref: ObjectRef): Promise<ObjectStatus | Error> {
+  const { settings } = context;
+  const { observed } = await observeObject(context, { ref, cause: "continue" });
+  const { stored, config } = observed;
+  const { outcome, record, events, policy } = detectChange(observed, settings, Date.now());
+  const blockers = events
+    .filter(({ reason }) => reason !== "Adopted")
+    .map(({ reason, message }) => ({ reason, message }));
+  if (stored.found === "newer") return { ...ref, state: "held", blockers };
+  if (outcome === "unwatched" && !stored.record?.restart)
+    return config
+      ? new Error(`${formatName(ref)} is not watched. ${whyUnwatched(config, settings)}`)
+      : notFound(ref);
+  if (!stored.record || outcome === "adopted") return { ...ref, state: "unrecorded", blockers };
+  if (record?.restart && (outcome === "changed" || !stored.record.restart))
+    return {
+      ...ref,
+      state: "pending",
+      lastChange: { at: undefined, keys: keysOf(record.restart.changes) },
+      blockers: [],
+    };
+  return recorded(context, ref, stored.record, policy.problems);
+}
+
+async function recorded(
+  context: Context,
+  ref: ObjectRef,
+  { restart, lastChange }: ObjectRecord,
+  problems: string[],
+): Promise<ObjectStatus> {
+  const blockers: Blocker[] = restart
+    ? await readBlockers(context, ref, restart)
+    : problems.map((message) => ({ reason: "InvalidAnnotation", message }));
+  return {
+    ...ref,
+    state: restart?.state ?? "current",
+    lastChange: lastChange && describeChange(lastChange),
+    progress: restart && progressIn(restart),
+    blockers,
+    blockedWorkloads: new Set(blockers.flatMap(({ workload }) => workload ?? [])).size || undefined,
+  };
+}
