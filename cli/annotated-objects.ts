@@ -1,12 +1,7 @@
 import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import pLimit from "p-limit";
 import {
-  type AnnotatedObject,
-  type AuditedAnnotation,
-  auditObject,
-  groupKind,
   isIgnored,
-  isOtherToolAnnotation,
   isOurAnnotation,
   type ObjectRef,
   TEMPLATED_KINDS,
@@ -14,6 +9,8 @@ import {
 import type { Kubernetes } from "../functions/platform/kubernetes/client.ts";
 import { ApiError, failedWith } from "../functions/platform/kubernetes/errors.ts";
 import { addressOf, type ResourceType, type Stored } from "../functions/platform/kubernetes/resources.ts";
+import { type AuditedAnnotation, auditObject, isOtherToolAnnotation } from "./audit/audit.ts";
+import { type AnnotatedObject, groupKind } from "./doctor/placement.ts";
 
 interface Templated {
   metadata?: V1PodTemplateSpec["metadata"];

@@ -24,7 +24,7 @@ const LOADED_LATE: Record<string, string> = {
   expose: "./functions/servers/expose.ts",
   "node-reboot": "./functions/servers/node-reboot.ts",
   otlp: "./functions/platform/controller/otlp.ts",
-  "other-tools": "./functions/config-watcher/analyze/targets/other-tools.ts",
+  "other-tools": "./functions/config-watcher/annotations/other-tools.ts",
   "pino-pretty": "pino-pretty",
   encodings: "iconv-lite/encodings",
 };

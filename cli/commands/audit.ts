@@ -1,10 +1,11 @@
-import { groupKind, RESTARTED_KINDS } from "../../functions/config-watcher/api.ts";
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { type ApiError, failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { addresser } from "../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../functions/platform/phrases.ts";
 import { auditAll, type AuditRow, findAnnotated } from "../annotated-objects.ts";
+import { RESTARTED_KINDS } from "../audit/rules.ts";
 import { discoverTypes } from "../discovery.ts";
+import { groupKind } from "../doctor/placement.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { connectionOf, formatName, type Options } from "../options.ts";
 import { printData, printTable, remark, say, warn } from "../output.ts";

@@ -1,17 +1,11 @@
-import {
-  type AnnotatedObject,
-  groupKind,
-  isInScope,
-  misplacedAnnotations,
-  OBJECT_TYPES,
-  watchedKinds,
-} from "../../functions/config-watcher/api.ts";
+import { isInScope, OBJECT_TYPES, watchedKinds } from "../../functions/config-watcher/api.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { auditAll, type AuditRow, findAnnotated, namespaced, WITH_TEMPLATE } from "../annotated-objects.ts";
 import { reinstall } from "../install/remedy.ts";
 import type { Installation } from "../installation.ts";
 import { formatName } from "../options.ts";
 import { failed, type Finding, warning } from "./finding.ts";
+import { type AnnotatedObject, groupKind, misplacedAnnotations } from "./placement.ts";
 
 /** Where an annotation that is meant for a workload or its configuration tends to end up. */
 const NEIGHBOURS = [

@@ -1,47 +1,15 @@
 // All that the command line may import of config-watcher.
 
-export { isOurAnnotation } from "./analyze/annotation-values.ts";
-export { readPolicy } from "./analyze/annotations.ts";
-export { isReady } from "./analyze/availability.ts";
-export { keysOf } from "./analyze/detect/changes.ts";
-export { detectChange, type Detection, type Observed } from "./analyze/detect/detect-change.ts";
-export { differingKeys } from "./analyze/detect/fingerprint.ts";
-export { isKeyWatched } from "./analyze/detect/globs.ts";
-export { type Event, namesOf, type Reason, REASONS } from "./analyze/events.ts";
-export { analyze, needsTargets } from "./analyze/plan.ts";
-export { isHelmRelease, isInScope, isWatched, watchedKinds } from "./analyze/scope.ts";
-export type { Verdict } from "./analyze/strategies/strategy.ts";
-export { type Context, contextOf } from "./context.ts";
-export { CONFIG_WATCHER, createController } from "./controller.ts";
-export {
-  type Config,
-  CONTROLLER,
-  OBJECT_TYPES,
-  type ObjectKind,
-  type ObjectRef,
-  type Pod,
-  type Rules,
-} from "./model.ts";
-export { objectsOf, observeObject, toConfig } from "./observe/object.ts";
-export { TargetReader } from "./observe/targets.ts";
-export { readSettings, type Settings } from "./settings.ts";
-export type { Install } from "./state/install-record.ts";
-export { amend, type ObjectRecord, parseRecord } from "./state/object-record.ts";
-export { recordName, StateStore } from "./state/store.ts";
-export { TEMPLATED_KINDS } from "./workloads/kinds.ts";
-export type { WorkloadObject } from "./workloads/workload-kind.ts";
-export { STRATEGIES } from "./analyze/strategies/strategies.ts";
-export { readWorkloadPolicy } from "./analyze/workload-annotations.ts";
-export { type DetachedPod, isClaimed, listDetached } from "./observe/detached.ts";
-export { reattachUnclaimed } from "./reattach.ts";
-export { gateEvents } from "./analyze/gate-events.ts";
-export type { WorkloadPlan } from "./analyze/workload-plan.ts";
-export { cancelRestart } from "./cancel.ts";
-export { parseWave, statusIn } from "./state/wave-record.ts";
-export { isIgnored } from "./analyze/scope.ts";
-export { type AnnotatedObject, groupKind, misplacedAnnotations } from "./analyze/placement.ts";
-export { type AuditedAnnotation, auditObject, isOtherToolAnnotation } from "./analyze/audit/audit.ts";
-export { RESTARTED_KINDS } from "./analyze/audit/rules.ts";
+export { cancelRestart } from "./act/cancel.ts";
+export { reattachUnclaimed } from "./act/reattach.ts";
+export { analyze, needsTargets } from "./analyze/analyze.ts";
+export { keysOf } from "./analyze/change/changes.ts";
+export { detectChange, type Detection, type Observed } from "./analyze/change/detect-change.ts";
+export { differingKeys } from "./analyze/change/fingerprint.ts";
+export { isHelmRelease, isInScope, isWatched, watchedKinds } from "./analyze/change/scope.ts";
+export { type Event, namesOf } from "./analyze/report/event.ts";
+export { type Reason, REASONS } from "./analyze/report/reasons.ts";
+export { gateEvents } from "./analyze/restart/gate-events.ts";
 export {
   describePause,
   type PauseInForce,
@@ -49,11 +17,52 @@ export {
   pausesIn,
   withPause,
   withPauses,
-} from "./analyze/pauses.ts";
-export { type OwnerRef, refOfKey } from "./model.ts";
+} from "./analyze/restart/pauses.ts";
+export type { WorkloadPlan } from "./analyze/restart/workload-plan.ts";
+export { STRATEGIES } from "./analyze/workload/strategies/strategies.ts";
+export type { Verdict } from "./analyze/workload/strategies/strategy.ts";
+export { isKeyWatched } from "./annotations/globs.ts";
+export { ANNOTATION_NAMES, isIgnored, readPolicy } from "./annotations/object.ts";
+export {
+  compile,
+  FABRIC8_LIST,
+  hidesTemplate,
+  isTrue,
+  isWaveOn,
+  MAX_PATTERN_LENGTH,
+  optsIn,
+  RELOADER,
+  triggersOf,
+  WAVE,
+  WAVE_SWITCH,
+} from "./annotations/other-tools.ts";
+export { isOurAnnotation } from "./annotations/values.ts";
+export { readWorkloadPolicy, WORKLOAD_PARSERS } from "./annotations/workload.ts";
+export { type Context, contextOf } from "./context.ts";
+export { CONFIG_WATCHER, createController } from "./controller.ts";
+export {
+  type Config,
+  CONTROLLER,
+  isReady,
+  OBJECT_TYPES,
+  type ObjectKind,
+  type ObjectRef,
+  type OwnerRef,
+  type Pod,
+  refOfKey,
+  type Rules,
+} from "./model.ts";
+export { readsOf } from "./objects/references.ts";
+export { type DetachedPod, isClaimed, listDetached } from "./observe/detached.ts";
+export { objectsOf, observeObject, toConfig } from "./observe/object.ts";
 export { findOptedIn } from "./observe/opted-in.ts";
 export { isReplicaSet, readOwner } from "./observe/owners.ts";
+export { TargetReader } from "./observe/targets.ts";
+export { readSettings, type Settings } from "./settings.ts";
 export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/event-facts.ts";
-export type { PastChange } from "./state/object-record.ts";
-export type { WorkloadStatus } from "./state/wave-record.ts";
-export { WORKLOAD_KINDS } from "./workloads/kinds.ts";
+export type { Install } from "./state/install-record.ts";
+export { amend, type ObjectRecord, parseRecord, type PastChange } from "./state/object-record.ts";
+export { recordName, StateStore } from "./state/store.ts";
+export { parseWave, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
+export { TEMPLATED_KINDS, WORKLOAD_KINDS } from "./workloads/kinds.ts";
+export type { WorkloadObject } from "./workloads/workload-kind.ts";

@@ -8,19 +8,19 @@ import type {
 import { Session } from "../platform/controller/session.ts";
 import { messageOf } from "../platform/error-message.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
-import { permissionEvent } from "./analyze/action-errors.ts";
-import { isOurAnnotation } from "./analyze/annotation-values.ts";
-import { nextReconcileAt } from "./analyze/conclusion.ts";
-import { restartedBy } from "./analyze/results.ts";
-import { watchedKinds } from "./analyze/scope.ts";
+import { permissionEvent } from "./analyze/report/refusals.ts";
+import { isOurAnnotation } from "./annotations/values.ts";
+import { nextReconcileAt } from "./result.ts";
+import { restartedBy } from "./analyze/workload/step-result.ts";
+import { watchedKinds } from "./analyze/change/scope.ts";
 import { contextOf } from "./context.ts";
 import { RecordLedger } from "./ledger.ts";
 import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "./model.ts";
-import { Notifier } from "./notify.ts";
+import { Notifier } from "./act/notify.ts";
 import { LULL, PodTrigger } from "./observe/pod-trigger.ts";
 import { TargetReader } from "./observe/targets.ts";
 import { reconcile } from "./reconcile.ts";
-import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./report.ts";
+import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./act/report.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 /** What a session keeps of one object's restart. */

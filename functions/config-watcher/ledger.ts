@@ -5,20 +5,20 @@ import { failedWith } from "../platform/kubernetes/errors.ts";
 import type { StoredLease } from "../platform/kubernetes/leases.ts";
 import { keyOf, type Metadata } from "../platform/kubernetes/resources.ts";
 import { parseSemaphore, usersOf } from "../platform/scheduling/semaphore.ts";
-import { readPolicy } from "./analyze/annotations.ts";
-import { keyIdOf } from "./analyze/detect/fingerprint.ts";
-import { pausesIn, withPauses } from "./analyze/pauses.ts";
-import { isInScope, isWatched } from "./analyze/scope.ts";
-import { hasRestarted, periodOf, upToDateEvent } from "./analyze/up-to-date.ts";
+import { readPolicy } from "./annotations/object.ts";
+import { keyIdOf } from "./analyze/change/fingerprint.ts";
+import { pausesIn, withPauses } from "./analyze/restart/pauses.ts";
+import { isInScope, isWatched } from "./analyze/change/scope.ts";
+import { hasRestarted, periodOf, upToDateEvent } from "./analyze/change/up-to-date.ts";
 import type { Context } from "./context.ts";
 import { type ObjectRef, refOfKey } from "./model.ts";
-import { reattachUnclaimed } from "./reattach.ts";
-import { countStalled } from "./report.ts";
+import { reattachUnclaimed } from "./act/reattach.ts";
+import { countStalled } from "./act/report.ts";
 import { statusAnnotation } from "./state/event-facts.ts";
 import type { Install } from "./state/install-record.ts";
 import { parseRecord, type PastChange } from "./state/object-record.ts";
 import { recordName } from "./state/store.ts";
-import { parseWave } from "./state/wave-record.ts";
+import { parseWave } from "./state/workload-record.ts";
 
 /** Leaves room among the Events that wait to be written. In the steady state, that serves 12,000 objects. */
 const MAX_REFRESHED = 1500;

@@ -200,3 +200,11 @@ export function refOfKey(key: string): ObjectRef | undefined {
     ? { kind, namespace, name }
     : undefined;
 }
+
+export function isLive(pod: Pod): boolean {
+  return !pod.terminating && !pod.finished;
+}
+
+export function isReady(pod: Pod): boolean {
+  return isLive(pod) && pod.readySince !== undefined;
+}

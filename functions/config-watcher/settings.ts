@@ -9,7 +9,7 @@ import { parseDuration } from "../platform/duration.ts";
 import { parseBoolean, type Parsed, parsed, refused } from "../platform/parsing.ts";
 import { quote } from "../platform/printable.ts";
 import { parseWindow } from "../platform/scheduling/window.ts";
-import { parseStrategy } from "./analyze/annotation-values.ts";
+import { parseStrategy } from "./annotations/values.ts";
 import { CONTROLLER, type Rules } from "./model.ts";
 
 export type Settings = RuntimeSettings &

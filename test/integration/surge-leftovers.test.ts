@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { CLAIM_GRACE } from "../../functions/config-watcher/analyze/strategies/claims.ts";
+import { CLAIM_GRACE } from "../../functions/config-watcher/analyze/workload/strategies/claims.ts";
 import { HOUR, MINUTE } from "../../functions/platform/duration.ts";
 import { until } from "../../tools/lab/until.ts";
 import { detachedIn, untilOnly } from "../support/detached.ts";

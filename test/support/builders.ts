@@ -1,5 +1,5 @@
-import { readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
-import { hashContent } from "../../functions/config-watcher/analyze/detect/fingerprint.ts";
+import { readPolicy } from "../../functions/config-watcher/annotations/object.ts";
+import { hashContent } from "../../functions/config-watcher/analyze/change/fingerprint.ts";
 import { shortHash } from "../../functions/platform/hash.ts";
 import { prefixed } from "../../tools/lab/tenant.ts";
 

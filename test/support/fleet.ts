@@ -1,4 +1,4 @@
-import { readWorkloadPolicy } from "../../functions/config-watcher/analyze/workload-annotations.ts";
+import { readWorkloadPolicy } from "../../functions/config-watcher/annotations/workload.ts";
 import { prefixed } from "../../tools/lab/tenant.ts";
 import { NOW, pod, workload } from "./builders.ts";
 import { watched } from "./watched.ts";

@@ -1,9 +1,9 @@
-import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
-import { analyze, needsTargets } from "../../functions/config-watcher/analyze/plan.ts";
-import { ownerOf } from "../../functions/config-watcher/analyze/step.ts";
+import { detectChange } from "../../functions/config-watcher/analyze/change/detect-change.ts";
+import { analyze, needsTargets } from "../../functions/config-watcher/analyze/analyze.ts";
+import { ownerOf } from "../../functions/config-watcher/analyze/workload/step.ts";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
-import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
+import { parseWave } from "../../functions/config-watcher/state/workload-record.ts";
 import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
 import { config, NOW, REF, RULES, workload } from "./builders.ts";
 

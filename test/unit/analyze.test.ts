@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { predates, takeCutoff } from "../../functions/config-watcher/analyze/targets/staleness.ts";
+import { predates, takeCutoff } from "../../functions/config-watcher/analyze/change/cutoff.ts";
 import { MAX_RECORD_BYTES } from "../../functions/config-watcher/state/record-size.ts";
 import { LONG_AGO, NOW, pod, workload } from "../support/builders.ts";
 import { watched } from "../support/watched.ts";

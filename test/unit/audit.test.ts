@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { auditObject, misplacedAnnotations } from "../../functions/config-watcher/api.ts";
+import { auditObject } from "../../cli/audit/audit.ts";
+import { misplacedAnnotations } from "../../cli/doctor/placement.ts";
 import { podTemplate } from "../../tools/lab/workloads.ts";
 import { REF } from "../support/builders.ts";
 

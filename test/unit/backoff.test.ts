@@ -3,7 +3,7 @@ import {
   afterBackoff,
   LONGEST_BACKOFF,
   nextBackoff,
-} from "../../functions/config-watcher/analyze/backoff.ts";
+} from "../../functions/config-watcher/analyze/workload/backoff.ts";
 import { NOW, pod } from "../support/builders.ts";
 
 const refusal: any = { reason: "BudgetBlocked", message: "refused", podUnready: false };

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
-import { wasAnnotatedLast } from "../../functions/config-watcher/analyze/detect/first-sight.ts";
+import { detectChange } from "../../functions/config-watcher/analyze/change/detect-change.ts";
+import { wasAnnotatedLast } from "../../functions/config-watcher/analyze/change/first-sight.ts";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
 import { config, NOW, REF, RULES } from "../support/builders.ts";

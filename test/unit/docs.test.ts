@@ -2,14 +2,11 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
-import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/analyze/annotations.ts";
-import { REASONS } from "../../functions/config-watcher/analyze/events.ts";
-import {
-  readWorkloadPolicy,
-  WORKLOAD_PARSERS,
-} from "../../functions/config-watcher/analyze/workload-annotations.ts";
+import { INSTRUMENTS, OUTCOME_TYPES } from "../../functions/config-watcher/act/report.ts";
+import { REASONS } from "../../functions/config-watcher/analyze/report/reasons.ts";
+import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/annotations/object.ts";
+import { readWorkloadPolicy, WORKLOAD_PARSERS } from "../../functions/config-watcher/annotations/workload.ts";
 import { STRATEGY_CHOICES } from "../../functions/config-watcher/model.ts";
-import { INSTRUMENTS, OUTCOME_TYPES } from "../../functions/config-watcher/report.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import type { State } from "../../functions/config-watcher/state/object-record.ts";
 import { RUNTIME_INSTRUMENTS } from "../../functions/platform/controller/instruments.ts";

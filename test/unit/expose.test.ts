@@ -2,16 +2,9 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
-import {
-  collides,
-  grant,
-  join,
-  MAX_HELD,
-  MAX_WAITING,
-  subjectOf,
-} from "../../functions/expose/analyze/claims.ts";
+import { subjectOf } from "../../functions/expose/analyze/claims.ts";
 import { REASONS } from "../../functions/expose/analyze/events.ts";
-import { mentionsExpose, readIntent } from "../../functions/expose/analyze/intent.ts";
+import { readIntent } from "../../functions/expose/analyze/intent.ts";
 import { analyze, isRival, PATIENCE } from "../../functions/expose/analyze/plan.ts";
 import { manifestOf, ownerOf } from "../../functions/expose/routes/manifest.ts";
 import { readSettings } from "../../functions/expose/settings.ts";

@@ -1,19 +1,19 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { detectChange } from "../../functions/config-watcher/analyze/detect/detect-change.ts";
+import { targetsKey } from "../../functions/config-watcher/analyze/change/cutoff.ts";
+import { detectChange } from "../../functions/config-watcher/analyze/change/detect-change.ts";
 import {
   compare,
   fingerprintOf,
   hashContent,
-} from "../../functions/config-watcher/analyze/detect/fingerprint.ts";
-import { restartAnnotation } from "../../functions/config-watcher/analyze/strategies/rollout.ts";
-import { targetsKey } from "../../functions/config-watcher/analyze/targets/staleness.ts";
+} from "../../functions/config-watcher/analyze/change/fingerprint.ts";
+import { restartAnnotation } from "../../functions/config-watcher/analyze/workload/strategies/rollout.ts";
 import { parseInstall } from "../../functions/config-watcher/state/install-record.ts";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
 import { recordName } from "../../functions/config-watcher/state/store.ts";
-import { parseWave } from "../../functions/config-watcher/state/wave-record.ts";
+import { parseWave } from "../../functions/config-watcher/state/workload-record.ts";
 import { parseClaims } from "../../functions/expose/claim-store.ts";
 import { parseRecord as parseReboots } from "../../functions/node-reboot/record.ts";
 import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";

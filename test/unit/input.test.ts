@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isExempt } from "../../functions/config-watcher/analyze/annotation-values.ts";
-import { ANNOTATION_NAMES } from "../../functions/config-watcher/analyze/annotations.ts";
+import { isExempt } from "../../functions/config-watcher/annotations/values.ts";
+import { ANNOTATION_NAMES } from "../../functions/config-watcher/annotations/object.ts";
 import { matchesGlob } from "../../functions/platform/glob.ts";
 import {
   mayAskForRestarts,
   readWorkloadPolicy,
   WORKLOAD_PARSERS,
-} from "../../functions/config-watcher/analyze/workload-annotations.ts";
+} from "../../functions/config-watcher/annotations/workload.ts";
 import { readSettings } from "../../functions/config-watcher/settings.ts";
 import { formatDuration } from "../../functions/platform/duration.ts";
 import { printable, truncate } from "../../functions/platform/printable.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { optsIn, wantsEveryKey } from "../../functions/config-watcher/analyze/targets/other-tools.ts";
+import { optsIn, wantsEveryKey } from "../../functions/config-watcher/annotations/other-tools.ts";
 import { REF } from "../support/builders.ts";
 
 const R = "reloader.stakater.com";

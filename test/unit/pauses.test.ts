@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { pauseOver, withPause } from "../../functions/config-watcher/analyze/pauses.ts";
-import { chatLine } from "../../functions/config-watcher/notify.ts";
+import { pauseOver, withPause } from "../../functions/config-watcher/analyze/restart/pauses.ts";
+import { chatLine } from "../../functions/config-watcher/act/notify.ts";
 import { parseInstall } from "../../functions/config-watcher/state/install-record.ts";
 import { REF } from "../support/builders.ts";
 

@@ -1,10 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isLive, isReady } from "../../functions/config-watcher/analyze/availability.ts";
-import { chooseStrategy } from "../../functions/config-watcher/analyze/strategies/choice.ts";
-import { evictStrategy } from "../../functions/config-watcher/analyze/strategies/evict.ts";
-import { surgeStrategy } from "../../functions/config-watcher/analyze/strategies/surge.ts";
-import { shortUid } from "../../functions/config-watcher/model.ts";
+import { chooseStrategy } from "../../functions/config-watcher/analyze/workload/strategies/choice.ts";
+import { evictStrategy } from "../../functions/config-watcher/analyze/workload/strategies/evict.ts";
+import { surgeStrategy } from "../../functions/config-watcher/analyze/workload/strategies/surge.ts";
+import { isLive, isReady, shortUid } from "../../functions/config-watcher/model.ts";
 import { HOUR, MINUTE } from "../../functions/platform/duration.ts";
 import { NOW, pod, policy, REF, RULES, workload } from "../support/builders.ts";
 

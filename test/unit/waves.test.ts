@@ -1,12 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import {
-  availableAt,
-  isReady,
-  maxUnavailableOf,
-} from "../../functions/config-watcher/analyze/availability.ts";
-import { planWave } from "../../functions/config-watcher/analyze/strategies/waves.ts";
-import { shortUid } from "../../functions/config-watcher/model.ts";
+import { availableAt, maxUnavailableOf } from "../../functions/config-watcher/analyze/pods/availability.ts";
+import { planWave } from "../../functions/config-watcher/analyze/workload/strategies/waves.ts";
+import { isReady, shortUid } from "../../functions/config-watcher/model.ts";
 import { daemonSet } from "../../functions/config-watcher/workloads/daemon-set.ts";
 import { LONG_AGO, NOW, pod, policy, workload } from "../support/builders.ts";
 

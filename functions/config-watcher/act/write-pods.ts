@@ -3,8 +3,7 @@ import { Kubernetes } from "../../platform/kubernetes/client.ts";
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { evictPod, isPodGone } from "../../platform/kubernetes/eviction.ts";
 import { pods } from "../../platform/kubernetes/resources.ts";
-import { actionErrorOf, appliesToAll } from "../analyze/action-errors.ts";
-import type { ActionError } from "../analyze/backoff.ts";
+import { type ActionError, actionErrorOf, appliesToAll } from "../analyze/report/refusals.ts";
 import type { Pod } from "../model.ts";
 import { detachPod, reattachPod } from "./detach.ts";
 

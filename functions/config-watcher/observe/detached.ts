@@ -3,7 +3,7 @@ import { pods } from "../../platform/kubernetes/resources.ts";
 import type { Context } from "../context.ts";
 import { DETACHED_LABEL, type Pod } from "../model.ts";
 import { isFollowed } from "../state/object-record.ts";
-import { othersIn, parseWave } from "../state/wave-record.ts";
+import { othersIn, parseWave } from "../state/workload-record.ts";
 import { readOwner } from "./owners.ts";
 import { toPod } from "./pod.ts";
 

@@ -1,4 +1,4 @@
-import type { Observed } from "../analyze/detect/detect-change.ts";
+import type { Observed } from "../analyze/change/detect-change.ts";
 import type { Context } from "../context.ts";
 import { parseRecord } from "../state/object-record.ts";
 import { type ObjectRead, observeObject } from "./object.ts";

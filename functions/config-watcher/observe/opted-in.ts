@@ -2,8 +2,8 @@ import { Kubernetes } from "../../platform/kubernetes/client.ts";
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
-import { readsOf } from "../analyze/targets/references.ts";
-import { mayAskForRestarts } from "../analyze/workload-annotations.ts";
+import { readsOf } from "../objects/references.ts";
+import { mayAskForRestarts } from "../annotations/workload.ts";
 import type { ObjectRef, OptIn, OwnerRef } from "../model.ts";
 import { TEMPLATED_KINDS } from "../workloads/kinds.ts";
 import type { WorkloadKind, WorkloadObject } from "../workloads/workload-kind.ts";
@@ -24,7 +24,7 @@ export async function findOptedIn(
   { onePage = false } = {},
 ): Promise<OptedIn[] | undefined> {
   // It brings a regular expression engine, which most installs never need to load.
-  const { optsIn, wantsEveryKey } = await import("../analyze/targets/other-tools.ts");
+  const { optsIn, wantsEveryKey } = await import("../annotations/other-tools.ts");
   const found: OptedIn[] = [];
   const search = async ({ type }: WorkloadKind): Promise<boolean> => {
     for await (const page of kubernetes.pages(addressOf<WorkloadObject>(type, ref.namespace), {

@@ -1,7 +1,7 @@
 import { Kubernetes } from "../../platform/kubernetes/client.ts";
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
-import { restartAnnotation } from "../analyze/strategies/rollout.ts";
+import { restartAnnotation } from "../analyze/workload/strategies/rollout.ts";
 import type { ObjectRef, OwnerRef, Workload } from "../model.ts";
 import { kindOf } from "../workloads/kinds.ts";
 import { replicaSet } from "../workloads/replica-set.ts";

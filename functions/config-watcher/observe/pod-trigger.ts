@@ -1,6 +1,6 @@
 import { Session } from "../../platform/controller/session.ts";
 import { SECOND } from "../../platform/duration.ts";
-import { LONGEST_BACKOFF } from "../analyze/backoff.ts";
+import { LONGEST_BACKOFF } from "../analyze/workload/backoff.ts";
 import type { Context } from "../context.ts";
 import { TargetReader } from "./targets.ts";
 

@@ -2,8 +2,8 @@ import type { V1Pod, V1Probe } from "@kubernetes/client-node";
 import { SECOND } from "../../platform/duration.ts";
 import type { Metadata, Stored } from "../../platform/kubernetes/resources.ts";
 import { matches, type Selector } from "../../platform/kubernetes/selector.ts";
-import { isExempt } from "../analyze/annotation-values.ts";
-import { readsOf } from "../analyze/targets/references.ts";
+import { isExempt } from "../annotations/values.ts";
+import { readsOf } from "../objects/references.ts";
 import { DETACHED_LABEL, HASH_LABEL, type ObjectRef, type OwnerRef, type Pod } from "../model.ts";
 
 /** What decides whether a restart concerns a Pod. */

@@ -1,24 +1,19 @@
 import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector, parseSelector } from "../../platform/kubernetes/selector.ts";
-import { includesEdit } from "../analyze/detect/changes.ts";
-import type { Detection } from "../analyze/detect/detect-change.ts";
-import type { StepResult } from "../analyze/results.ts";
-import { CLAIM_LAPSE } from "../analyze/strategies/claims.ts";
-import type { Action } from "../analyze/strategies/strategy.ts";
-import { NO_WORKLOAD, type Targets } from "../analyze/targets/groups.ts";
-import { coversWorkloads, selectorOver } from "../analyze/targets/pod-selector.ts";
-import {
-  changesInForce,
-  missedChange,
-  needsCutoff,
-  reachOf,
-  withCutoffs,
-} from "../analyze/targets/staleness.ts";
+import { changesInForce, includesEdit } from "../analyze/change/changes.ts";
+import { needsCutoff, withCutoffs } from "../analyze/change/cutoff.ts";
+import type { Detection } from "../analyze/change/detect-change.ts";
+import { coversWorkloads, selectorOver } from "../analyze/pods/pod-selector.ts";
+import { missedChange, reachOf } from "../analyze/pods/staleness.ts";
+import { NO_WORKLOAD, type Targets } from "../analyze/pods/targets.ts";
+import type { StepResult } from "../analyze/workload/step-result.ts";
+import { CLAIM_LAPSE } from "../analyze/workload/strategies/claims.ts";
+import type { Action } from "../analyze/workload/strategies/strategy.ts";
 import type { Context } from "../context.ts";
 import type { ObjectRef, OwnerRef, Pod, Rules } from "../model.ts";
 import type { Restart } from "../state/object-record.ts";
-import { othersIn, statusIn } from "../state/wave-record.ts";
+import { othersIn, statusIn } from "../state/workload-record.ts";
 import { ObjectCache } from "./object-cache.ts";
 import { findOptedIn } from "./opted-in.ts";
 import { PodSource } from "./pod-source.ts";

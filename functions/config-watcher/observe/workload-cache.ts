@@ -1,13 +1,13 @@
 import pLimit from "p-limit";
 import { MINUTE } from "../../platform/duration.ts";
 import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
-import { foldResult, type StepResult } from "../analyze/results.ts";
-import { ownerOf } from "../analyze/step.ts";
-import { NO_WORKLOAD } from "../analyze/targets/groups.ts";
-import { isJobPod } from "../analyze/targets/skips.ts";
+import { isJobPod } from "../analyze/pods/skips.ts";
+import { NO_WORKLOAD } from "../analyze/pods/targets.ts";
+import { foldResult, type StepResult } from "../analyze/workload/step-result.ts";
+import { ownerOf } from "../analyze/workload/step.ts";
 import type { Context } from "../context.ts";
 import { type ObjectRef, type OptIn, type OwnerRef, type Pod, shortUid, type Workload } from "../model.ts";
-import { parseWave, statusIn, type Wave } from "../state/wave-record.ts";
+import { parseWave, statusIn, type Wave } from "../state/workload-record.ts";
 import type { OptedIn } from "./opted-in.ts";
 import { isReplicaSet, readOwner, readWorkload } from "./owners.ts";
 

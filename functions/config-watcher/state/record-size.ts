@@ -1,4 +1,4 @@
-import { mergeChanges } from "../analyze/detect/changes.ts";
+import { mergeChanges } from "../analyze/change/changes.ts";
 import { amend, type ObjectRecord } from "./object-record.ts";
 
 export const MAX_RECORD_BYTES = 16 * 1024;

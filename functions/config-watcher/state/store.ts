@@ -21,7 +21,7 @@ import {
   type StoredRecord,
 } from "./object-record.ts";
 import { formatRecord } from "./record-size.ts";
-import type { Wave } from "./wave-record.ts";
+import type { Wave } from "./workload-record.ts";
 
 const OBJECT_LABEL = "k8spatterns.io/object-";
 

@@ -1,6 +1,6 @@
 import type { V1DaemonSet } from "@kubernetes/client-node";
 import { SECOND } from "../../platform/duration.ts";
-import { scale } from "../analyze/amount.ts";
+import { scale } from "../annotations/amount.ts";
 import { amountOf, appsType, isObserved, templatePatch, type WorkloadKind } from "./workload-kind.ts";
 
 const KUBELET_ANSWERS = 5 * SECOND;

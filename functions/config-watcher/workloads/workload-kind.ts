@@ -3,8 +3,8 @@ import { SECOND } from "../../platform/duration.ts";
 import type { Metadata, ResourceType, Stored } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { truncate } from "../../platform/printable.ts";
-import { parseAmount } from "../analyze/amount.ts";
-import { readWorkloadPolicy } from "../analyze/workload-annotations.ts";
+import { parseAmount } from "../annotations/amount.ts";
+import { readWorkloadPolicy } from "../annotations/workload.ts";
 import type { Amount, Pod, WorkloadSpec } from "../model.ts";
 
 /** What all kinds of workload have in common. */

@@ -1,0 +1,95 @@
+import { distance } from "fastest-levenshtein";
+import {
+  hidesTemplate,
+  type ObjectRef,
+  readWorkloadPolicy,
+  RELOADER,
+  triggersOf,
+} from "../../functions/config-watcher/api.ts";
+import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
+import { type AnnotatedObject, kindName } from "../doctor/placement.ts";
+import { type Comparison, different, losing, SAME, toolOf, unsupported, type Use } from "./comparisons.ts";
+import { MARKS, ONLY_THERE, ROLLOUT, ROLLOUT_STRATEGY, RULES } from "./rules.ts";
+
+export interface AuditedAnnotation extends Comparison {
+  annotation: string;
+  value: string;
+  onTemplate: boolean;
+}
+
+export function isOtherToolAnnotation(key: string): boolean {
+  return /^([^/]+\.)?(reloader\.stakater\.com|wave\.pusher\.com|configmap\.fabric8\.io)\//.test(key);
+}
+
+/** One row for each of the other tools' annotations on the object and on its Pod template. */
+export function auditObject(object: AnnotatedObject, ignored: ObjectRef[] = []): AuditedAnnotation[] {
+  const audit = (annotations: Labels, onTemplate: boolean): AuditedAnnotation[] =>
+    Object.entries(annotations)
+      .filter(([key]) => isOtherToolAnnotation(key))
+      .map(([key, value]) => ({
+        annotation: key,
+        value,
+        onTemplate,
+        ...compare({ object, key, value, ignored }, onTemplate),
+      }));
+  return [...audit(object.annotations, false), ...audit(object.templateAnnotations, true)];
+}
+
+function compare(use: Use, onTemplate: boolean): Comparison {
+  const { object, key } = use;
+  if (MARKS.includes(key))
+    return { ...SAME, detail: `${toolOf(key)} wrote it. Leave it, since removing it starts a rollout.` };
+  const rule = RULES.get(key);
+  if (!rule) return unknown(key);
+
+  const [theirs, ours] = [rule.theirs.includes(object.kind), rule.ours.includes(object.kind)];
+  if (!theirs && !ours) {
+    const fix = `It belongs on a ${rule.ours.map(kindName).join(" or ")}. Move it there, or remove it.`;
+    return unsupported(`Neither ${toolOf(key)} nor config-watcher reads it on this kind.`, fix);
+  }
+  if (onTemplate && !rule.onTemplate)
+    return unsupported(
+      `Neither ${toolOf(key)} nor config-watcher reads it on a Pod template.`,
+      "Move it to the workload's own metadata.",
+    );
+  const kinds = (["ConfigMap", "Secret"] as const).filter((kind) => triggersOf(kind).includes(key));
+  if (onTemplate && kinds.length > 0 && kinds.every((kind) => hidesTemplate(object.annotations, kind)))
+    return { ...SAME, detail: "It has no effect, since the workload's own annotations outrank it." };
+
+  const restarts = rule.restarts?.(use) ?? false;
+  const onlyThere = ONLY_THERE[object.kind];
+  if (!ours && onlyThere && restarts) return losing(unsupported(onlyThere.detail, onlyThere.fix));
+  const comparison = rule.compare?.(use);
+  if (!ours) return comparison?.result === "unsupported" ? comparison : SAME;
+  if (!theirs && (comparison === undefined || comparison.fix === undefined))
+    return different(`${toolOf(key)} does not read it on this kind, and config-watcher does.`);
+  const held = restarts ? compareWorkload(use) : undefined;
+  return (held?.losesRestart ? held : (comparison ?? held)) ?? SAME;
+}
+
+function unknown(key: string): Comparison {
+  const [near = ""] = [...RULES.keys()].sort((a, b) => distance(a, key) - distance(b, key));
+  return unsupported(
+    "config-watcher does not know this annotation, and passes it over.",
+    distance(near, key) <= 3
+      ? `Did you mean ${near}?`
+      : `Look up what it does in your release of ${toolOf(key)}, or remove it.`,
+  );
+}
+
+/** What else about a workload changes a restart that both tools would make. */
+function compareWorkload({ object, key }: Use): Comparison | undefined {
+  const { skipRestart, problems } = readWorkloadPolicy(object.annotations);
+  if (skipRestart)
+    return losing(
+      different("Its skipRestart keeps config-watcher from restarting it.", "Remove one of the two."),
+    );
+  if (problems[0]) return losing(different("An invalid annotation would hold its restarts.", problems[0]));
+  return object.kind === ROLLOUT &&
+    key.includes(RELOADER) &&
+    object.annotations[ROLLOUT_STRATEGY] !== "restart"
+    ? different(
+        "Reloader starts a new revision. config-watcher restarts it in place, with no steps or analysis.",
+      )
+    : undefined;
+}

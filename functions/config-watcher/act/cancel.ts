@@ -1,0 +1,119 @@
+import pLimit from "p-limit";
+import pRetry from "p-retry";
+import { writeEvent } from "../../platform/kubernetes/events.ts";
+import { Conflict, type VersionedLease } from "../../platform/kubernetes/leases.ts";
+import { keyOf } from "../../platform/kubernetes/resources.ts";
+import { parseSemaphore, usersOf, withHoldings } from "../../platform/scheduling/semaphore.ts";
+import { includesEdit, keysOf, storable } from "../analyze/change/changes.ts";
+import { detectChange } from "../analyze/change/detect-change.ts";
+import { changedKeys } from "../analyze/report/event.ts";
+import { REASONS } from "../analyze/report/reasons.ts";
+import type { Context } from "../context.ts";
+import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "../model.ts";
+import { observeObject } from "../observe/object.ts";
+import { statusAnnotation, statusOf } from "../state/event-facts.ts";
+import type { ObjectRecord, Restart } from "../state/object-record.ts";
+import { othersIn, parseWave, statusIn } from "../state/workload-record.ts";
+import { reattachUnclaimed } from "./reattach.ts";
+
+export interface Cancellation {
+  /** False if there is neither such an object nor a record of one. */
+  exists: boolean;
+  /** Undefined if none was pending. */
+  dropped: Restart | undefined;
+  reattached: string[];
+  /** What failed after the restart was dropped. `task` follows "Could not". */
+  failures: { task: string; error: unknown }[];
+}
+
+const MAX_ATTEMPTS = 8;
+const AT_ONCE = 8;
+
+/** Drops the pending restart, and clears up after it. With none pending it still clears up, so it can be run again. */
+export async function cancelRestart(context: Context, ref: ObjectRef, user: string): Promise<Cancellation> {
+  const { exists, dropped, record } = await untilStored(() => dropRestart(context, ref, user));
+  const result: Cancellation = { exists, dropped, reattached: [], failures: [] };
+  if (!exists) return result;
+  const attempt = (task: string, work: () => Promise<unknown>): Promise<unknown> =>
+    work().catch((error: unknown) => result.failures.push({ task, error }));
+
+  // Before the Pods: a worker that has already read the record then loses its claim, and detaches no more.
+  if (dropped) await attempt("clear its workloads' progress", () => forgetWorkloads(context, ref, dropped));
+  await attempt("reattach its Pods", async () => {
+    result.reattached = (await reattachUnclaimed(context, ref.namespace)).map(({ name }) => name).sort();
+  });
+  await attempt("free its slots", () => untilStored(() => freeSlots(context, ref)));
+  if (dropped)
+    await attempt("write the Event RestartCancelled", () =>
+      writeEvent(context.kubernetes, {
+        controller: `k8spatterns.io/${CONTROLLER}`,
+        regarding: { apiVersion: OBJECT_TYPES[ref.kind].apiVersion, ...ref, uid: record?.object.uid },
+        annotations: record && statusAnnotation(statusOf(record, record.resourceVersion)),
+        type: REASONS.RestartCancelled,
+        reason: "RestartCancelled",
+        note: `The restart was cancelled by ${user}. ${changedKeys(keysOf(dropped.changes))} Pods that were not replaced keep the old content, and any new Pod reads the present one.`,
+      }),
+    );
+  return result;
+}
+
+async function dropRestart(
+  context: Context,
+  ref: ObjectRef,
+  user: string,
+): Promise<Pick<Cancellation, "exists" | "dropped"> & { record: ObjectRecord | undefined }> {
+  const { observed, lease } = await observeObject(context, { ref, cause: "continue" });
+  if (observed.stored.found === "newer")
+    throw new Error("A later release wrote this object's record, so it is left alone. Upgrade this command.");
+  const now = context.clock.now();
+  // The content is recorded as it stands, so an edit whose event is still on its way is dropped too.
+  const { record } = detectChange(observed, context.settings, now);
+  const dropped = record?.restart;
+  const exists = Boolean(observed.config ?? record);
+  if (!dropped) return { exists, dropped, record };
+  const lastChange = {
+    ...(includesEdit(dropped.changes) && record.lastChange),
+    at: dropped.lastEditAt,
+    keys: storable(keysOf(dropped.changes)),
+    outcome: "RestartCancelled",
+    cancelledBy: user,
+    cancelledAt: now,
+  };
+  // Pods hold either content from here on, so no revert may spare any.
+  const cancelled = { ...record, restart: undefined, baseline: undefined, lastChange };
+  await context.state.writeRecord(lease, cancelled);
+  return { exists, dropped, record: cancelled };
+}
+
+async function forgetWorkloads({ state }: Context, ref: ObjectRef, { id }: Restart): Promise<void> {
+  const forget = async (lease: VersionedLease): Promise<void> => {
+    const wave = parseWave(lease.text);
+    if (!wave || !statusIn(wave, ref, id)) return;
+    const { [keyOf(ref)]: _own, ...restarts } = wave.restarts ?? {};
+    // A Pod that is put back must not look as if it were about to be detached.
+    const detaching = othersIn(wave, ref).length > 0 ? wave.detaching : undefined;
+    await state.writeWave(lease, { ...wave, restarts, detaching });
+  };
+  await untilStored(async () => {
+    const leases: VersionedLease[] = [];
+    for await (const lease of state.wavesOf(ref)) leases.push(lease);
+    await pLimit(AT_ONCE).map(leases, forget);
+  });
+}
+
+async function freeSlots({ state, clock }: Context, ref: ObjectRef): Promise<void> {
+  const lease = await state.readSlots();
+  const slots = parseSemaphore(lease.text);
+  if (usersOf(slots).includes(keyOf(ref)))
+    await state.writeSlots(lease, withHoldings(slots, keyOf(ref), [], false, clock.now()));
+}
+
+/** Reads and decides again for as long as someone else writes first. */
+function untilStored<T>(swap: () => Promise<T>): Promise<T> {
+  return pRetry(swap, {
+    retries: MAX_ATTEMPTS - 1,
+    minTimeout: 10,
+    randomize: true,
+    shouldRetry: ({ error }) => error instanceof Conflict,
+  });
+}

@@ -1,0 +1,110 @@
+import type { Event as PlatformEvent } from "../../platform/controller/controller.ts";
+import type { Instrument, Metrics } from "../../platform/controller/instruments.ts";
+import { SECOND } from "../../platform/duration.ts";
+import { describe } from "../../platform/kubernetes/resources.ts";
+import type { Log } from "../../platform/log.ts";
+import { count } from "../../platform/phrases.ts";
+import type { Detection } from "../analyze/change/detect-change.ts";
+import type { Event } from "../analyze/report/event.ts";
+import { type Reason, REASONS } from "../analyze/report/reasons.ts";
+import { restartedBy, type StepResult } from "../analyze/workload/step-result.ts";
+import type { ObjectRef } from "../model.ts";
+import { causeAnnotation, statusAnnotation, statusOf } from "../state/event-facts.ts";
+
+export const OUTCOME_TYPES: Partial<Record<Reason, string>> = {
+  RestartStarted: "io.k8spatterns.restart.started",
+  RestartCompleted: "io.k8spatterns.restart.completed",
+  ReplacementFailing: "io.k8spatterns.restart.failing",
+  RestartStalled: "io.k8spatterns.restart.stalled",
+};
+
+export const INSTRUMENTS: Record<string, Instrument> = {
+  "pods.restarted": { kind: "counter", description: "Pods restarted, by strategy" },
+  "pods.skipped": { kind: "counter", description: "Stale Pods left alone, by reason" },
+  "restart.failures": { kind: "counter", description: "Changes whose replacements have failed" },
+  "restart.stalls": { kind: "counter", description: "Times that a restart has stalled" },
+  "restarts.stalled": { kind: "gauge", description: "Restarts stalled at the last sweep" },
+  "restart.duration": {
+    kind: "histogram",
+    description: "From a restart's start to its completion",
+    unit: "s",
+    buckets: [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600],
+  },
+};
+
+const MAX_WORKLOADS_WARNED = 10;
+
+/** The Event on the object and, for a Warning, on the workloads that it is about. Each carries the facts as they stand. */
+export function toPlatformEvents(
+  { request: { ref }, record, config }: Detection,
+  event: Event,
+): PlatformEvent[] {
+  const { reason, message, workloads = [], span, progress } = event;
+  const type = REASONS[reason];
+  const cause =
+    span &&
+    causeAnnotation({ object: { kind: ref.kind, name: ref.name }, change: record?.lastChange, ...span });
+  const copies = (type === "Warning" || span ? workloads.slice(0, MAX_WORKLOADS_WARNED) : []).map(
+    ({ apiVersion, kind, name, uid }) => ({
+      type,
+      reason,
+      message: `Restart for ${describe(ref)}: ${message}`,
+      regarding: { apiVersion, kind, namespace: ref.namespace, name, uid },
+      annotations: cause,
+    }),
+  );
+  if (span) return copies;
+  const annotations =
+    record && statusAnnotation(statusOf(record, config?.resourceVersion ?? record.resourceVersion));
+  const unwritten = reason === "ReplacementFailing" && progress !== undefined;
+  return [{ type, reason, message, annotations, unwritten, announce: announcementOf(ref, event) }, ...copies];
+}
+
+function announcementOf(
+  ref: ObjectRef,
+  { reason, message, progress, repeat }: Event,
+): PlatformEvent["announce"] {
+  const type = OUTCOME_TYPES[reason];
+  if (!type || !progress || repeat) return undefined;
+  const { change, keys = null, total, remaining, duration } = progress;
+  const pods = { total, remaining };
+  return { type, data: { object: ref, change, keys, pods, durationSeconds: duration / SECOND, message } };
+}
+
+export function countEvent(
+  metrics: Metrics,
+  { namespace }: ObjectRef,
+  { reason, skipped, progress, repeat }: Event,
+): void {
+  if (repeat) return;
+  if (skipped) metrics.record("pods.skipped", skipped, { reason });
+  if (reason === "RestartStalled") metrics.record("restart.stalls", 1, { namespace });
+  if (reason === "ReplacementFailing" && progress) metrics.record("restart.failures", 1, { namespace });
+  if (reason === "RestartCompleted" && progress)
+    metrics.record("restart.duration", progress.duration / SECOND);
+}
+
+export function reportResult(log: Log, metrics: Metrics, result: StepResult): void {
+  const { strategy } = result.step.group;
+  const names = restartedBy(result).map(({ name }) => name);
+  if (result.retry === "failure") log.warn(result.error?.message);
+  if (names.length === 0) return;
+  metrics.record("pods.restarted", names.length, { strategy });
+  log.info({ strategy, pods: names.slice(0, 50) }, `Restarting ${count(names.length, "Pod")}.`);
+}
+
+/** A gauge keeps its last value, so a namespace that has been told of once is told of again. */
+const stalledBefore = new WeakMap<Metrics, Set<string>>();
+
+export function countStalled(metrics: Metrics, stalled: { namespace?: string | undefined }[]): void {
+  const namespaces = new Set([
+    ...(stalledBefore.get(metrics) ?? []),
+    ...stalled.flatMap(({ namespace }) => namespace ?? []),
+  ]);
+  stalledBefore.set(metrics, namespaces);
+  if (namespaces.size === 0) metrics.record("restarts.stalled", 0);
+  for (const namespace of namespaces)
+    metrics.record("restarts.stalled", stalled.filter((ref) => ref.namespace === namespace).length, {
+      namespace,
+    });
+}

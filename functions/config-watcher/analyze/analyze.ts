@@ -1,0 +1,164 @@
+import { MINUTE } from "../../platform/duration.ts";
+import { keyOf } from "../../platform/kubernetes/resources.ts";
+import { formatSelector } from "../../platform/kubernetes/selector.ts";
+import { slotsOf } from "../../platform/scheduling/semaphore.ts";
+import type { Config, Rules } from "../model.ts";
+import { type Restart, stateOf } from "../state/object-record.ts";
+import { changesInForce, includesEdit, keysOf } from "./change/changes.ts";
+import { withCutoffs } from "./change/cutoff.ts";
+import type { Detection } from "./change/detect-change.ts";
+import { skipEvents } from "./pods/skips.ts";
+import type { Targets } from "./pods/targets.ts";
+import { changedKeys, type Event } from "./report/event.ts";
+import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
+import { isHalted, surveyFleet } from "./restart/object-restart.ts";
+import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
+import { advance, type Decision, finish, wait } from "./restart/progress.ts";
+import { NO_HOLDINGS } from "./restart/slots.ts";
+import { planWorkloads } from "./restart/workload-plan.ts";
+import type { Verdict } from "./workload/strategies/strategy.ts";
+import { groupTargets } from "./workload/survey.ts";
+
+/** Whether `analyze` needs to be shown the Pods. */
+export function needsTargets({ record, config, policy }: Detection): boolean {
+  if (!record?.restart || policy.problems.length > 0) return false;
+  return (
+    record.goneAt === undefined || (!config && changesInForce(record.restart.changes, config).length > 0)
+  );
+}
+
+/** Decides what to do about one object. In place of its targets it takes the reason why they could not be read. */
+export function analyze(
+  detection: Detection,
+  targets: Targets | Event | undefined,
+  rules: Rules,
+  now: number,
+): Plan {
+  const { record, config, policy, stored, outcome } = detection;
+  const invalid = policy.problems.slice(0, 5).map(invalidEvent);
+  if (!record?.restart) {
+    const isNews = record && !record.goneAt && record.resourceVersion !== stored.record?.resourceVersion;
+    const events = [...detection.events, ...(isNews ? invalid : [])];
+    const slots = changedSlots(detection, NO_HOLDINGS, now);
+    return { ...onlyStore(record, events, outcome === "changed" ? "unchanged" : outcome), slots };
+  }
+  const { restart } = record;
+  const hold = (blockers: Event[]): Plan =>
+    updateStatus(detection, record, wait(restart, "held", blockers), now);
+  if (!targets || !needsTargets(detection))
+    return hold(record.goneAt === undefined ? invalid : [missingEvent(config)]);
+  if ("reason" in targets) return hold([targets]);
+
+  const cut = withCutoffs(restart, policy, config, targets, now);
+  if (!targets.complete)
+    return { ...onlyStore({ ...record, restart: cut }, detection.events, stateOf(cut)), requeueAt: now };
+  const decision = decide(detection, cut, targets, rules, now);
+  const postponed = config ? [] : cut.changes.filter(({ deleted }) => !deleted);
+  if (!decision.ended || postponed.length === 0) return updateStatus(detection, record, decision, now);
+  const rest = { ...decision.restart, changes: postponed, startedAt: undefined };
+  return updateStatus(
+    detection,
+    record,
+    { ...wait(rest, "held", [missingEvent(config)]), steps: decision.steps },
+    now,
+  );
+}
+
+function decide(
+  detection: Detection,
+  restart: Restart,
+  targets: Targets,
+  rules: Rules,
+  now: number,
+): Decision {
+  const { request, policy, install, config, slots, sweptAt } = detection;
+  const identified = { ...restart, id: restart.id ?? restart.changes[0]?.id };
+  const changes = changesInForce(restart.changes, config);
+  const { groups, finished, skips } = groupTargets(targets, {
+    ref: request.ref,
+    restart: identified,
+    changes,
+    policy,
+    rules,
+    sweptAt,
+  });
+  const remaining = groups.reduce((sum, { stale }) => sum + stale.length, 0);
+  const begun = restart.startedAt !== undefined;
+  const counted = begun ? restart : { ...restart, total: remaining, remaining };
+  const fleet = surveyFleet(groups, finished, policy, now);
+  const plans = planWorkloads(groups, { restart: identified, policy, install, rules, fleet, slots }, now);
+  const verdicts = [
+    ...plans.flatMap((plan) => plan.verdicts),
+    ...skips.map((skip): Verdict => ({ action: "skip", ...skip })),
+  ];
+
+  const isEdit = includesEdit(changes);
+  const selector = policy.podDeleteSelector;
+  const isUnmatched = isEdit && !begun && selector && !targets.pods.some((pod) => pod.selected);
+  const unmatched = isUnmatched ? [unmatchedEvent(formatSelector(selector))] : [];
+  const keys = changedKeys(keysOf(changes));
+  const skipped = skipEvents(skips);
+  if (!begun && groups.length === 0) {
+    if (isUnmatched) return wait(counted, "held", unmatched);
+    // Most objects that WORKLOAD_ANNOTATIONS records concern no workload, and nobody asked to hear of them.
+    const told = skips.length > 0 || (isEdit && (policy.annotated || restart.reported.length > 0));
+    const events = told ? [...skipped, nothingEvent(keys, skips.length)] : [];
+    return { ...finish(counted, "NothingToRestart", events), verdicts };
+  }
+
+  const shown = { verdicts, plans };
+  const stop = plans.find((plan) => plan.stop)?.stop;
+  const waiting = stop ? [{ reason: stop.wait, message: stop.message }] : [];
+  if (stop?.name === "pause") return { ...wait({ ...counted, remaining }, "paused", waiting), ...shown };
+  if (stop)
+    return {
+      ...wait(counted, "delayed", []),
+      ...shown,
+      reports: waiting,
+      // A short delay keeps its slots, so that a fix does not go to the back of the line.
+      holdings: (stop.until ?? now) - now > MINUTE ? NO_HOLDINGS : undefined,
+      requeueAt: stop.until,
+    };
+  if (policy.dryRun || rules.dryRun) {
+    const hasBegun = begun || restart.id !== undefined || restart.workloads.length > 0;
+    if (hasBegun) return { ...wait({ ...counted, remaining }, "paused", [dryRunPauseEvent(keys)]), ...shown };
+    return { ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, groups)]), ...shown };
+  }
+
+  const narrowed = targets.podSelector &&
+    config && { selector: targets.podSelector, of: config.resourceVersion };
+  const comesToWorkload = plans.some(({ gate, step }) => !gate || step);
+  const due = {
+    ...counted,
+    id: comesToWorkload ? identified.id : restart.id,
+    halted: isHalted(fleet) || undefined,
+    pods: (comesToWorkload && narrowed) || undefined,
+  };
+  const decision = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);
+  return { ...decision, ...shown, reports: [...unmatched, ...skipped, ...decision.reports] };
+}
+
+function dryRunPauseEvent(keys: string): Event {
+  const message = `${keys} The restart had begun before the dry run, so the rest stays pending. Remove dryRun, or unset DRY_RUN, to let it finish.`;
+  return { reason: "RestartPaused", message, about: "dryRun" };
+}
+
+function invalidEvent(problem: string): Event {
+  return {
+    reason: "InvalidAnnotation",
+    message: `${problem} Changes stay pending until then.`,
+    about: problem,
+  };
+}
+
+function unmatchedEvent(selector: string): Event {
+  const message = `The selector "${selector}" matches no Pod in this namespace. Compare it with kubectl get pods --show-labels. The change stays pending.`;
+  return { reason: "NoMatchingPods", message, about: selector };
+}
+
+function missingEvent(config: Config | undefined): Event {
+  const message = config
+    ? "A restart is pending, but the object is no longer watched. Annotate it again within a day to resume the restart."
+    : "A restart is pending, but the object is gone, so new Pods could not start. Recreate it within a day to resume the restart.";
+  return { reason: "ObjectMissing", message };
+}

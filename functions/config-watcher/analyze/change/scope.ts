@@ -1,0 +1,30 @@
+import { covers } from "../../../platform/controller/scope.ts";
+import { type Labels, matches } from "../../../platform/kubernetes/selector.ts";
+import { isIgnored, readPolicy } from "../../annotations/object.ts";
+import type { ObjectKind, ObjectRef, Rules } from "../../model.ts";
+
+export function watchedKinds({ fingerprintKey }: Rules): ObjectKind[] {
+  return fingerprintKey === undefined ? ["ConfigMap"] : ["ConfigMap", "Secret"];
+}
+
+/** Helm's record of a release, which no Pod reads. */
+export function isHelmRelease({ name }: ObjectRef): boolean {
+  return name.startsWith("sh.helm.release.v1.");
+}
+
+/** Whether such an object may be read at all. */
+export function isInScope({ kind, namespace }: ObjectRef, rules: Rules): boolean {
+  return covers(rules.scope, namespace) && watchedKinds(rules).includes(kind);
+}
+
+/** Whether an object gets a record. It takes metadata alone, so that a sweep need not read the object. */
+export function isWatched(
+  ref: ObjectRef,
+  metadata: { labels?: Labels; annotations?: Labels },
+  rules: Rules,
+): boolean {
+  if (!isInScope(ref, rules) || !matches(rules.labels, metadata.labels)) return false;
+  if (readPolicy(metadata.annotations ?? {}).annotated) return true;
+  // Any workload may name any object, and by the time one changes it is too late to learn its old content.
+  return rules.workloadAnnotations && !isHelmRelease(ref) && !isIgnored(metadata.annotations);
+}

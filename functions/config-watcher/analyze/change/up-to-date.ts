@@ -1,0 +1,37 @@
+import { MINUTE } from "../../../platform/duration.ts";
+import type { ObjectRecord } from "../../state/object-record.ts";
+import type { Detection } from "./detect-change.ts";
+import type { Event } from "../report/event.ts";
+
+// An object at rest says so in an Event, since whoever may not read its record has nothing else to go by.
+
+/** Events expire after an hour, and sweeps come every 5 minutes. */
+const REFRESH = 40 * MINUTE;
+
+export function upToDateEvent(resourceVersion: string): Event {
+  return { reason: "UpToDate", message: `No restart is pending at resourceVersion ${resourceVersion}.` };
+}
+
+/** Most objects that WORKLOAD_ANNOTATIONS records concern no workload, and nobody asked to hear of them. */
+export function hasRestarted({ lastChange, history = [] }: ObjectRecord): boolean {
+  return [lastChange, ...history].some((change) => /^(Restart|DryRun)/.test(change?.outcome ?? ""));
+}
+
+/** Set if the object has come to rest at a version that no other Event tells of, as after a change of labels. */
+export function restEvent(
+  before: ObjectRecord | undefined,
+  { record, config, policy }: Detection,
+  told: Event[],
+): Event | undefined {
+  if (!record || !config || record.restart || record.goneAt !== undefined) return undefined;
+  const isNews = before?.resourceVersion !== config.resourceVersion || before.restart !== undefined;
+  const isTold = told.some(({ span }) => !span);
+  return isNews && !isTold && (policy.annotated || hasRestarted(record))
+    ? upToDateEvent(config.resourceVersion)
+    : undefined;
+}
+
+/** Each object's period ends at a time of its own, which spreads the Events over the sweeps. */
+export function periodOf(leaseName: string, time: number): number {
+  return Math.floor((time + (Number.parseInt(leaseName.slice(-8), 16) % REFRESH)) / REFRESH);
+}

@@ -1,0 +1,79 @@
+import { MINUTE, SECOND } from "../../../platform/duration.ts";
+import { scale } from "../../annotations/amount.ts";
+import type { Policy } from "../../annotations/object.ts";
+import { isLive, isReady, type Pod, type Workload } from "../../model.ts";
+import type { Wave } from "../../state/workload-record.ts";
+import { kindOf } from "../../workloads/kinds.ts";
+
+/** A restart with no progress for this long is stalled. */
+export const STALL_AFTER = 10 * MINUTE;
+/** Without a probe, Ready says only that the process began. */
+const MIN_READY_WITHOUT_PROBE = 10 * SECOND;
+const MIN_READY_AFTER_CRASH = MINUTE;
+
+/** When the Pod counts as available, if it stays Ready. */
+export function availableAt(
+  pod: Pod,
+  { spec }: Workload,
+  policy: Pick<Policy, "minReady" | "maxUnavailable">,
+): number {
+  if (!isLive(pod) || pod.readySince === undefined) return Infinity;
+  const usual = policy.minReady ?? Math.max(spec?.minReady ?? 0, pod.hasProbe ? 0 : MIN_READY_WITHOUT_PROBE);
+  const minReady = pod.restarted ? Math.max(usual, MIN_READY_AFTER_CRASH) : usual;
+  // The stamp is rounded down, so 12:00:00 may mean 12:00:00.999.
+  return minReady === 0 ? 0 : pod.readySince + SECOND + minReady;
+}
+
+/** What the annotations, else the workload itself, allow. 25% of 3 replicas is 0. */
+export function allowedUnavailable({ spec }: Workload, policy: Pick<Policy, "maxUnavailable">): number {
+  const amount = spec && (policy.maxUnavailable ?? spec.maxUnavailable);
+  return amount ? scale(amount, spec.desired) : 1;
+}
+
+/** With 0 allowed a Deployment would add a Pod first. An eviction cannot, so allow 1 or the restart never begins. */
+export function maxUnavailableOf(workload: Workload, policy: Pick<Policy, "maxUnavailable">): number {
+  return Math.max(1, allowedUnavailable(workload, policy));
+}
+
+export function isStranded(workload: Workload, pod: Pod, now: number): boolean {
+  return (kindOf(workload)?.strandedAt?.(pod) ?? Infinity) <= now;
+}
+
+/** Whether its Pods have to be counted to know how many it wants. */
+export function isCounted({ spec }: Workload): boolean {
+  return !spec || spec.mayExceedDesired === true;
+}
+
+/**
+ * Where the controller does not say how many Pods it wants, the count from before the first eviction stands in.
+ * It is taken again after a long while with every Pod Ready: the controller has scaled down.
+ */
+export function desiredOf({
+  workload,
+  pods,
+  wave,
+  now,
+}: {
+  workload: Workload;
+  pods: Pod[];
+  wave: Wave | undefined;
+  now: number;
+}): number {
+  const declared = workload.spec?.desired ?? 0;
+  if (!isCounted(workload)) return declared - pods.filter((pod) => isStranded(workload, pod, now)).length;
+  const live = pods.filter(isLive);
+  const isSettled = !wave || (now - wave.at >= (workload.spec ? MINUTE : STALL_AFTER) && live.every(isReady));
+  return Math.max(declared, live.length, isSettled ? 0 : (wave.desired ?? 0));
+}
+
+/** It may yet turn Ready: nothing has gone wrong, and its probes allow it more time. */
+export function isStarting(pod: Pod, now: number): boolean {
+  return isLive(pod) && !isReady(pod) && !pod.trouble && now < pod.startsBy;
+}
+
+/** Whether the workload's own controller is replacing Pods of an outdated template. */
+export function isRollingOut(workload: Workload, pods: Pod[]): boolean {
+  const { spec } = workload;
+  if (!spec || spec.paused || spec.onDelete || spec.pastDeadline) return false;
+  return spec.outdated || (kindOf(workload)?.hasOutdatedPods?.(spec, pods.filter(isLive)) ?? false);
+}

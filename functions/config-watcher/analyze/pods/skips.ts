@@ -1,0 +1,70 @@
+import { count } from "../../../platform/phrases.ts";
+import type { Pod, StrategyName, Workload } from "../../model.ts";
+import { kindOf } from "../../workloads/kinds.ts";
+import { type Event, namesOf } from "../report/event.ts";
+
+const EXPLANATIONS = {
+  OwnPod: "config-watcher does not restart its own Pods. Narrow the selector to leave them out.",
+  SkipRestart: "They or their workload carry skipRestart. Delete them yourself when it suits.",
+  WorkloadSkipped:
+    "A Pod of their workload carries skipRestart, and a rollout would replace it too. Remove that annotation, or set restartStrategy to evict.",
+  MirrorPod:
+    "The kubelet runs them from a file, and deleting their mirror restarts nothing. Restart them on their node.",
+  FinishedPod: "They have finished, so they hold no configuration.",
+  JobPod: "They belong to a Job, and would lose their work. Its next Pod gets the new content.",
+  NoController:
+    "Nothing would recreate them. Recreate them yourself, or select them and set restartStrategy to delete.",
+  UnknownController:
+    "Their controller is of a kind that may not replace them. If it does, name them in podDeleteSelector.",
+  BelowPartition: "They are below their StatefulSet's partition. Delete them yourself when it suits.",
+} as const;
+
+export type SkipReason = keyof typeof EXPLANATIONS;
+
+export interface Skip {
+  pod: Pod;
+  workload: Workload | undefined;
+  reason: SkipReason;
+}
+
+/** Why a stale Pod must be left running, if it must. `hasExempt` says whether any Pod of its workload is. */
+export function skipReason(
+  pod: Pod,
+  workload: Workload | undefined,
+  strategy: StrategyName,
+  hasExempt: boolean,
+): SkipReason | undefined {
+  if (pod.own) return "OwnPod";
+  if (workload?.spec?.policy.skipRestart) return "SkipRestart";
+  if (strategy === "rollout" && workload && hasExempt) return "WorkloadSkipped";
+  if (pod.exempt) return "SkipRestart";
+  if (pod.mirror) return "MirrorPod";
+  if (pod.finished) return "FinishedPod";
+  // As in the book, what is named for deletion goes, whether or not it comes back.
+  if (strategy === "delete" && pod.selected) return undefined;
+  if (isJobPod(pod)) return "JobPod";
+  if (!workload) return "NoController";
+  if (!workload.spec)
+    return pod.selected || strategy === "rollout" || pod.controller?.kind === "ReplicaSet"
+      ? undefined
+      : "UnknownController";
+  return kindOf(workload)?.isBelowPartition?.(workload.spec, pod) ? "BelowPartition" : undefined;
+}
+
+export function isJobPod({ controller }: Pod): boolean {
+  return controller?.kind === "Job" && controller.apiVersion.startsWith("batch/");
+}
+
+/** One Event for each reason. */
+export function skipEvents(skips: Skip[]): Event[] {
+  return [...new Set(skips.map(({ reason }) => reason))].map((reason) => {
+    const alike = skips.filter((skip) => skip.reason === reason);
+    const pods = alike.map(({ pod }) => pod);
+    return {
+      reason,
+      message: `Left ${count(pods.length, "stale Pod")} alone: ${namesOf(pods)}. ${EXPLANATIONS[reason]}`,
+      workloads: [...new Set(alike.flatMap(({ workload }) => workload ?? []))],
+      skipped: pods.length,
+    };
+  });
+}

@@ -1,0 +1,35 @@
+import type { Pod, Workload } from "../../model.ts";
+import type { Wave } from "../../state/workload-record.ts";
+
+/** The Pods that an object may concern, with their workloads. */
+export interface Targets {
+  pods: Pod[];
+  resourceVersion: string;
+  /** `pods` is the whole namespace, not just a selection. */
+  wholeNamespace: boolean;
+  /** False while some workloads are still to be read. Then nothing but a cutoff may be taken from it. */
+  complete: boolean;
+  /** A label selector that takes in every Pod of these workloads, if there is a short one. */
+  podSelector?: string | undefined;
+  /** By the UID of a Pod's controller, and by their own. A controller that is gone has no entry. */
+  workloads: ReadonlyMap<string, Workload>;
+  /** By the UID of the workload. */
+  waves: ReadonlyMap<string, Wave | undefined>;
+  /** By the key of another object that a wave tells of, the id of its restart if that is halted. */
+  halted?: ReadonlyMap<string, string | undefined>;
+}
+
+export function podsByWorkload({
+  pods,
+  workloads,
+}: Pick<Targets, "pods" | "workloads">): Map<Workload | undefined, Pod[]> {
+  const members = new Map<Workload | undefined, Pod[]>(
+    [...workloads.values()].map((workload) => [workload, []]),
+  );
+  members.set(undefined, []);
+  for (const pod of pods) members.get(pod.controller && workloads.get(pod.controller.uid))?.push(pod);
+  return members;
+}
+
+/** Stands for the workload of the Pods that have none, so that they too have a place for their status. */
+export const NO_WORKLOAD = { apiVersion: "v1", kind: "Pod", name: "", uid: "" } as const;

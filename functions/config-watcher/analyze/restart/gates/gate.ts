@@ -1,0 +1,42 @@
+import type { Semaphore } from "../../../../platform/scheduling/semaphore.ts";
+import type { Policy } from "../../../annotations/object.ts";
+import type { Rules } from "../../../model.ts";
+import type { Install } from "../../../state/install-record.ts";
+import type { Restart } from "../../../state/object-record.ts";
+import type { Reason } from "../../report/reasons.ts";
+import { type Group, hasBegun } from "../../workload/workload-restart.ts";
+import type { Fleet } from "../object-restart.ts";
+
+/** What a gate may know beyond the workload itself. */
+export interface Facts {
+  restart: Restart;
+  /** The object's own. */
+  policy: Policy;
+  install: Install;
+  rules: Rules;
+  fleet: Fleet;
+  /** Undefined without a cap. */
+  slots: Semaphore | undefined;
+}
+
+export interface Wait {
+  /** `RestartPaused` and `RestartDelayed` stop everything. Behind the rest, a fix still reaches broken Pods. */
+  wait: Reason;
+  /** For those two, the whole message. For the rest, it follows the names of the workloads. */
+  message: string;
+  /** When the gate opens, if time alone opens it. */
+  until?: number;
+}
+
+/** One reason to hold a workload back. A new one is a file like its neighbours, and a row in `gates.ts`. */
+export type Gate = (group: Group, facts: Facts, now: number) => Wait | undefined;
+
+/** Most gates decide only when a workload begins. One that has begun finishes, through further edits too. */
+export function isAtStart(group: Group): boolean {
+  return group.stale.length > 0 && group.status?.startedAt === undefined;
+}
+
+/** The canary and the halt decide afresh for new content. `delete` is all at once, as in the book. */
+export function isAtNewContent(group: Group): boolean {
+  return group.stale.length > 0 && !hasBegun(group) && group.strategy !== "delete";
+}

@@ -1,0 +1,81 @@
+import { formatDuration } from "../../../platform/duration.ts";
+import { describe } from "../../../platform/kubernetes/resources.ts";
+import { count, listOf } from "../../../platform/phrases.ts";
+import type { Restart } from "../../state/object-record.ts";
+import { includesEdit, keysOf } from "../change/changes.ts";
+import { changedKeys, describeChange, type Event, namesOf, type Progress } from "../report/event.ts";
+import { availableIn, desiredIn } from "../workload/capacity.ts";
+import { describeGroup, type Group } from "../workload/workload-restart.ts";
+import type { WorkloadPlan } from "./workload-plan.ts";
+
+// The Events that mark the course of a restart.
+
+function progressOf({ changes, total, remaining, startedAt }: Restart, now: number): Progress {
+  return {
+    change: changes.at(-1)?.id ?? "",
+    keys: keysOf(changes),
+    total,
+    remaining,
+    duration: now - (startedAt ?? now),
+  };
+}
+
+export function startedEvent(restart: Restart, plans: WorkloadPlan[]): Event {
+  const progress = progressOf(restart, restart.startedAt ?? 0);
+  const cause = restart.changes.at(-1)?.deleted
+    ? "It was deleted, and these Pods can start without it."
+    : includesEdit(restart.changes)
+      ? changedKeys(progress.keys)
+      : "It was created after Pods that can start without it.";
+  const canary = plans.find((plan) => plan.canary);
+  const whose = plans.map(
+    ({ group }) => `${group.workload ? describe(group.workload) : "no workload"} by ${group.strategy}`,
+  );
+  const message = `${cause} Replacing ${count(restart.total, "Pod")} for ${describeChange(progress.change)}: ${listOf(whose)}.${canary ? ` ${describeGroup(canary.group)} goes first.` : ""}`;
+  return { reason: "RestartStarted", message, progress };
+}
+
+export function completedEvent(restart: Restart, now: number): Event {
+  const progress = progressOf(restart, now);
+  const message = `Replaced ${count(restart.total, "Pod")} in ${formatDuration(progress.duration)} for ${describeChange(progress.change)}. ${changedKeys(progress.keys)}`;
+  return { reason: "RestartCompleted", message, progress };
+}
+
+/** The message leaves out how long it has been, so that each sweep's repeat counts on the same Event. */
+export function stalledEvent(restart: Restart, open: WorkloadPlan[], now: number): Event {
+  const causes = open.map((plan) => describeStall(plan, now));
+  const unavailable = restart.unavailable
+    ? ` and ${count(restart.unavailable, "replacement")} unavailable`
+    : "";
+  return {
+    reason: "RestartStalled",
+    message: `No progress for over 10m, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale${unavailable}: ${listOf(causes, 3)}. Mend that, and the restart resumes by the next sweep.`,
+    workloads: open.flatMap(({ group }) => group.workload ?? []),
+    progress: progressOf(restart, now),
+  };
+}
+
+function describeStall({ group, rollingOut, blockers: [blocker] }: WorkloadPlan, now: number): string {
+  const availability = group.workload
+    ? `${describe(group.workload)} has ${availableIn(group, now)} of ${desiredIn(group, now)} Pods available`
+    : "Pods without a workload remain";
+  return `${availability}${rollingOut ? " and is in a rollout" : ""}${blocker ? ` (${blocker.reason})` : ""}`;
+}
+
+export function nothingEvent(keys: string, skipped: number): Event {
+  const why = skipped > 0 ? "Every stale Pod was skipped." : "No targeted Pod holds the old content.";
+  return { reason: "NothingToRestart", message: `${keys} ${why}` };
+}
+
+export function dryRunEvent(keys: string, groups: Group[]): Event {
+  const pods = groups.flatMap(({ stale }) => stale);
+  return {
+    reason: "DryRun",
+    message: `${keys} Dry run, so nothing was touched. Would restart ${count(pods.length, "Pod")}: ${namesOf(pods, 20)}.`,
+  };
+}
+
+/** Told once for each change, to machines and chats. Each workload has an Event of its own. */
+export function firstFailureEvent(restart: Restart, { reason, message }: Event, now: number): Event {
+  return { reason, message, progress: progressOf(restart, now) };
+}

@@ -1,0 +1,62 @@
+import { formatTime } from "../../../platform/duration.ts";
+import { quote } from "../../../platform/printable.ts";
+import type { Install, Pause } from "../../state/install-record.ts";
+
+/** A pause that is in force. `only` is undefined if it covers the whole install. */
+export type PauseInForce = Pause & { only?: string };
+
+/** An earlier release's command sets and clears `pausedAt` alone, so details of another time are not this pause's. */
+function wholePause({ pausedAt, pause }: Install, now: number): Pause | undefined {
+  if (pausedAt === undefined) return undefined;
+  return unlessOver(pause?.at === pausedAt ? pause : { at: pausedAt }, now);
+}
+
+export function pausesIn(install: Install, now: number): PauseInForce[] {
+  const narrow = Object.entries(install.pausedNamespaces ?? {}).map(([only, pause]) =>
+    unlessOver({ ...pause, only }, now),
+  );
+  return [wholePause(install, now), ...narrow].filter((pause) => pause !== undefined);
+}
+
+/** Of those that cover the namespace, the one that lasts longest. */
+export function pauseOver(install: Install, namespace: string, now: number): PauseInForce | undefined {
+  const covering = pausesIn(install, now).filter(({ only }) => (only ?? namespace) === namespace);
+  return covering.find((pause) => covering.every((other) => lastsAsLong(pause, other)));
+}
+
+/** A second pause never shortens a first. To do that, resume first. */
+export function withPause(install: Install, pause: PauseInForce, now: number): Install {
+  const others = pausesIn(install, now);
+  const before = others.find(({ only }) => only === pause.only);
+  const longest =
+    before && !lastsAsLong(pause, before)
+      ? before
+      : { ...pause, at: before?.at ?? pause.at, reason: pause.reason ?? before?.reason };
+  return withPauses(install, [...others.filter((each) => each !== before), longest]);
+}
+
+/** Replaces all of its pauses. */
+export function withPauses(install: Install, pauses: PauseInForce[]): Install {
+  const whole = pauses.find(({ only }) => only === undefined);
+  const narrow = pauses.flatMap(({ only, ...pause }) => (only === undefined ? [] : [[only, pause]]));
+  return {
+    ...install,
+    pausedAt: whole?.at,
+    pause: whole,
+    pausedNamespaces: narrow.length > 0 ? Object.fromEntries(narrow) : undefined,
+  };
+}
+
+/** `by ada until 2026-01-02T06:00:00Z: "the sale"` */
+export function describePause({ by, until, reason }: Pause): string {
+  const end = until === undefined ? "until it is resumed" : `until ${formatTime(until)}`;
+  return `${by ? `by ${by} ` : ""}${end}${reason ? `, for the reason ${quote(reason, 300)}` : ""}`;
+}
+
+function unlessOver<T extends Pause>(pause: T, now: number): T | undefined {
+  return (pause.until ?? Infinity) > now ? pause : undefined;
+}
+
+function lastsAsLong(pause: Pause, other: Pause): boolean {
+  return (pause.until ?? Infinity) >= (other.until ?? Infinity);
+}

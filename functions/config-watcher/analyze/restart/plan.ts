@@ -1,0 +1,139 @@
+import { isDeepStrictEqual } from "node:util";
+import { SECOND } from "../../../platform/duration.ts";
+import { keyOf } from "../../../platform/kubernetes/resources.ts";
+import { type Semaphore, withHoldings } from "../../../platform/scheduling/semaphore.ts";
+import { amend, type ObjectRecord, type State } from "../../state/object-record.ts";
+import { includesEdit } from "../change/changes.ts";
+import type { Detection } from "../change/detect-change.ts";
+import { baselineAfter } from "../change/revert.ts";
+import { type Event, identify, storedBlocker } from "../report/event.ts";
+import type { Decision } from "./progress.ts";
+import type { Holdings } from "./slots.ts";
+import type { Step } from "../workload/step.ts";
+import type { Verdict } from "../workload/strategies/strategy.ts";
+import type { WorkloadPlan } from "./workload-plan.ts";
+
+/** Everything that `act` does, and that `plan` and a dry run print. */
+export interface Plan {
+  /** Undefined to store nothing. */
+  record: ObjectRecord | undefined;
+  /** The restart is over, so the record is stored after the steps and not before. */
+  ended: boolean;
+  steps: Step[];
+  verdicts: Verdict[];
+  /** Told by whoever has stored the record. */
+  events: Event[];
+  /** All that holds up its workloads, told already or not. */
+  workloadBlockers: Event[];
+  /** Each workload, with its strategy and the gate that it waits at. */
+  workloads: WorkloadPlan[];
+  /** The semaphore as it should be, if that is not how it is. It is stored first. */
+  slots: Semaphore | undefined;
+  outcome: Exclude<Detection["outcome"], "changed"> | State | "completed";
+  /** When to reconcile again if no Pod changes first. Undefined if that can be left to the next sweep. */
+  requeueAt: number | undefined;
+}
+
+const MAX_BLOCKERS = 5;
+
+export function onlyStore(record: ObjectRecord | undefined, events: Event[], outcome: Plan["outcome"]): Plan {
+  return {
+    record,
+    ended: false,
+    steps: [],
+    verdicts: [],
+    events,
+    workloadBlockers: [],
+    workloads: [],
+    slots: undefined,
+    outcome,
+    requeueAt: undefined,
+  };
+}
+
+/** Writes a decision into the record, and keeps of its Events those that have not been told yet. */
+export function updateStatus(
+  detection: Detection,
+  record: ObjectRecord,
+  decision: Decision,
+  now: number,
+): Plan {
+  const { restart, ended, state, steps, verdicts, blockers, workloadBlockers, reports, requeueAt } = decision;
+  const isTold = (event: Event): boolean => restart.reported.includes(identify(event));
+  const worst = [...workloadBlockers.slice(0, Math.max(1, MAX_BLOCKERS - blockers.length)), ...blockers];
+  const news = [...reports, ...blockers].filter((event) => !isTold(event));
+  const inSteps = new Set([...news, ...steps.flatMap((step) => step.events)]);
+  // Events expire after an hour, so each sweep repeats what is keeping a restart waiting.
+  const repeats = detection.sweptAt !== undefined && requeueAt === undefined ? worst : [];
+  const repeated = repeats
+    .filter((event) => !inSteps.has(event))
+    .map((event) => ({ ...event, repeat: true }));
+  const common = {
+    steps,
+    verdicts,
+    events: [...detection.events, ...news, ...repeated],
+    workloadBlockers,
+    workloads: decision.plans,
+    slots: changedSlots(detection, decision.holdings, now),
+    requeueAt,
+  };
+
+  if (ended) {
+    // An object's appearance that concerned no Pod was no change.
+    const isEdit = includesEdit(restart.changes);
+    const counts = isEdit || ended !== "NothingToRestart";
+    const lastChange = counts
+      ? { at: restart.lastEditAt, ...(isEdit && record.lastChange), outcome: ended }
+      : record.lastChange;
+    const outcome = counts ? "completed" : detection.outcome === "adopted" ? "adopted" : "unchanged";
+    const isDone = ended === "RestartCompleted" || ended === "NothingToRestart";
+    const hasSkipped = verdicts.some(({ action }) => action === "skip");
+    const baseline = isDone && isEdit ? baselineAfter(record, restart, hasSkipped, now) : record.baseline;
+    return {
+      ...common,
+      record: { ...record, lastChange, baseline, restart: undefined },
+      ended: true,
+      outcome,
+    };
+  }
+  const status = {
+    state,
+    blockers: worst.map(storedBlocker),
+    reported: [...reports.filter(({ progress }) => !progress), ...blockers].map(identify),
+  };
+  return {
+    ...common,
+    record: { ...record, restart: { ...restart, ...status } },
+    ended: false,
+    outcome: state,
+  };
+}
+
+export function changedSlots(
+  { request, slots }: Detection,
+  holdings: Holdings | undefined,
+  now: number,
+): Semaphore | undefined {
+  const next =
+    slots && holdings && withHoldings(slots, keyOf(request.ref), holdings.held, holdings.waits, now);
+  return isDeepStrictEqual(next, slots) ? undefined : next;
+}
+
+/** Counts move with every Pod, and the Pods can tell them again. They are stored at most every 2 s. */
+export function isOnlyRecount(
+  stored: ObjectRecord | undefined,
+  next: ObjectRecord | undefined,
+  now: number,
+): boolean {
+  if (
+    !stored?.restart ||
+    !next ||
+    stored.restart.state !== "restarting" ||
+    now - stored.restart.progressAt >= 2 * SECOND
+  )
+    return false;
+  const { remaining, unavailable, progressAt } = stored.restart;
+  return (
+    JSON.stringify(amend(next, () => ({ remaining, unavailable, progressAt }))) === JSON.stringify(stored)
+  );
+}

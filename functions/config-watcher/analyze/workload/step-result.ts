@@ -1,0 +1,96 @@
+import type { VersionedLease } from "../../../platform/kubernetes/leases.ts";
+import { keyOf } from "../../../platform/kubernetes/resources.ts";
+import { isReady, type Pod, shortUid } from "../../model.ts";
+import { type Backoff, type Wave, withStatus, type WorkloadStatus } from "../../state/workload-record.ts";
+import type { ActionError } from "../report/refusals.ts";
+import { nextBackoff } from "./backoff.ts";
+import { desiredIn } from "./capacity.ts";
+import type { Step } from "./step.ts";
+import { CLAIM_GRACE } from "./strategies/claims.ts";
+import { type Action, startsPods } from "./strategies/strategy.ts";
+
+/** What came of one step. */
+export interface StepResult {
+  step: Step;
+  /** The workload's Lease, if the step has stored it. */
+  lease?: VersionedLease | undefined;
+  /** What was read is out of date, or the Lease could not be written, so the step must be planned again. */
+  retry?: "conflict" | "failure";
+  /** A Pod had changed since it was listed. */
+  outdated?: boolean;
+  /** Each action that was let through, with the Pods that it reached. */
+  taken: Action[];
+  /** The first refusal, and what was refused. */
+  error?: (ActionError & { verb?: Action["verb"] }) | undefined;
+}
+
+/** The Pods whose replacement a step has set going. A detached Pod counts when it is detached, not again when it goes. */
+export function restartedBy({ taken }: StepResult): Pod[] {
+  return taken.flatMap((action) =>
+    startsPods([action]) ? action.pods.filter(({ detached }) => !detached) : [],
+  );
+}
+
+/** The wave, with what the step has taught. That is stored with the next write: losing it costs only an early retry. */
+export function foldResult(result: StepResult, now: number): Wave | undefined {
+  const { step, taken, error } = result;
+  const { group, actions } = step;
+  const planned = step.wave ?? group.wave;
+  const before = planned?.restarts?.[keyOf(group.ref)];
+  if (!planned || !before || actions.length === 0) return planned;
+
+  const cannotSurge =
+    group.wanted === "auto" && error?.verb === "detach" && error.reason === "MissingPermission";
+  const status: WorkloadStatus = {
+    ...before,
+    backoff: cannotSurge ? undefined : backoffAfter(result, before.backoff, now),
+    noSurge: cannotSurge ? { cause: "forbidden", message: error.message, at: now } : before.noSurge,
+    rolledFor: taken.find((action) => action.verb === "rollout")?.change ?? before.rolledFor,
+  };
+  const wave = result.outdated ? withLapsedClaims(planned, result, now) : planned;
+  if (!hasNotBegun(result, before, now)) return withStatus(wave, group.ref, status);
+  const starts = wave.starts?.filter((at) => at !== before.startedAt);
+  return withStatus({ ...wave, starts }, group.ref, { ...status, startedAt: undefined });
+}
+
+function backoffAfter(
+  { step, taken, error }: StepResult,
+  before: Backoff | undefined,
+  now: number,
+): Backoff | undefined {
+  const verbs: string[] = step.actions.map(({ verb }) => verb);
+  const evicted = taken.flatMap(({ verb, pods }) => (verb === "evict" ? pods.filter(isReady) : []));
+  if (error) return nextBackoff(error, step.group, evicted.length, now);
+  if (before && verbs.includes("probe")) return { ...before, probed: true };
+  return before && !verbs.includes(before.verb) ? before : undefined;
+}
+
+/** A workload that was refused outright is no canary and needs no slot. After an `ApiError` the write may have landed. */
+function hasNotBegun(
+  { step: { group }, taken, error }: StepResult,
+  { startedAt }: WorkloadStatus,
+  now: number,
+): boolean {
+  if (
+    startedAt === undefined ||
+    !error ||
+    error.reason === "ApiError" ||
+    taken.some(({ pods }) => pods.length > 0)
+  )
+    return false;
+  const isTouched =
+    group.pods.some((pod) => pod.terminating || pod.detached) ||
+    group.fresh.length + group.superseded.length > 0;
+  return !isTouched && group.pods.length >= desiredIn(group, now);
+}
+
+function withLapsedClaims(wave: Wave, { step, taken }: StepResult, now: number): Wave {
+  const detachedBy = (actions: Action[]): string[] =>
+    actions.flatMap(({ verb, pods }) => (verb === "detach" ? pods.map(shortUid) : []));
+  const missed = detachedBy(step.actions).filter((uid) => !detachedBy(taken).includes(uid));
+  // They are kept, as abandoned: a conflict can also be the answer to a repeat of a patch that has landed.
+  return {
+    ...wave,
+    detaching: { ...wave.detaching, ...Object.fromEntries(missed.map((uid) => [uid, now - CLAIM_GRACE])) },
+  };
+}

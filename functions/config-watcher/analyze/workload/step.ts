@@ -1,0 +1,116 @@
+import { isDeepStrictEqual } from "node:util";
+import { DAY, formatDuration, MINUTE } from "../../../platform/duration.ts";
+import { count } from "../../../platform/phrases.ts";
+import type { OwnerRef } from "../../model.ts";
+import { statusIn, type Wave, withStatus, type WorkloadStatus } from "../../state/workload-record.ts";
+import { keysOf } from "../change/changes.ts";
+import { NO_WORKLOAD } from "../pods/targets.ts";
+import { changedKeys, type Event } from "../report/event.ts";
+import { begins, type Findings, newsId, nextStatus } from "./status.ts";
+import type { Action, GroupPlan } from "./strategies/strategy.ts";
+import { describeGroup, type Group } from "./workload-restart.ts";
+
+/** The writes for one workload, in order. */
+export interface Step {
+  group: Group;
+  /** Stored first, by compare-and-swap. Whoever loses that race does nothing more. */
+  wave: Wave | undefined;
+  actions: Action[];
+  /** Told by whoever has stored the wave. */
+  events: Event[];
+}
+
+const LOOP_RESTARTS = 5;
+const LOOP_WITHIN = 10 * MINUTE;
+
+/** Undefined if there is nothing to do, and nothing new to store. */
+export function stepOf(group: Group, plan: GroupPlan, findings: Findings, now: number): Step | undefined {
+  const { ref, restart } = group;
+  const { actions, blockers = [], events = [] } = plan;
+  const acts = isDisruptive(plan);
+  // A workload that only waits for its turn needs no write.
+  if (findings.gated && !acts && !group.status && !findings.halted && blockers.length === 0) return undefined;
+  const status = nextStatus(group, plan, findings, now);
+  if (!acts && isDeepStrictEqual(compact(status), compact(statusIn(group.wave, ref, restart.id))))
+    return actions.length > 0 ? { group, wave: undefined, actions, events: [] } : undefined;
+
+  const base = (acts && plan.claim) || group.wave || emptyWave(group, now);
+  const isStart = begins(group, plan, findings);
+  // A start that found no room is taken back, or restartInterval would hold its next try.
+  const kept = base.starts?.filter((at) => status.startedAt !== undefined || at !== group.status?.startedAt);
+  const starts = isStart ? [...(kept ?? []), now].slice(-LOOP_RESTARTS) : kept;
+  const { apiVersion, kind, name, uid } = group.workload ?? NO_WORKLOAD;
+  const { restartInterval } = group.policy;
+  const wave: Wave = {
+    ...base,
+    ...(isStart && { at: now, keepUntil: restartInterval ? now + restartInterval : undefined }),
+    // Or a Pod that has been put back would look as if it were about to be detached.
+    ...(actions.some(({ verb }) => verb === "reattach") && { detaching: undefined }),
+    owner: { apiVersion, kind, name, uid },
+    starts,
+    restarts: recent(base, now),
+  };
+  const news = [...events, ...blockers].filter(
+    (event) => !group.status?.reported?.includes(newsId(group, event)),
+  );
+  if (isStart && isLoop(starts ?? [], now)) news.push(loopEvent(group));
+  if (findings.done) news.push(...replacedEvents(group, now));
+  return { group, wave: withStatus(wave, ref, status), actions, events: news };
+}
+
+/** Whether it touches a Pod or a workload, and so needs fresh facts. */
+export function isDisruptive({ actions }: Pick<Step, "actions">): boolean {
+  return actions.some(({ verb }) => verb !== "probe");
+}
+
+export function ownerOf({ group }: Step): OwnerRef {
+  return group.workload ?? NO_WORKLOAD;
+}
+
+/** As it would be stored, without the fields that are undefined. */
+function compact(status: WorkloadStatus | undefined): unknown {
+  return status && JSON.parse(JSON.stringify(status));
+}
+
+function emptyWave(group: Group, now: number): Wave {
+  return {
+    version: 1,
+    workload: describeGroup(group),
+    at: now,
+    resourceVersion: group.resourceVersion,
+    claims: {},
+  };
+}
+
+function recent({ restarts = {} }: Wave, now: number): Wave["restarts"] {
+  return Object.fromEntries(
+    Object.entries(restarts).filter(([, { finishedAt = now }]) => now - finishedAt < DAY),
+  );
+}
+
+function isLoop(starts: number[], now: number): boolean {
+  return starts.filter((at) => now - at < LOOP_WITHIN).length >= LOOP_RESTARTS;
+}
+
+/** For a workload that has finished. There is none if something else has replaced all of its Pods. */
+function replacedEvents(group: Group, now: number): Event[] {
+  const { workload, status, strategy, changes, fresh } = group;
+  if (!workload || status?.startedAt === undefined) return [];
+  const message = `Replaced its stale Pods by ${strategy}, and has ${count(fresh.length, "new Pod")}. ${changedKeys(keysOf(changes))}`;
+  return [
+    {
+      reason: "PodsReplaced",
+      message,
+      workloads: [workload],
+      span: { startedAt: status.startedAt, finishedAt: now },
+    },
+  ];
+}
+
+function loopEvent(group: Group): Event {
+  return {
+    reason: "RestartLoop",
+    message: `Restarted ${describeGroup(group)} ${LOOP_RESTARTS} times within ${formatDuration(LOOP_WITHIN)}. If something keeps rewriting the object, name those keys in ignoreKeys, or set restartDelay. Restarts go on meanwhile.`,
+    workloads: group.workload ? [group.workload] : [],
+  };
+}

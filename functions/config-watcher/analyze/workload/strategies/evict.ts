@@ -1,0 +1,73 @@
+import { describe } from "../../../../platform/kubernetes/resources.ts";
+import { isLive, isReady, type Pod, type Workload } from "../../../model.ts";
+import { allowedUnavailable, isRollingOut, maxUnavailableOf } from "../../pods/availability.ts";
+import type { Event } from "../../report/event.ts";
+import type { Group } from "../workload-restart.ts";
+import { maxSurgeOf } from "./choice.ts";
+import type { Strategy, Verdict } from "./strategy.ts";
+import { planWave } from "./waves.ts";
+
+/** In waves, each inside the workload's `maxUnavailable` and its disruption budget. */
+export const evictStrategy: Strategy = {
+  needs: [],
+  plan(group, now) {
+    const { workload, policy, stale } = group;
+    // Pods that have none are skipped under any strategy but `delete`.
+    if (!workload) return { actions: [], verdicts: [] };
+    const retrying = group.status?.backoff !== undefined;
+    const { evict, queued, claim, requeueAt } = planWave({ ...group, workload, retrying, now });
+    const size = maxUnavailableOf(workload, policy);
+    return {
+      actions: evict.length > 0 ? [{ verb: "evict", pods: evict }] : [],
+      verdicts: [
+        ...evict.map((pod): Verdict => ({ action: "evict", pod, workload, wave: 1 })),
+        ...laterVerdicts(group, workload, queued, { size, first: evict.length > 0 ? 2 : 1 }),
+      ],
+      events: stale.length > 0 ? downtimeEvents(group, workload, size) : [],
+      claim,
+      requeueAt,
+    };
+  },
+};
+
+/** For the stale Pods that do not go now, in waves of this size. */
+export function laterVerdicts(
+  { pods }: Group,
+  workload: Workload,
+  later: Pod[],
+  waves: { size: number; first: number },
+): Verdict[] {
+  const rollingOut = isRollingOut(workload, pods);
+  return later.map((pod, place) => {
+    const wait = { action: "wait", pod, workload } as const;
+    const wave = waves.first + Math.floor(place / waves.size);
+    return rollingOut
+      ? { ...wait, reason: "OwnRollout", wave: undefined }
+      : { ...wait, reason: "NextWave", wave };
+  });
+}
+
+function downtimeEvents({ policy, pods, stale }: Group, workload: Workload, size: number): Event[] {
+  const { spec } = workload;
+  const warn = (what: string): Event[] => [
+    { reason: "DowntimeExpected", message: `${describe(workload)} ${what}`, workloads: [workload] },
+  ];
+  if (!spec || !stale.some(isReady)) return [];
+  if (spec.recreate)
+    return warn(
+      "updates by Recreate, but after an eviction its old and new Pods run side by side. Set restartStrategy to rollout, which stops the old ones first.",
+    );
+  const remedy =
+    maxSurgeOf(workload) > 0
+      ? "To start the new Pod first, install the surge component and set restartStrategy to auto, or set it to rollout."
+      : "Add a replica, or lower maxUnavailable, to keep it up.";
+  if (Math.min(size, stale.length) >= Math.max(spec.desired, pods.filter(isLive).length))
+    return warn(
+      `will have no Ready Pod for a while, because evict removes a Pod before its replacement starts. ${remedy}`,
+    );
+  if ((policy.maxUnavailable ?? spec.maxUnavailable) && allowedUnavailable(workload, policy) === 0)
+    return warn(
+      `allows no Pod to be unavailable, but evict has to remove one at a time, leaving ${spec.desired - 1} of ${spec.desired}. ${remedy}`,
+    );
+  return [];
+}

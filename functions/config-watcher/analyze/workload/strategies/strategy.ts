@@ -1,0 +1,52 @@
+import type { ResourceType } from "../../../../platform/kubernetes/resources.ts";
+import type { Pod, StrategyName, Workload } from "../../../model.ts";
+import type { Wave, WorkloadStatus } from "../../../state/workload-record.ts";
+import type { SkipReason } from "../../pods/skips.ts";
+import type { Event } from "../../report/event.ts";
+import type { Reason } from "../../report/reasons.ts";
+import type { Group } from "../workload-restart.ts";
+
+/** A write to make now. A `probe` is an eviction as a dry run. */
+export type Action =
+  | { verb: "evict" | "delete" | "probe" | "detach" | "reattach"; pods: Pod[] }
+  | { verb: "rollout"; pods: Pod[]; type: ResourceType; name: string; patch: object; change: string };
+
+/** What becomes of one stale Pod. `wave` is 1 for those that go now; later waves assume that all goes well. */
+export type Verdict = { pod: Pod; workload: Workload | undefined } & (
+  | { action: StrategyName; wave: number }
+  | { action: "wait"; reason: "NextWave" | "OwnRollout" | Reason; wave: number | undefined }
+  | { action: "skip"; reason: SkipReason }
+);
+
+/** What a strategy would do about one workload now, if no gate or backoff held it. */
+export interface GroupPlan {
+  actions: Action[];
+  verdicts: Verdict[];
+  /** To be stored before the actions. */
+  claim?: Wave | undefined;
+  /** Nothing can be done until someone acts. */
+  held?: boolean;
+  noSurge?: WorkloadStatus["noSurge"];
+  /** It has work left, though no Pod is stale. */
+  inFlight?: boolean;
+  rolledFor?: string | undefined;
+  blockers?: Event[] | undefined;
+  /** Other news. Each is told once, however long it holds. */
+  events?: Event[];
+  /** When the plan could differ though no Pod has changed. */
+  requeueAt?: number;
+}
+
+/** One way to replace Pods. A new one is a file like its neighbours, and a row in `strategies.ts`. */
+export interface Strategy {
+  /** The kustomize components that grant its permissions. */
+  needs: string[];
+  plan(group: Group, now: number): GroupPlan;
+  /** Undoes what it has left in flight. */
+  release?(group: Group): Action[];
+}
+
+/** Whether any of them leads to a new Pod. */
+export function startsPods(actions: Action[]): boolean {
+  return actions.some(({ verb }) => verb !== "probe" && verb !== "reattach");
+}

@@ -1,0 +1,174 @@
+import { soonestAfter } from "../../../../platform/clock.ts";
+import { HOUR, SECOND } from "../../../../platform/duration.ts";
+import { describe } from "../../../../platform/kubernetes/resources.ts";
+import { isLive, isReady, type Pod, type Workload } from "../../../model.ts";
+import { othersIn } from "../../../state/workload-record.ts";
+import { allowedUnavailable, isRollingOut, isStarting } from "../../pods/availability.ts";
+import type { Event } from "../../report/event.ts";
+import { availableIn, desiredIn, isProven } from "../capacity.ts";
+import { changeOf, type Group, hasBegun } from "../workload-restart.ts";
+import { fallsBackToEvict, maxSurgeOf, obstacleToSurge } from "./choice.ts";
+import { readClaims } from "./claims.ts";
+import { laterVerdicts } from "./evict.ts";
+import type { Action, GroupPlan, Strategy, Verdict } from "./strategy.ts";
+import { planWave } from "./waves.ts";
+
+/** A cluster autoscaler gets this long to find a node for the extra Pod. */
+const TO_BE_SCHEDULED = 15 * SECOND;
+
+/**
+ * The new Pod first, with no edit to the workload. A detached Pod has left its ReplicaSet, which starts another,
+ * but it still serves. It is evicted once the workload can do without it.
+ */
+export const surgeStrategy: Strategy = {
+  needs: ["surge"],
+  release,
+  plan(group, now) {
+    const { workload, pods, stale, wave, status } = group;
+    if (!workload) return { actions: [], verdicts: [] };
+    const obstacle =
+      obstacleToSurge(workload) ?? (status?.noSurge?.cause === "noRoom" ? status.noSurge.message : undefined);
+    if (obstacle) return blocked(group, workload, obstacle);
+    const noRoom = lackOfRoom(group, workload, now);
+    if (noRoom) {
+      const plan = blocked(group, workload, noRoom);
+      const noSurge = { cause: "noRoom", message: noRoom, at: now };
+      return {
+        ...plan,
+        noSurge,
+        held: false,
+        blockers: fallsBackToEvict(group.wanted, workload, group.policy) ? [] : plan.blockers,
+      };
+    }
+
+    const desired = desiredIn(group, now);
+    const maxSurge = maxSurgeOf(workload);
+    const maxUnavailable = allowedUnavailable(workload, group.policy);
+    const isHeld = group.fixOnly === true || isRollingOut(workload, pods) || hasGivenUp(group, now);
+    const spare = isProven(group, now) && !isHeld ? maxUnavailable : undefined;
+    const hasFailed = status?.failedFor === changeOf(group) && !isProven(group, now);
+    const input = { ...group, workload, now, hasFailed, retrying: status?.backoff?.verb === "evict" };
+    const claims = readClaims(
+      wave?.detaching,
+      { ...input, retrying: status?.backoff?.verb === "detach" },
+      isAttached,
+    );
+    const extra = pods.filter((pod) => pod.detached && !pod.finished).length + claims.taken.size;
+    const { taken: beingEvicted } = readClaims(wave?.claims, input, isLive);
+    const isCandidate = (pod: Pod): boolean =>
+      isAttached(pod) && isReady(pod) && !claims.taken.has(pod) && !beingEvicted.has(pod);
+    const toDetach = isHeld || isBeingFixed(group, now) ? 0 : Math.max(0, maxSurge - extra);
+
+    // 8 desired, 10 available and a maxUnavailable of 2 let 4 Pods go. An attached one is replaced at once, while
+    // a detached one makes room for the next only when it has stopped, so those stay until the end.
+    // What can be detached is not evicted: under a budget that allows no disruption, it could never go.
+    const toEvict = stale.filter(isCandidate).length - toDetach;
+    const waves = planWave(input, (surplus) => ({
+      detached: surplus + (spare ?? 0),
+      all: spare ? Math.min(surplus + spare, toEvict) : 0,
+      detachedLast: Boolean(spare),
+    }));
+    const candidates = waves.queued
+      .filter(isCandidate)
+      .sort((a, b) => Number(claims.abandoned.has(b)) - Number(claims.abandoned.has(a)));
+    const detaching = claims.add(candidates.slice(0, toDetach));
+
+    const first = new Set([...waves.evict, ...detaching.pods, ...stale.filter(({ detached }) => detached)]);
+    const later = waves.queued.filter((pod) => !first.has(pod));
+    const verdicts = [
+      ...[...first].map((pod): Verdict => ({ action: "surge", pod, workload, wave: 1 })),
+      ...laterVerdicts(group, workload, later, {
+        size: maxSurge + maxUnavailable,
+        first: first.size > 0 ? 2 : 1,
+      }),
+    ];
+    const unwanted = pods.filter(
+      (pod) => pod.detached && isLive(pod) && (desired === 0 || !stale.includes(pod)),
+    );
+    const reattach = release(group, unwanted);
+    if (reattach.length > 0) return { actions: reattach, verdicts };
+    // The ReplicaSet is about to remove the Pods that it has too many of, and chooses the unready ones.
+    if (!isRollingOut(workload, pods) && hasSurplus(pods, desired)) return { actions: [], verdicts };
+
+    const actions: Action[] = [
+      { verb: "evict", pods: waves.evict },
+      { verb: "detach", pods: detaching.pods },
+    ];
+    const unscheduled = group.fresh.map(({ createdAt, trouble }) =>
+      trouble === "Unschedulable" ? createdAt + TO_BE_SCHEDULED : 0,
+    );
+    return {
+      actions: actions.filter((action) => action.pods.length > 0),
+      verdicts,
+      claim: { ...waves.claim, detaching: detaching.stored },
+      requeueAt: soonestAfter(now, [waves.requeueAt, claims.lapsesAt, ...unscheduled]),
+    };
+  },
+};
+
+/** Another object's restart that has begun here may be counting on them. If not, the end of this one puts them back. */
+function release(
+  { ref, wave, pods }: Group,
+  detached = pods.filter((pod) => pod.detached && isLive(pod)),
+): Action[] {
+  const isShared = othersIn(wave, ref).some(([, { startedAt }]) => startedAt !== undefined);
+  return detached.length > 0 && !isShared ? [{ verb: "reattach", pods: detached }] : [];
+}
+
+function isAttached(pod: Pod): boolean {
+  return isLive(pod) && !pod.detached;
+}
+
+function hasSurplus(pods: Pod[], desired: number): boolean {
+  const attached = pods.filter(isAttached);
+  return attached.length > desired && new Set(attached.map(({ controller }) => controller?.uid)).size === 1;
+}
+
+/** The replacements of broken Pods will try the new content, so no further Pod has to. */
+function isBeingFixed(group: Group, now: number): boolean {
+  return !isProven(group, now) && group.superseded.some((pod) => !isReady(pod));
+}
+
+/** After a stall the Pods were put back. The same content is tried again at most hourly, where it had been tried. */
+function hasGivenUp(group: Group, now: number): boolean {
+  const { gaveUpAt = -Infinity } = group.restart;
+  return hasBegun(group) && (group.status?.startedAt ?? 0) <= gaveUpAt && now - gaveUpAt < HOUR;
+}
+
+/** Why the extra Pods cannot be had, once nothing that is under way could still make room. */
+function lackOfRoom(group: Group, { spec }: Workload, now: number): string | undefined {
+  const { pods, fresh } = group;
+  const desired = desiredIn(group, now);
+  const isMoving =
+    pods.some((pod) => pod.terminating || isStarting(pod, now)) || availableIn(group, now) > desired;
+  if (isMoving || !pods.some((pod) => pod.detached && isLive(pod))) return undefined;
+  const unscheduled = fresh.find(
+    ({ trouble, createdAt }) => trouble === "Unschedulable" && now >= createdAt + TO_BE_SCHEDULED,
+  );
+  const cause = unscheduled
+    ? "no node can take it"
+    : pods.filter(isAttached).length < desired && spec?.replicaFailure;
+  return cause
+    ? `has no room for an extra Pod (${cause}). Make room, and the next sweep tries again; or set restartStrategy to evict.`
+    : undefined;
+}
+
+function blocked(group: Group, workload: Workload, why: string): GroupPlan {
+  const blocker: Event = {
+    reason: "SurgeBlocked",
+    message: `${describe(workload)} ${why}`,
+    workloads: [workload],
+  };
+  return {
+    actions: release(group),
+    verdicts: group.stale.map((pod) => ({
+      action: "wait",
+      pod,
+      workload,
+      reason: blocker.reason,
+      wave: undefined,
+    })),
+    blockers: group.stale.length > 0 ? [blocker] : [],
+    held: group.stale.length > 0,
+  };
+}

@@ -1,0 +1,102 @@
+import { SECOND } from "../platform/duration.ts";
+import { keyOf } from "../platform/kubernetes/resources.ts";
+import { nextInLine } from "../platform/scheduling/semaphore.ts";
+import { analyze } from "./analyze/analyze.ts";
+import type { Detection } from "./analyze/change/detect-change.ts";
+import type { Targets } from "./analyze/pods/targets.ts";
+import type { Event } from "./analyze/report/event.ts";
+import { unstoredEvent } from "./analyze/report/refusals.ts";
+import type { Plan } from "./analyze/restart/plan.ts";
+import type { StepResult } from "./analyze/workload/step-result.ts";
+import { isLive, type ObjectRef, type Pod, refOfKey, type Rules } from "./model.ts";
+import type { Settings } from "./settings.ts";
+import { isFollowed, type ObjectRecord } from "./state/object-record.ts";
+
+// What a reconcile has come to, and what comes next.
+
+export interface Conclusion {
+  outcome: Plan["outcome"];
+  events: Event[];
+  requeueAt: number | undefined;
+}
+
+interface Done {
+  plan: Plan;
+  results: StepResult[];
+  /** False if the end of the restart could not be stored yet. */
+  isStored: boolean;
+  /** There are Pods to reattach or slots to free, which this reconcile had no time for. */
+  leftOver: boolean;
+}
+
+/** `after` and `targets` take in what has just been done. Only whoever has stored something tells of it. */
+export function conclude(
+  done: Done,
+  after: Detection,
+  targets: Targets,
+  rules: Rules,
+  now: number,
+): Conclusion {
+  const { plan, results, isStored } = done;
+  const unstored = results.flatMap(({ retry, error }) => (retry === "failure" && error ? error : []));
+  const hopeless =
+    unstored.length === results.length ? unstoredEvent(after.record, unstored, now) : undefined;
+  const told = results.flatMap(({ step, lease }) => (lease ? step.events : []));
+  const isEnd = ({ reason }: Event): number => Number(reason === "RestartCompleted");
+  const events = [...(isStored ? plan.events : []), ...told, ...(hopeless ? [hopeless] : [])];
+
+  const rests = isStored && plan.requeueAt === undefined && plan.steps.length === 0;
+  const nextAt = done.leftOver ? now : rests ? undefined : nextReconcileAt(after, targets, rules, now);
+  // A step that could not be confirmed or stored would be planned again at once.
+  const isStuck = unstored.length > 0 || (results.length === 0 && plan.steps.length > 0);
+  return {
+    outcome: isStored ? plan.outcome : "restarting",
+    events: events.sort((a, b) => isEnd(a) - isEnd(b)),
+    requeueAt: nextAt === undefined || hopeless ? undefined : Math.max(nextAt, isStuck ? now + SECOND : now),
+  };
+}
+
+/** When the next reconcile is due, going by what is already known: at once if it would have anything to do or tell. */
+export function nextReconcileAt(
+  detection: Detection,
+  targets: Targets,
+  rules: Rules,
+  now: number,
+): number | undefined {
+  const restart = detection.record?.restart;
+  if (!restart) return undefined;
+  const { steps, events, slots, outcome, requeueAt } = analyze(
+    { ...detection, sweptAt: undefined },
+    targets,
+    rules,
+    now,
+  );
+  return steps.length > 0 || events.length > 0 || slots || outcome !== restart.state ? now : requeueAt;
+}
+
+/** Whether a restart that has stopped or ended may have Pods to put back. `pods` is undefined if they were not read. */
+export function leavesPodsDetached(
+  before: ObjectRecord | undefined,
+  after: ObjectRecord | undefined,
+  pods: Pod[] | undefined,
+  { stateOwner }: Pick<Settings, "stateOwner">,
+): boolean {
+  // A trial claims no Pod, so those that it sees are the install's.
+  if (stateOwner !== undefined) return false;
+  if (after?.restart) return after.restart.surging === true && !isFollowed(after.restart);
+  return pods ? pods.some((pod) => pod.detached && isLive(pod)) : before?.restart?.surging === true;
+}
+
+/** Whoever frees a slot wakes the next in line, and so does whoever finds one kept for a waiter that has not come. */
+export function nextForSlot(
+  { request, slots }: Detection,
+  { maxConcurrentRestarts }: Rules,
+  hasChanged: boolean,
+): ObjectRef[] {
+  const own = keyOf(request.ref);
+  if (!slots || maxConcurrentRestarts === undefined || !(hasChanged || own in slots.waiters)) return [];
+  const line = nextInLine(slots, maxConcurrentRestarts);
+  return (line.includes(own) && !hasChanged ? [] : line).flatMap((key) =>
+    key === own ? [] : (refOfKey(key) ?? []),
+  );
+}
