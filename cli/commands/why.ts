@@ -2,7 +2,7 @@ import {
   type Cause,
   isReplicaSet,
   type OwnerRef,
-  parseWave,
+  parseWorkloadRecord,
   readOwner,
   refOfKey,
   WORKLOAD_KINDS,
@@ -141,7 +141,8 @@ function underWay(log: ReportedEvent[], workload: OwnerRef): Cause[] {
 }
 
 async function recordedCauses({ state, namespace }: Installation, workload: OwnerRef): Promise<Cause[]> {
-  const { restarts = {} } = parseWave((await state.readWave({ namespace }, workload)).text) ?? {};
+  const { restarts = {} } =
+    parseWorkloadRecord((await state.readWorkloadRecord({ namespace }, workload)).text) ?? {};
   const read = async ([key, { change: id, startedAt, finishedAt }]: [string, WorkloadStatus]): Promise<
     Cause[]
   > => {

@@ -85,7 +85,9 @@ export async function checkBudgets(
 }
 
 /** By Pod, how many more will be Ready when it is evicted. At 1 of 1 Ready that is 1, and at 2 of 1 it is 0. */
-function gainsBySurge({ group: { strategy, workload, pods: all, stale } }: WorkloadPlan): [string, number][] {
+function gainsBySurge({
+  member: { strategy, workload, pods: all, stale },
+}: WorkloadPlan): [string, number][] {
   const gain = (workload?.spec?.desired ?? 0) + 1 - all.filter(isReady).length;
   return strategy === "surge" ? stale.map(({ uid }) => [uid, gain]) : [];
 }

@@ -214,7 +214,7 @@ async function forecast(
     ...new Map(expected.map((each) => [`${each.reason} ${each.message}`, each])).values(),
     ...checked.notices,
   ];
-  const surging = open.filter(({ group }) => group.strategy === "surge");
+  const surging = open.filter(({ member }) => member.strategy === "surge");
   if (settings.maySurge === undefined && surging.length > 0)
     notes.push("This assumes that the function may patch Pods, which could not be checked.");
   const surged = new Set(surging.flatMap(({ verdicts }) => verdicts.map(({ pod }) => pod.uid)));
@@ -238,16 +238,16 @@ async function forecast(
 function surgeRefusals(plans: WorkloadPlan[]): Event[] {
   const message =
     "The function may not patch Pods, which surge needs. Install with --surge, or set restartStrategy to auto.";
-  return plans.some(({ group }) => group.strategy === "surge")
+  return plans.some(({ member }) => member.strategy === "surge")
     ? [{ reason: "MissingPermission", message }]
     : [];
 }
 
-function toWorkloadRow({ group, canary = false, stop, gate }: WorkloadPlan): Forecast["workloads"][number] {
+function toWorkloadRow({ member, canary = false, stop, gate }: WorkloadPlan): Forecast["workloads"][number] {
   return {
-    name: group.workload && formatName(group.workload),
-    strategy: group.strategy,
-    why: group.why,
+    name: member.workload && formatName(member.workload),
+    strategy: member.strategy,
+    why: member.why,
     canary,
     gates: [stop, gate]
       .filter((each) => each !== undefined)

@@ -2,7 +2,7 @@ import {
   type Context,
   type ObjectRecord,
   type ObjectRef,
-  parseWave,
+  parseWorkloadRecord,
   statusIn,
 } from "../../functions/config-watcher/api.ts";
 import { formatName } from "../options.ts";
@@ -26,8 +26,8 @@ export async function readBlockers(
   const ofWorkloads: Blocker[] = [];
   // Behind a pause or a delay, the workloads' Leases tell of an earlier time.
   if (restart.blocked && !["paused", "delayed"].includes(restart.state)) {
-    for await (const { text } of state.wavesOf(ref)) {
-      const wave = parseWave(text);
+    for await (const { text } of state.workloadRecordsOf(ref)) {
+      const wave = parseWorkloadRecord(text);
       const workload = wave?.owner?.uid ? formatName(wave.owner) : wave?.workload;
       for (const { reason, message } of statusIn(wave, ref, restart.id)?.blockers ?? [])
         ofWorkloads.push({ reason, message, workload });

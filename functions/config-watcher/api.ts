@@ -63,6 +63,6 @@ export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/eve
 export type { Install } from "./state/install-record.ts";
 export { amend, type ObjectRecord, parseRecord, type PastChange } from "./state/object-record.ts";
 export { recordName, StateStore } from "./state/store.ts";
-export { parseWave, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
+export { parseWorkloadRecord, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
 export { TEMPLATED_KINDS, WORKLOAD_KINDS } from "./workloads/kinds.ts";
 export type { WorkloadObject } from "./workloads/workload-kind.ts";

@@ -18,7 +18,7 @@ import { statusAnnotation } from "./state/event-facts.ts";
 import type { Install } from "./state/install-record.ts";
 import { parseRecord, type PastChange } from "./state/object-record.ts";
 import { recordName } from "./state/store.ts";
-import { parseWave } from "./state/workload-record.ts";
+import { parseWorkloadRecord } from "./state/workload-record.ts";
 
 /** Leaves room among the Events that wait to be written. In the steady state, that serves 12,000 objects. */
 const MAX_REFRESHED = 1500;
@@ -134,7 +134,7 @@ export class RecordLedger implements Ledger {
         ref ? !isInScope(ref, settings) : trustsAbsence,
       );
       await Promise.all(strays.map((entry) => this.#retire(entry, tasks)));
-      await tasks.attempt("old waves", () => this.#removeDeadWaves(tasks));
+      await tasks.attempt("old waves", () => this.#removeDeadWorkloadRecords(tasks));
       countStalled(this.#metrics, outcomes.get("stalled") ?? []);
     }
     // The command line's sweep only adopts, and so tries no call.
@@ -181,14 +181,14 @@ export class RecordLedger implements Ledger {
     await Promise.all(users.flatMap((key) => refOfKey(key) ?? []).map((ref) => tasks.visit(ref)));
   }
 
-  async #removeDeadWaves({ summary }: SweepTasks): Promise<void> {
+  async #removeDeadWorkloadRecords({ summary }: SweepTasks): Promise<void> {
     const { state, clock } = this.#context;
     for await (const { name, text, lease } of state.all("wave")) {
       const {
         at = Date.parse(lease.metadata.creationTimestamp),
         keepUntil = 0,
         restarts = {},
-      } = parseWave(text) ?? {};
+      } = parseWorkloadRecord(text) ?? {};
       const isNeeded =
         clock.now() <= Math.max(at + DAY, keepUntil) ||
         Object.keys(restarts).some((key) => this.#pending.has(key));

@@ -16,9 +16,9 @@ import { isDisruptive, ownerOf } from "./analyze/workload/step.ts";
 import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
 import { TargetReader } from "./observe/targets.ts";
-import { conclude, type Conclusion, leavesPodsDetached, nextForSlot } from "./result.ts";
+import { conclude, type Result, leavesPodsDetached, nextForSlot } from "./result.ts";
 
-export interface Reconciled extends Conclusion {
+export interface Reconciled extends Result {
   uid: string | undefined;
   results: StepResult[];
   /** The detection as it would be if the object were read again now. */

@@ -14,7 +14,7 @@ import { isFollowed, type ObjectRecord } from "./state/object-record.ts";
 
 // What a reconcile has come to, and what comes next.
 
-export interface Conclusion {
+export interface Result {
   outcome: Plan["outcome"];
   events: Event[];
   requeueAt: number | undefined;
@@ -30,13 +30,7 @@ interface Done {
 }
 
 /** `after` and `targets` take in what has just been done. Only whoever has stored something tells of it. */
-export function conclude(
-  done: Done,
-  after: Detection,
-  targets: Targets,
-  rules: Rules,
-  now: number,
-): Conclusion {
+export function conclude(done: Done, after: Detection, targets: Targets, rules: Rules, now: number): Result {
   const { plan, results, isStored } = done;
   const unstored = results.flatMap(({ retry, error }) => (retry === "failure" && error ? error : []));
   const hopeless =

@@ -182,7 +182,7 @@ test("Leases go a day after their object is gone or unwatched", async ({ open })
   for (const name of ["deleted", "unwatched"])
     await shop.rewriteRecord((record) => ({ ...record, goneAt: record.goneAt - DAY }), name);
   for await (const slot of shop.state.all("wave"))
-    await shop.state.writeWave(slot, { ...JSON.parse(slot.text), at: Date.now() - DAY });
+    await shop.state.writeWorkloadRecord(slot, { ...JSON.parse(slot.text), at: Date.now() - DAY });
 
   expect(await shop.sweep()).toMatchObject({ removed: 3 });
   const left: string[] = [];

@@ -66,7 +66,7 @@ export class Fleet {
 
   gates() {
     return Object.fromEntries(
-      this.plan.workloads.flatMap(({ group, gate }) => (gate ? [[group.workload.name, gate.name]] : [])),
+      this.plan.workloads.flatMap(({ member, gate }) => (gate ? [[member.workload.name, gate.name]] : [])),
     );
   }
 

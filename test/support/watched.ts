@@ -3,7 +3,7 @@ import { analyze, needsTargets } from "../../functions/config-watcher/analyze/an
 import { ownerOf } from "../../functions/config-watcher/analyze/workload/step.ts";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
-import { parseWave } from "../../functions/config-watcher/state/workload-record.ts";
+import { parseWorkloadRecord } from "../../functions/config-watcher/state/workload-record.ts";
 import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
 import { config, NOW, REF, RULES, workload } from "./builders.ts";
 
@@ -65,7 +65,7 @@ export function watched(
     shared.slots = plan.slots ?? shared.slots;
     shared.halted.set(`${ref.kind}/${ref.namespace}/${name}`, restart?.halted ? restart.id : undefined);
     for (const step of plan.steps)
-      if (step.wave) shared.waves.set(ownerOf(step).uid, parseWave(JSON.stringify(step.wave)));
+      if (step.wave) shared.waves.set(ownerOf(step).uid, parseWorkloadRecord(JSON.stringify(step.wave)));
     // The object's first failure is only announced. Its workload has the Event.
     const written = plan.events.filter(
       ({ reason, progress }) => reason !== "ReplacementFailing" || !progress,

@@ -13,7 +13,7 @@ import { parseInstall } from "../../functions/config-watcher/state/install-recor
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
 import { recordName } from "../../functions/config-watcher/state/store.ts";
-import { parseWave } from "../../functions/config-watcher/state/workload-record.ts";
+import { parseWorkloadRecord } from "../../functions/config-watcher/state/workload-record.ts";
 import { parseClaims } from "../../functions/expose/claim-store.ts";
 import { parseRecord as parseReboots } from "../../functions/node-reboot/record.ts";
 import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
@@ -62,7 +62,7 @@ test("released records open whole, and the content that they describe is no chan
   );
 
   expect([outcome, formatRecord(record as any)]).toEqual(["unchanged", text]);
-  expect(parseWave(JSON.stringify(released.wave))).toEqual(released.wave);
+  expect(parseWorkloadRecord(JSON.stringify(released.wave))).toEqual(released.wave);
   expect(parseInstall(JSON.stringify(released.install))).toEqual(released.install);
 });
 

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { readFacts } from "../../functions/config-watcher/state/event-facts.ts";
 import { parseInstall } from "../../functions/config-watcher/state/install-record.ts";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
-import { parseWave } from "../../functions/config-watcher/state/workload-record.ts";
+import { parseWorkloadRecord } from "../../functions/config-watcher/state/workload-record.ts";
 import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
 import { INTERRUPTIONS_OF } from "../support/interruptions.ts";
 import { pinnedStates, ROLE } from "../support/pinned-state.ts";
@@ -10,7 +10,7 @@ import { unreadableTo } from "../support/release-schemas.ts";
 
 const PARSERS = {
   record: (text) => parseRecord(text).record,
-  wave: parseWave,
+  wave: parseWorkloadRecord,
   slots: parseSemaphore,
   install: parseInstall,
 };

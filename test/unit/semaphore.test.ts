@@ -7,7 +7,7 @@ import {
   parseSemaphore,
   slotsOf,
   usersOf,
-  withHoldings,
+  withSlots,
 } from "../../functions/platform/scheduling/semaphore.ts";
 
 const EMPTY = { version: 1, slots: {}, waiters: {} } as const;
@@ -17,33 +17,33 @@ test.each([undefined, "", "{", "[]", '{"version":1}'])("a semaphore stored as %j
 });
 
 test("a shared slot counts once, and is free when its last user has left", () => {
-  const both = withHoldings(withHoldings(EMPTY, "a", ["web"], false, 1), "b", ["web"], false, 2);
+  const both = withSlots(withSlots(EMPTY, "a", ["web"], false, 1), "b", ["web"], false, 2);
   expect([freeFor(both, "c", 2), usersOf(both)]).toEqual([1, ["a", "b"]]);
-  const one = withHoldings(both, "a", [], false, 3);
+  const one = withSlots(both, "a", [], false, 3);
   expect([isTaken(one, "web"), slotsOf(one, "b")]).toEqual([true, new Map([["web", 2]])]);
-  expect(withHoldings(one, "b", [], false, 4)).toEqual(EMPTY);
+  expect(withSlots(one, "b", [], false, 4)).toEqual(EMPTY);
 });
 
 test("saying the same again changes nothing, so it costs no write", () => {
-  const state = withHoldings(EMPTY, "a", ["web"], true, 1);
-  expect(withHoldings(state, "a", ["web"], true, 2)).toEqual(state);
+  const state = withSlots(EMPTY, "a", ["web"], true, 1);
+  expect(withSlots(state, "a", ["web"], true, 2)).toEqual(state);
 });
 
 test("a free slot is kept for the longest waiter, who then goes to the back", () => {
-  const line = withHoldings(withHoldings(EMPTY, "b", [], true, 1), "a", [], true, 2);
+  const line = withSlots(withSlots(EMPTY, "b", [], true, 1), "a", [], true, 2);
   expect([nextInLine(line, 1), ...["b", "a", "late"].map((user) => freeFor(line, user, 1) > 0)]).toEqual([
     ["b"],
     true,
     false,
     false,
   ]);
-  const taken = withHoldings(line, "b", ["web"], true, 3);
+  const taken = withSlots(line, "b", ["web"], true, 3);
   expect([nextInLine(taken, 1), nextInLine(taken, 2)]).toEqual([[], ["a"]]);
 });
 
 test("the line is bounded, and keeps those who came first", () => {
   let state = parseSemaphore(undefined);
-  for (let user = 0; user < 250; user++) state = withHoldings(state, `user${user}`, [], true, user);
+  for (let user = 0; user < 250; user++) state = withSlots(state, `user${user}`, [], true, user);
   expect([usersOf(state).length, nextInLine(state, 1)]).toEqual([200, ["user0"]]);
 });
 
@@ -58,7 +58,7 @@ test("users who take only what is free for them never exceed the limit", () => {
           ...[...slotsOf(state, user).keys()].slice(0, keeps),
           ...Array.from({ length }, (_, index) => `${now}-${index}`),
         ];
-        state = withHoldings(state, user, held, length < wants, now);
+        state = withSlots(state, user, held, length < wants, now);
         expect(Object.keys(state.slots).length).toBeLessThanOrEqual(limit);
       }
     }),

@@ -2,7 +2,10 @@ import type { EventsV1Event, V1ConfigMap, V1Pod } from "@kubernetes/client-node"
 import type { ObjectKind } from "../../functions/config-watcher/model.ts";
 import type { ObjectRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { StateStore } from "../../functions/config-watcher/state/store.ts";
-import { parseWave, type WorkloadStatus } from "../../functions/config-watcher/state/workload-record.ts";
+import {
+  parseWorkloadRecord,
+  type WorkloadStatus,
+} from "../../functions/config-watcher/state/workload-record.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import {
   configMaps,
@@ -142,8 +145,8 @@ export class Tenant {
   async statuses(name = CONFIG): Promise<WorkloadStatus[]> {
     const ref = { kind: "ConfigMap", namespace: this.namespace, name } as const;
     const statuses: WorkloadStatus[] = [];
-    for await (const { text } of this.state.wavesOf(ref)) {
-      const status = parseWave(text)?.restarts?.[keyOf(ref)];
+    for await (const { text } of this.state.workloadRecordsOf(ref)) {
+      const status = parseWorkloadRecord(text)?.restarts?.[keyOf(ref)];
       if (status) statuses.push(status);
     }
     return statuses;

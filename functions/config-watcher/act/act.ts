@@ -7,7 +7,7 @@ import { actionErrorOf } from "../analyze/report/refusals.ts";
 import type { StepResult } from "../analyze/workload/step-result.ts";
 import { ownerOf, type Step } from "../analyze/workload/step.ts";
 import type { Action } from "../analyze/workload/strategies/strategy.ts";
-import { describeGroup } from "../analyze/workload/workload-restart.ts";
+import { describeWorkload } from "../analyze/workload/workload-restart.ts";
 import type { Context } from "../context.ts";
 import { CONTROLLER, type OwnerRef } from "../model.ts";
 import { type PodWrites, writePods } from "./write-pods.ts";
@@ -30,21 +30,21 @@ async function take(
 ): Promise<StepResult> {
   const result: StepResult = { step, taken: [] };
   try {
-    if (!read) throw new Error(`The Lease of ${describeGroup(step.group)} was not read.`);
-    if (step.wave) result.lease = await state.writeWave(read, step.wave);
+    if (!read) throw new Error(`The Lease of ${describeWorkload(step.member)} was not read.`);
+    if (step.record) result.lease = await state.writeWorkloadRecord(read, step.record);
   } catch (error) {
     if (error instanceof Conflict) return { ...result, retry: "conflict" };
-    return { ...result, retry: "failure", error: actionErrorOf(error, describeGroup(step.group)) };
+    return { ...result, retry: "failure", error: actionErrorOf(error, describeWorkload(step.member)) };
   }
   for (const action of step.actions) {
     try {
-      const { pods, outdated, error } = await perform(kubernetes, step.group.ref.namespace, action);
+      const { pods, outdated, error } = await perform(kubernetes, step.member.ref.namespace, action);
       result.taken.push({ ...action, pods });
       result.error ??= error && { ...error, verb: action.verb };
       if (outdated.length > 0) result.outdated = true;
     } catch (error) {
       if (failedWith(error, "conflict")) return { ...result, retry: "conflict" };
-      result.error ??= { ...actionErrorOf(error, describeGroup(step.group)), verb: action.verb };
+      result.error ??= { ...actionErrorOf(error, describeWorkload(step.member)), verb: action.verb };
     }
   }
   return result;

@@ -3,7 +3,7 @@ import pRetry from "p-retry";
 import { writeEvent } from "../../platform/kubernetes/events.ts";
 import { Conflict, type VersionedLease } from "../../platform/kubernetes/leases.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
-import { parseSemaphore, usersOf, withHoldings } from "../../platform/scheduling/semaphore.ts";
+import { parseSemaphore, usersOf, withSlots } from "../../platform/scheduling/semaphore.ts";
 import { includesEdit, keysOf, storable } from "../analyze/change/changes.ts";
 import { detectChange } from "../analyze/change/detect-change.ts";
 import { changedKeys } from "../analyze/report/event.ts";
@@ -13,7 +13,7 @@ import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "../model.ts";
 import { observeObject } from "../observe/object.ts";
 import { statusAnnotation, statusOf } from "../state/event-facts.ts";
 import type { ObjectRecord, Restart } from "../state/object-record.ts";
-import { othersIn, parseWave, statusIn } from "../state/workload-record.ts";
+import { othersIn, parseWorkloadRecord, statusIn } from "../state/workload-record.ts";
 import { reattachUnclaimed } from "./reattach.ts";
 
 export interface Cancellation {
@@ -87,16 +87,16 @@ async function dropRestart(
 
 async function forgetWorkloads({ state }: Context, ref: ObjectRef, { id }: Restart): Promise<void> {
   const forget = async (lease: VersionedLease): Promise<void> => {
-    const wave = parseWave(lease.text);
-    if (!wave || !statusIn(wave, ref, id)) return;
-    const { [keyOf(ref)]: _own, ...restarts } = wave.restarts ?? {};
+    const record = parseWorkloadRecord(lease.text);
+    if (!record || !statusIn(record, ref, id)) return;
+    const { [keyOf(ref)]: _own, ...restarts } = record.restarts ?? {};
     // A Pod that is put back must not look as if it were about to be detached.
-    const detaching = othersIn(wave, ref).length > 0 ? wave.detaching : undefined;
-    await state.writeWave(lease, { ...wave, restarts, detaching });
+    const detaching = othersIn(record, ref).length > 0 ? record.detaching : undefined;
+    await state.writeWorkloadRecord(lease, { ...record, restarts, detaching });
   };
   await untilStored(async () => {
     const leases: VersionedLease[] = [];
-    for await (const lease of state.wavesOf(ref)) leases.push(lease);
+    for await (const lease of state.workloadRecordsOf(ref)) leases.push(lease);
     await pLimit(AT_ONCE).map(leases, forget);
   });
 }
@@ -105,7 +105,7 @@ async function freeSlots({ state, clock }: Context, ref: ObjectRef): Promise<voi
   const lease = await state.readSlots();
   const slots = parseSemaphore(lease.text);
   if (usersOf(slots).includes(keyOf(ref)))
-    await state.writeSlots(lease, withHoldings(slots, keyOf(ref), [], false, clock.now()));
+    await state.writeSlots(lease, withSlots(slots, keyOf(ref), [], false, clock.now()));
 }
 
 /** Reads and decides again for as long as someone else writes first. */

@@ -85,7 +85,7 @@ export function countEvent(
 }
 
 export function reportResult(log: Log, metrics: Metrics, result: StepResult): void {
-  const { strategy } = result.step.group;
+  const { strategy } = result.step.member;
   const names = restartedBy(result).map(({ name }) => name);
   if (result.retry === "failure") log.warn(result.error?.message);
   if (names.length === 0) return;

@@ -11,13 +11,13 @@ import { skipEvents } from "./pods/skips.ts";
 import type { Targets } from "./pods/targets.ts";
 import { changedKeys, type Event } from "./report/event.ts";
 import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
-import { isHalted, surveyFleet } from "./restart/object-restart.ts";
+import { isHalted, surveyRestart } from "./restart/object-restart.ts";
 import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
 import { advance, type Decision, finish, wait } from "./restart/progress.ts";
-import { NO_HOLDINGS } from "./restart/slots.ts";
+import { NO_SLOTS } from "./restart/slots.ts";
 import { planWorkloads } from "./restart/workload-plan.ts";
 import type { Verdict } from "./workload/strategies/strategy.ts";
-import { groupTargets } from "./workload/survey.ts";
+import { surveyWorkloads } from "./workload/survey.ts";
 
 /** Whether `analyze` needs to be shown the Pods. */
 export function needsTargets({ record, config, policy }: Detection): boolean {
@@ -39,7 +39,7 @@ export function analyze(
   if (!record?.restart) {
     const isNews = record && !record.goneAt && record.resourceVersion !== stored.record?.resourceVersion;
     const events = [...detection.events, ...(isNews ? invalid : [])];
-    const slots = changedSlots(detection, NO_HOLDINGS, now);
+    const slots = changedSlots(detection, NO_SLOTS, now);
     return { ...onlyStore(record, events, outcome === "changed" ? "unchanged" : outcome), slots };
   }
   const { restart } = record;
@@ -74,7 +74,7 @@ function decide(
   const { request, policy, install, config, slots, sweptAt } = detection;
   const identified = { ...restart, id: restart.id ?? restart.changes[0]?.id };
   const changes = changesInForce(restart.changes, config);
-  const { groups, finished, skips } = groupTargets(targets, {
+  const { members, finished, skips } = surveyWorkloads(targets, {
     ref: request.ref,
     restart: identified,
     changes,
@@ -82,11 +82,11 @@ function decide(
     rules,
     sweptAt,
   });
-  const remaining = groups.reduce((sum, { stale }) => sum + stale.length, 0);
+  const remaining = members.reduce((sum, { stale }) => sum + stale.length, 0);
   const begun = restart.startedAt !== undefined;
   const counted = begun ? restart : { ...restart, total: remaining, remaining };
-  const fleet = surveyFleet(groups, finished, policy, now);
-  const plans = planWorkloads(groups, { restart: identified, policy, install, rules, fleet, slots }, now);
+  const object = surveyRestart(members, finished, policy, now);
+  const plans = planWorkloads(members, { restart: identified, policy, install, rules, object, slots }, now);
   const verdicts = [
     ...plans.flatMap((plan) => plan.verdicts),
     ...skips.map((skip): Verdict => ({ action: "skip", ...skip })),
@@ -98,7 +98,7 @@ function decide(
   const unmatched = isUnmatched ? [unmatchedEvent(formatSelector(selector))] : [];
   const keys = changedKeys(keysOf(changes));
   const skipped = skipEvents(skips);
-  if (!begun && groups.length === 0) {
+  if (!begun && members.length === 0) {
     if (isUnmatched) return wait(counted, "held", unmatched);
     // Most objects that WORKLOAD_ANNOTATIONS records concern no workload, and nobody asked to hear of them.
     const told = skips.length > 0 || (isEdit && (policy.annotated || restart.reported.length > 0));
@@ -116,13 +116,13 @@ function decide(
       ...shown,
       reports: waiting,
       // A short delay keeps its slots, so that a fix does not go to the back of the line.
-      holdings: (stop.until ?? now) - now > MINUTE ? NO_HOLDINGS : undefined,
+      wanted: (stop.until ?? now) - now > MINUTE ? NO_SLOTS : undefined,
       requeueAt: stop.until,
     };
   if (policy.dryRun || rules.dryRun) {
     const hasBegun = begun || restart.id !== undefined || restart.workloads.length > 0;
     if (hasBegun) return { ...wait({ ...counted, remaining }, "paused", [dryRunPauseEvent(keys)]), ...shown };
-    return { ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, groups)]), ...shown };
+    return { ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, members)]), ...shown };
   }
 
   const narrowed = targets.podSelector &&
@@ -131,7 +131,7 @@ function decide(
   const due = {
     ...counted,
     id: comesToWorkload ? identified.id : restart.id,
-    halted: isHalted(fleet) || undefined,
+    halted: isHalted(object) || undefined,
     pods: (comesToWorkload && narrowed) || undefined,
   };
   const decision = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);

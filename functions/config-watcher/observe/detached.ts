@@ -3,7 +3,7 @@ import { pods } from "../../platform/kubernetes/resources.ts";
 import type { Context } from "../context.ts";
 import { DETACHED_LABEL, type Pod } from "../model.ts";
 import { isFollowed } from "../state/object-record.ts";
-import { othersIn, parseWave } from "../state/workload-record.ts";
+import { othersIn, parseWorkloadRecord } from "../state/workload-record.ts";
 import { readOwner } from "./owners.ts";
 import { toPod } from "./pod.ts";
 
@@ -41,9 +41,9 @@ export async function isClaimed(
   { namespace, controller }: DetachedPod,
 ): Promise<boolean> {
   const owner = controller && (await readOwner(kubernetes, namespace, controller));
-  const wave = owner && parseWave((await state.readWave({ namespace }, owner)).text);
+  const record = owner && parseWorkloadRecord((await state.readWorkloadRecord({ namespace }, owner)).text);
   const claims = await Promise.all(
-    othersIn(wave, undefined).map(async ([ref, status]) => {
+    othersIn(record, undefined).map(async ([ref, status]) => {
       const restart = (await state.peekRecord(ref))?.restart;
       return restart?.id === status.restart && restart.surging === true && isFollowed(restart);
     }),

@@ -59,7 +59,7 @@ export class TargetReader {
   get targets(): Targets {
     const { pods, resourceVersion, wholeNamespace, selector } = this.pods;
     const complete = this.#isNarrowed && this.#knowsWorkloads(pods);
-    const { workloads, waves } = this.workloads;
+    const { workloads, records } = this.workloads;
     const podSelector = formatSelector(selector) || undefined;
     return {
       pods,
@@ -68,7 +68,7 @@ export class TargetReader {
       complete,
       podSelector,
       workloads,
-      waves,
+      records,
       halted: this.#halted,
     };
   }
@@ -210,8 +210,8 @@ export class TargetReader {
 
   /** A workload's Lease may tell of another object's halt long after it has ended. Only that object's record knows. */
   async #readHalts({ state }: Context, own: ObjectRef): Promise<void> {
-    const flagged = [...this.workloads.waves.values()]
-      .flatMap((wave) => othersIn(wave, own))
+    const flagged = [...this.workloads.records.values()]
+      .flatMap((record) => othersIn(record, own))
       .filter(([, { halted }]) => halted);
     const refs = new Map(flagged.map(([ref]) => [keyOf(ref), ref]));
     const read = async ([key, ref]: [string, ObjectRef]): Promise<[string, string | undefined]> => {
@@ -263,18 +263,18 @@ export class TargetReader {
     const ref = this.#detection?.request.ref;
     return owners.filter(
       ({ uid }) =>
-        ref && statusIn(this.workloads.waveOf(uid), ref, this.#restart?.id)?.startedAt === undefined,
+        ref && statusIn(this.workloads.recordOf(uid), ref, this.#restart?.id)?.startedAt === undefined,
     );
   }
 
   /** Claims are dropped once their Pods are seen to be gone, so an older list could count those Pods as available. */
   #trails({ uid }: OwnerRef, now: number): boolean {
-    const wave = this.workloads.waveOf(uid);
+    const record = this.workloads.recordOf(uid);
     // After etcd is restored from a backup, versions start again lower.
     return (
-      wave !== undefined &&
-      now - wave.at < CLAIM_LAPSE &&
-      isOlderVersion(this.pods.resourceVersion, wave.resourceVersion)
+      record !== undefined &&
+      now - record.at < CLAIM_LAPSE &&
+      isOlderVersion(this.pods.resourceVersion, record.resourceVersion)
     );
   }
 }

@@ -7,7 +7,7 @@ import { foldResult, type StepResult } from "../analyze/workload/step-result.ts"
 import { ownerOf } from "../analyze/workload/step.ts";
 import type { Context } from "../context.ts";
 import { type ObjectRef, type OptIn, type OwnerRef, type Pod, shortUid, type Workload } from "../model.ts";
-import { parseWave, statusIn, type Wave } from "../state/workload-record.ts";
+import { parseWorkloadRecord, statusIn, type WorkloadRecord } from "../state/workload-record.ts";
 import type { OptedIn } from "./opted-in.ts";
 import { isReplicaSet, readOwner, readWorkload } from "./owners.ts";
 
@@ -28,7 +28,7 @@ interface Entry {
   membersSince: number;
   lease?: VersionedLease | undefined;
   /** What the Lease holds, with what has been learned since. */
-  wave?: Wave | undefined;
+  record?: WorkloadRecord | undefined;
 }
 
 /** The workloads of one object's restart, with their Leases. They cannot be watched, so their Pods vouch for them. */
@@ -57,12 +57,12 @@ export class WorkloadCache {
     return workloads;
   }
 
-  get waves(): Map<string, Wave | undefined> {
-    return new Map([...this.#entries].map(([uid, { wave }]) => [uid, wave]));
+  get records(): Map<string, WorkloadRecord | undefined> {
+    return new Map([...this.#entries].map(([uid, { record }]) => [uid, record]));
   }
 
-  waveOf(uid: string): Wave | undefined {
-    return this.#entries.get(uid)?.wave;
+  recordOf(uid: string): WorkloadRecord | undefined {
+    return this.#entries.get(uid)?.record;
   }
 
   leaseOf({ uid }: OwnerRef): VersionedLease | undefined {
@@ -80,10 +80,10 @@ export class WorkloadCache {
 
   /** Finds the workloads that the restart has come to, whether or not they have any Pods now. */
   async listBegun({ state }: Context, restart: string): Promise<void> {
-    for await (const lease of state.wavesOf(this.#ref)) {
-      const wave = parseWave(lease.text);
-      if (wave?.owner && statusIn(wave, this.#ref, restart))
-        Object.assign(this.#entry(wave.owner), { lease, wave });
+    for await (const lease of state.workloadRecordsOf(this.#ref)) {
+      const record = parseWorkloadRecord(lease.text);
+      if (record?.owner && statusIn(record, this.#ref, restart))
+        Object.assign(this.#entry(record.owner), { lease, record });
     }
   }
 
@@ -145,7 +145,7 @@ export class WorkloadCache {
     const entry = this.#entry(ownerOf(result.step));
     if (result.retry || result.taken.some(({ verb }) => verb === "rollout")) entry.readAt = undefined;
     if (result.retry) entry.lease = undefined;
-    else Object.assign(entry, { lease: result.lease ?? entry.lease, wave: foldResult(result, now) });
+    else Object.assign(entry, { lease: result.lease ?? entry.lease, record: foldResult(result, now) });
   }
 
   #entry(owner: OwnerRef): Entry {
@@ -178,10 +178,10 @@ export class WorkloadCache {
   #open(stale: Pod[], restart: string | undefined): Entry[] {
     const withStale = new Set(stale.map((pod) => this.#ownerOf(pod)?.uid));
     return [...this.#entries.values()].filter(
-      ({ owner: { uid }, wave }) =>
+      ({ owner: { uid }, record }) =>
         withStale.has(uid) ||
         this.#optedIn.has(uid) ||
-        statusIn(wave, this.#ref, restart)?.finishedAt === undefined,
+        statusIn(record, this.#ref, restart)?.finishedAt === undefined,
     );
   }
 
@@ -205,15 +205,15 @@ export class WorkloadCache {
     const readAt = clock.now();
     // A write to the Lease would show that it has changed. Without one, only its Pods or its template show that
     // another instance has begun. The status is stored before either changes, so it is read after them.
-    const isBegun = statusIn(entry.wave, this.#ref, restart)?.startedAt !== undefined;
-    const readLease = (): Promise<VersionedLease> => state.readWave(this.#ref, owner);
+    const isBegun = statusIn(entry.record, this.#ref, restart)?.startedAt !== undefined;
+    const readLease = (): Promise<VersionedLease> => state.readWorkloadRecord(this.#ref, owner);
     const [workload, known] = await Promise.all([
       owner.uid === NO_WORKLOAD.uid ? undefined : readWorkload(kubernetes, owner, this.#ref),
       !entry.lease || (!isBegun && members !== entry.members) ? readLease() : entry.lease,
     ]);
     const isPatched = workload?.spec?.restartedFor !== entry.workload?.spec?.restartedFor;
     const lease = !isBegun && isPatched ? await readLease() : known;
-    if (lease.text !== entry.lease?.text) entry.wave = parseWave(lease.text);
+    if (lease.text !== entry.lease?.text) entry.record = parseWorkloadRecord(lease.text);
     if (members !== entry.members) entry.membersSince = readAt;
     Object.assign(entry, { workload, lease, readAt, members });
   }

@@ -21,7 +21,7 @@ import {
   type StoredRecord,
 } from "./object-record.ts";
 import { formatRecord } from "./record-size.ts";
-import type { Wave } from "./workload-record.ts";
+import type { WorkloadRecord } from "./workload-record.ts";
 
 const OBJECT_LABEL = "k8spatterns.io/object-";
 
@@ -74,23 +74,26 @@ export class StateStore {
   }
 
   /** The Pods that have no workload share one Lease in each namespace. */
-  readWave({ namespace }: Pick<ObjectRef, "namespace">, { uid }: OwnerRef): Promise<VersionedLease> {
+  readWorkloadRecord(
+    { namespace }: Pick<ObjectRef, "namespace">,
+    { uid }: OwnerRef,
+  ): Promise<VersionedLease> {
     return this.#leases.read(`${this.#owner}-wave-${shortHash(uid || namespace, 20)}`);
   }
 
   /** The Lease gets a label for each object that it holds a status for, so that one list finds an object's workloads. */
-  writeWave(read: VersionedLease, wave: Wave): Promise<VersionedLease> {
+  writeWorkloadRecord(read: VersionedLease, record: WorkloadRecord): Promise<VersionedLease> {
     const before = Object.keys(read.lease?.metadata.labels ?? {}).filter((key) =>
       key.startsWith(OBJECT_LABEL),
     );
     const labels = Object.fromEntries([
       ...before.map((key) => [key, undefined]),
-      ...Object.keys(wave.restarts ?? {}).map((key) => [objectLabel(key), ""]),
+      ...Object.keys(record.restarts ?? {}).map((key) => [objectLabel(key), ""]),
     ]);
-    return this.#leases.swap(read, "wave", JSON.stringify(wave), labels);
+    return this.#leases.swap(read, "wave", JSON.stringify(record), labels);
   }
 
-  wavesOf(ref: ObjectRef): AsyncGenerator<StoredLease> {
+  workloadRecordsOf(ref: ObjectRef): AsyncGenerator<StoredLease> {
     return this.#leases.all("wave", objectLabel(keyOf(ref)));
   }
 

@@ -49,7 +49,7 @@ const workloadStatus = v.looseObject({
   reported: v.optional(v.array(v.string())),
 });
 
-const wave = v.looseObject({
+const record = v.looseObject({
   version: v.literal(1),
   /** For whoever reads the Lease. */
   workload: v.string(),
@@ -74,33 +74,36 @@ const wave = v.looseObject({
 });
 
 /** All that is kept about one workload: the Pods that are about to go, and how far each object's restart has got. */
-export type Wave = v.InferOutput<typeof wave>;
+export type WorkloadRecord = v.InferOutput<typeof record>;
 export type WorkloadStatus = v.InferOutput<typeof workloadStatus>;
 export type Backoff = v.InferOutput<typeof backoff>;
 
 /** One that cannot be read is written over. Its claims lapse within a minute, and its Pods show what is stale. */
-export function parseWave(text: string | undefined): Wave | undefined {
+export function parseWorkloadRecord(text: string | undefined): WorkloadRecord | undefined {
   const document = text === undefined ? undefined : parseJson(text);
-  return v.is(wave, document) ? document : undefined;
+  return v.is(record, document) ? document : undefined;
 }
 
 /** Undefined unless the workload has a part in that very restart. */
 export function statusIn(
-  wave: Wave | undefined,
+  record: WorkloadRecord | undefined,
   ref: ObjectRef,
   restart: string | undefined,
 ): WorkloadStatus | undefined {
-  const status = wave?.restarts?.[keyOf(ref)];
+  const status = record?.restarts?.[keyOf(ref)];
   return status?.restart === restart ? status : undefined;
 }
 
-export function withStatus(wave: Wave, ref: ObjectRef, status: WorkloadStatus): Wave {
-  return { ...wave, restarts: { ...wave.restarts, [keyOf(ref)]: status } };
+export function withStatus(record: WorkloadRecord, ref: ObjectRef, status: WorkloadStatus): WorkloadRecord {
+  return { ...record, restarts: { ...record.restarts, [keyOf(ref)]: status } };
 }
 
 /** The unfinished statuses of all objects but one. Some may be leftovers of restarts that have ended. */
-export function othersIn(wave: Wave | undefined, own: ObjectRef | undefined): [ObjectRef, WorkloadStatus][] {
-  return Object.entries(wave?.restarts ?? {}).flatMap(([key, status]) => {
+export function othersIn(
+  record: WorkloadRecord | undefined,
+  own: ObjectRef | undefined,
+): [ObjectRef, WorkloadStatus][] {
+  return Object.entries(record?.restarts ?? {}).flatMap(([key, status]) => {
     const ref = refOfKey(key);
     return ref && status.finishedAt === undefined && !(own && key === keyOf(own)) ? [[ref, status]] : [];
   });

@@ -52,7 +52,7 @@ export function nextInLine(state: Semaphore, limit: number): string[] {
 }
 
 /** Replaces all that the user holds. Whoever takes a slot and wants more goes to the back of the line. */
-export function withHoldings(
+export function withSlots(
   state: Semaphore,
   user: string,
   held: string[],

@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from "../../../platform/duration.ts";
 import { scale } from "../../annotations/amount.ts";
 import type { Policy } from "../../annotations/object.ts";
 import { isLive, isReady, type Pod, type Workload } from "../../model.ts";
-import type { Wave } from "../../state/workload-record.ts";
+import type { WorkloadRecord } from "../../state/workload-record.ts";
 import { kindOf } from "../../workloads/kinds.ts";
 
 /** A restart with no progress for this long is stalled. */
@@ -51,19 +51,20 @@ export function isCounted({ spec }: Workload): boolean {
 export function desiredOf({
   workload,
   pods,
-  wave,
+  record,
   now,
 }: {
   workload: Workload;
   pods: Pod[];
-  wave: Wave | undefined;
+  record: WorkloadRecord | undefined;
   now: number;
 }): number {
   const declared = workload.spec?.desired ?? 0;
   if (!isCounted(workload)) return declared - pods.filter((pod) => isStranded(workload, pod, now)).length;
   const live = pods.filter(isLive);
-  const isSettled = !wave || (now - wave.at >= (workload.spec ? MINUTE : STALL_AFTER) && live.every(isReady));
-  return Math.max(declared, live.length, isSettled ? 0 : (wave.desired ?? 0));
+  const isSettled =
+    !record || (now - record.at >= (workload.spec ? MINUTE : STALL_AFTER) && live.every(isReady));
+  return Math.max(declared, live.length, isSettled ? 0 : (record.desired ?? 0));
 }
 
 /** It may yet turn Ready: nothing has gone wrong, and its probes allow it more time. */

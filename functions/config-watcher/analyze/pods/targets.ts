@@ -1,5 +1,5 @@
 import type { Pod, Workload } from "../../model.ts";
-import type { Wave } from "../../state/workload-record.ts";
+import type { WorkloadRecord } from "../../state/workload-record.ts";
 
 /** The Pods that an object may concern, with their workloads. */
 export interface Targets {
@@ -14,7 +14,7 @@ export interface Targets {
   /** By the UID of a Pod's controller, and by their own. A controller that is gone has no entry. */
   workloads: ReadonlyMap<string, Workload>;
   /** By the UID of the workload. */
-  waves: ReadonlyMap<string, Wave | undefined>;
+  records: ReadonlyMap<string, WorkloadRecord | undefined>;
   /** By the key of another object that a wave tells of, the id of its restart if that is halted. */
   halted?: ReadonlyMap<string, string | undefined>;
 }

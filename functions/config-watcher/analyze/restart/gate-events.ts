@@ -1,26 +1,26 @@
 import { listOf } from "../../../platform/phrases.ts";
 import type { Event } from "../report/event.ts";
 import type { ClosedGate } from "./gates/gates.ts";
-import { describeGroup, type Group } from "../workload/workload-restart.ts";
+import { describeWorkload, type WorkloadRestart } from "../workload/workload-restart.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 const MAX_TOLD = 5;
 
 /** One Event for each thing that workloads wait for. Waiting for the canary is the ordinary course of a restart. */
 export function gateEvents(plans: WorkloadPlan[]): Event[] {
-  const alike = new Map<string, { gate: ClosedGate; groups: Group[] }>();
-  for (const { gate, group } of plans) {
+  const alike = new Map<string, { gate: ClosedGate; members: WorkloadRestart[] }>();
+  for (const { gate, member } of plans) {
     if (!gate || gate.name === "canary" || gate.name === "annotations") continue;
-    const entry = alike.get(gate.message) ?? { gate, groups: [] };
-    entry.groups.push(group);
+    const entry = alike.get(gate.message) ?? { gate, members: [] };
+    entry.members.push(member);
     alike.set(gate.message, entry);
   }
   return [...alike.values()]
     .sort((a, b) => Number(b.gate.name === "halt") - Number(a.gate.name === "halt"))
     .slice(0, MAX_TOLD)
-    .map(({ gate, groups }) => ({
+    .map(({ gate, members }) => ({
       reason: gate.wait,
-      message: `${listOf(groups.map(describeGroup), 3)} ${groups.length === 1 ? "is" : "are"} ${gate.message}`,
+      message: `${listOf(members.map(describeWorkload), 3)} ${members.length === 1 ? "is" : "are"} ${gate.message}`,
       about: `${gate.name} ${gate.until}`,
     }));
 }

@@ -5,7 +5,7 @@ import type { Restart } from "../../state/object-record.ts";
 import { includesEdit, keysOf } from "../change/changes.ts";
 import { changedKeys, describeChange, type Event, namesOf, type Progress } from "../report/event.ts";
 import { availableIn, desiredIn } from "../workload/capacity.ts";
-import { describeGroup, type Group } from "../workload/workload-restart.ts";
+import { describeWorkload, type WorkloadRestart } from "../workload/workload-restart.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 // The Events that mark the course of a restart.
@@ -29,9 +29,9 @@ export function startedEvent(restart: Restart, plans: WorkloadPlan[]): Event {
       : "It was created after Pods that can start without it.";
   const canary = plans.find((plan) => plan.canary);
   const whose = plans.map(
-    ({ group }) => `${group.workload ? describe(group.workload) : "no workload"} by ${group.strategy}`,
+    ({ member }) => `${member.workload ? describe(member.workload) : "no workload"} by ${member.strategy}`,
   );
-  const message = `${cause} Replacing ${count(restart.total, "Pod")} for ${describeChange(progress.change)}: ${listOf(whose)}.${canary ? ` ${describeGroup(canary.group)} goes first.` : ""}`;
+  const message = `${cause} Replacing ${count(restart.total, "Pod")} for ${describeChange(progress.change)}: ${listOf(whose)}.${canary ? ` ${describeWorkload(canary.member)} goes first.` : ""}`;
   return { reason: "RestartStarted", message, progress };
 }
 
@@ -50,14 +50,14 @@ export function stalledEvent(restart: Restart, open: WorkloadPlan[], now: number
   return {
     reason: "RestartStalled",
     message: `No progress for over 10m, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale${unavailable}: ${listOf(causes, 3)}. Mend that, and the restart resumes by the next sweep.`,
-    workloads: open.flatMap(({ group }) => group.workload ?? []),
+    workloads: open.flatMap(({ member }) => member.workload ?? []),
     progress: progressOf(restart, now),
   };
 }
 
-function describeStall({ group, rollingOut, blockers: [blocker] }: WorkloadPlan, now: number): string {
-  const availability = group.workload
-    ? `${describe(group.workload)} has ${availableIn(group, now)} of ${desiredIn(group, now)} Pods available`
+function describeStall({ member, rollingOut, blockers: [blocker] }: WorkloadPlan, now: number): string {
+  const availability = member.workload
+    ? `${describe(member.workload)} has ${availableIn(member, now)} of ${desiredIn(member, now)} Pods available`
     : "Pods without a workload remain";
   return `${availability}${rollingOut ? " and is in a rollout" : ""}${blocker ? ` (${blocker.reason})` : ""}`;
 }
@@ -67,8 +67,8 @@ export function nothingEvent(keys: string, skipped: number): Event {
   return { reason: "NothingToRestart", message: `${keys} ${why}` };
 }
 
-export function dryRunEvent(keys: string, groups: Group[]): Event {
-  const pods = groups.flatMap(({ stale }) => stale);
+export function dryRunEvent(keys: string, members: WorkloadRestart[]): Event {
+  const pods = members.flatMap(({ stale }) => stale);
   return {
     reason: "DryRun",
     message: `${keys} Dry run, so nothing was touched. Would restart ${count(pods.length, "Pod")}: ${namesOf(pods, 20)}.`,

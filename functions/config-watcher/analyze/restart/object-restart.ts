@@ -5,119 +5,126 @@ import { allowedUnavailable, maxUnavailableOf } from "../pods/availability.ts";
 import { failureEvent } from "../workload/diagnosis.ts";
 import { availableIn, desiredIn, isBroken, isHealthy, isProven } from "../workload/capacity.ts";
 import { maxSurgeOf } from "../workload/strategies/choice.ts";
-import { changeOf, type Group, hasBegun } from "../workload/workload-restart.ts";
+import { changeOf, type WorkloadRestart, hasBegun } from "../workload/workload-restart.ts";
 
 /** How one change is faring across all of an object's workloads. */
-export interface Fleet {
+export interface ObjectRestart {
   /** Those whose replacements are failing, leaving out any that were unhealthy before. */
-  failing: Group[];
+  failing: WorkloadRestart[];
   maxFailures: number;
   /** For each proven workload, the change that it has proved. */
   proofs: string[];
   /** Those in flight that are neither proven nor failing. */
-  unproven: Group[];
+  unproven: WorkloadRestart[];
   /** Those that a higher `restartOrder` still waits for, the lowest first. */
-  unfinished: Group[];
+  unfinished: WorkloadRestart[];
   /** The slots that have been given out in this same plan. */
   admitted: number;
 }
 
 /** `finished` are the statuses of the workloads that have left the groups. */
-export function surveyFleet(groups: Group[], finished: WorkloadStatus[], policy: Policy, now: number): Fleet {
-  const judged = groups.filter(({ strategy, status }) => strategy !== "delete" && !status?.wasUnhealthy);
+export function surveyRestart(
+  members: WorkloadRestart[],
+  finished: WorkloadStatus[],
+  policy: Policy,
+  now: number,
+): ObjectRestart {
+  const judged = members.filter(({ strategy, status }) => strategy !== "delete" && !status?.wasUnhealthy);
   const failing = judged.filter(
-    (group) =>
-      (hasBegun(group) || group.fresh.length > 0 || group.status?.failedFor) && failureEvent(group, now),
+    (member) =>
+      (hasBegun(member) || member.fresh.length > 0 || member.status?.failedFor) && failureEvent(member, now),
   );
   return {
     failing,
-    maxFailures: policy.maxFailures ? scale(policy.maxFailures, groups.length + finished.length) : 0,
+    maxFailures: policy.maxFailures ? scale(policy.maxFailures, members.length + finished.length) : 0,
     proofs: [
       ...finished.flatMap(({ provenFor }) => provenFor ?? []),
-      ...groups.filter((group) => isProven(group, now) && !failing.includes(group)).map(changeOf),
+      ...members.filter((member) => isProven(member, now) && !failing.includes(member)).map(changeOf),
     ],
     unproven: judged.filter(
-      (group) => hasBegun(group) && !isProven(group, now) && !failing.includes(group) && !isTurnedDown(group),
+      (member) =>
+        hasBegun(member) && !isProven(member, now) && !failing.includes(member) && !isTurnedDown(member),
     ),
-    unfinished: groups
-      .filter((group) => !isFinishedForOrder(group, now))
+    unfinished: members
+      .filter((member) => !isFinishedForOrder(member, now))
       .sort((a, b) => orderOf(a) - orderOf(b)),
     admitted: 0,
   };
 }
 
 /** One that went first while unhealthy may fail for reasons of its own, so it holds up no healthy one of its order. */
-export function fleetFor(group: Group, fleet: Fleet, now: number): Fleet {
-  if (!isHealthy(group, now)) return fleet;
-  const counts = (other: Group): boolean => !other.status?.standIn || orderOf(other) !== orderOf(group);
-  return { ...fleet, failing: fleet.failing.filter(counts), unproven: fleet.unproven.filter(counts) };
+export function restartSeenBy(member: WorkloadRestart, object: ObjectRestart, now: number): ObjectRestart {
+  if (!isHealthy(member, now)) return object;
+  const counts = (other: WorkloadRestart): boolean =>
+    !other.status?.standIn || orderOf(other) !== orderOf(member);
+  return { ...object, failing: object.failing.filter(counts), unproven: object.unproven.filter(counts) };
 }
 
 /** Its patch has been undone, or its Pod will not stop, so no new Pod will come of it. */
-function isTurnedDown({ status, workload, fresh }: Group): boolean {
+function isTurnedDown({ status, workload, fresh }: WorkloadRestart): boolean {
   const hasFailed =
     status?.blockers?.some(({ reason }) => reason === "RolloutFailed" || reason === "PodStuck") ?? false;
   return hasFailed && fresh.length === 0 && !workload?.spec?.pastDeadline;
 }
 
-export function isHalted({ failing, maxFailures }: Fleet): boolean {
+export function isHalted({ failing, maxFailures }: ObjectRestart): boolean {
   return failing.length > maxFailures;
 }
 
 /** New content clears every proof, so only those of this workload's change, or of a later one, count. */
-export function provenFor(group: Group, { proofs }: Fleet): number {
-  const position = (id: string): number => group.changes.findIndex((change) => change.id === id);
-  return proofs.filter((id) => position(id) >= position(changeOf(group))).length;
+export function provenFor(member: WorkloadRestart, { proofs }: ObjectRestart): number {
+  const position = (id: string): number => member.changes.findIndex((change) => change.id === id);
+  return proofs.filter((id) => position(id) >= position(changeOf(member))).length;
 }
 
 /** One that is unhealthy for reasons of its own tells nothing about the content. It is the canary only if none is better. */
-export function isBystander(group: Group, fleet: Fleet, now: number): boolean {
+export function isAlreadyUnhealthy(member: WorkloadRestart, object: ObjectRestart, now: number): boolean {
   return (
-    !isHealthy(group, now) &&
-    !isBroken(group) &&
-    (group.policy.canary === false || provenFor(group, fleet) > 0)
+    !isHealthy(member, now) &&
+    !isBroken(member) &&
+    (member.policy.canary === false || provenFor(member, object) > 0)
   );
 }
 
-export function orderOf({ policy }: Group): number {
+export function orderOf({ policy }: WorkloadRestart): number {
   return policy.restartOrder ?? 0;
 }
 
-function isFinishedForOrder(group: Group, now: number): boolean {
-  const before = Math.min(group.status?.availableBefore ?? Infinity, desiredIn(group, now));
-  return group.stale.length === 0 && availableIn(group, now) >= before;
+function isFinishedForOrder(member: WorkloadRestart, now: number): boolean {
+  const before = Math.min(member.status?.availableBefore ?? Infinity, desiredIn(member, now));
+  return member.stale.length === 0 && availableIn(member, now) >= before;
 }
 
 /** The order in which workloads are offered the canary's place, and free slots. */
-export function bestFirst(groups: Group[], now: number): Group[] {
-  const ranked = groups.map((group) => {
+export function bestFirst(members: WorkloadRestart[], now: number): WorkloadRestart[] {
+  const ranked = members.map((member) => {
     const hasFailed =
-      group.superseded.some(({ trouble }) => trouble) || group.status?.failedFor !== undefined;
-    const urgency = hasBegun(group) ? 0 : !isBroken(group) ? 3 : hasFailed ? 1 : 2;
+      member.superseded.some(({ trouble }) => trouble) || member.status?.failedFor !== undefined;
+    const urgency = hasBegun(member) ? 0 : !isBroken(member) ? 3 : hasFailed ? 1 : 2;
     return {
-      group,
+      member,
       rank: [
         urgency,
-        orderOf(group),
-        Number(!isHealthy(group, now)),
-        shareAtRisk(group, now),
-        -desiredIn(group, now),
+        orderOf(member),
+        Number(!isHealthy(member, now)),
+        shareAtRisk(member, now),
+        -desiredIn(member, now),
       ],
     };
   });
   const compare = (a: number[], b: number[]): number =>
     a.map((each, index) => each - (b[index] ?? 0)).find(Boolean) ?? 0;
-  return ranked.sort((a, b) => compare(a.rank, b.rank)).map(({ group }) => group);
+  return ranked.sort((a, b) => compare(a.rank, b.rank)).map(({ member }) => member);
 }
 
 /** The share of its Pods that a bad value would cost: none under surge, and all of a single replica under evict. */
-function shareAtRisk(group: Group, now: number): number {
-  const { workload, policy, strategy } = group;
+function shareAtRisk(member: WorkloadRestart, now: number): number {
+  const { workload, policy, strategy } = member;
   if (!workload || strategy === "delete" || workload.spec?.recreate) return 1;
   if (strategy === "surge") return 0;
   const lost =
     strategy === "rollout" && maxSurgeOf(workload) > 0
       ? allowedUnavailable(workload, {})
       : maxUnavailableOf(workload, policy);
-  return lost / Math.max(1, desiredIn(group, now));
+  return lost / Math.max(1, desiredIn(member, now));
 }

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { SECOND } from "../../../platform/duration.ts";
 import { keyOf } from "../../../platform/kubernetes/resources.ts";
-import { type Semaphore, withHoldings } from "../../../platform/scheduling/semaphore.ts";
+import { type Semaphore, withSlots } from "../../../platform/scheduling/semaphore.ts";
 import { amend, type ObjectRecord, type State } from "../../state/object-record.ts";
 import { includesEdit } from "../change/changes.ts";
 import type { Detection } from "../change/detect-change.ts";
 import { baselineAfter } from "../change/revert.ts";
 import { type Event, identify, storedBlocker } from "../report/event.ts";
 import type { Decision } from "./progress.ts";
-import type { Holdings } from "./slots.ts";
+import type { SlotsWanted } from "./slots.ts";
 import type { Step } from "../workload/step.ts";
 import type { Verdict } from "../workload/strategies/strategy.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
@@ -74,7 +74,7 @@ export function updateStatus(
     events: [...detection.events, ...news, ...repeated],
     workloadBlockers,
     workloads: decision.plans,
-    slots: changedSlots(detection, decision.holdings, now),
+    slots: changedSlots(detection, decision.wanted, now),
     requeueAt,
   };
 
@@ -111,11 +111,10 @@ export function updateStatus(
 
 export function changedSlots(
   { request, slots }: Detection,
-  holdings: Holdings | undefined,
+  wanted: SlotsWanted | undefined,
   now: number,
 ): Semaphore | undefined {
-  const next =
-    slots && holdings && withHoldings(slots, keyOf(request.ref), holdings.held, holdings.waits, now);
+  const next = slots && wanted && withSlots(slots, keyOf(request.ref), wanted.held, wanted.waits, now);
   return isDeepStrictEqual(next, slots) ? undefined : next;
 }
 

@@ -13,10 +13,10 @@ import { LONGEST_BACKOFF } from "../workload/backoff.ts";
 import { availableIn, desiredIn, unfilledIn } from "../workload/capacity.ts";
 import type { Step } from "../workload/step.ts";
 import { startsPods, type Verdict } from "../workload/strategies/strategy.ts";
-import { type Group, hasBegun } from "../workload/workload-restart.ts";
+import { type WorkloadRestart, hasBegun } from "../workload/workload-restart.ts";
 import { gateEvents } from "./gate-events.ts";
 import { completedEvent, firstFailureEvent, stalledEvent, startedEvent } from "./milestones.ts";
-import { type Holdings, holdingsOf, NO_HOLDINGS } from "./slots.ts";
+import { type SlotsWanted, slotsWanted, NO_SLOTS } from "./slots.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 /** Where a restart stands after one reconcile. */
@@ -34,7 +34,7 @@ export interface Decision {
   /** Other news. Each is told once, however long it holds. */
   reports: Event[];
   /** Undefined to leave its slots as they are. */
-  holdings: Holdings | undefined;
+  wanted: SlotsWanted | undefined;
   plans: WorkloadPlan[];
   requeueAt: number | undefined;
 }
@@ -49,7 +49,7 @@ export function wait(restart: Restart, state: State, blockers: Event[]): Decisio
     verdicts: [],
     workloadBlockers: [],
     reports: [],
-    holdings: NO_HOLDINGS,
+    wanted: NO_SLOTS,
     plans: [],
     requeueAt: undefined,
   };
@@ -98,21 +98,21 @@ export function advance(
     steps,
     reports,
     workloadBlockers,
-    holdings: holdingsOf(plans, slots, { stalled: false, now }),
+    wanted: slotsWanted(plans, slots, { stalled: false, now }),
   };
   if (rests) {
     const state = open.some(({ resting }) => resting === "held") ? "held" : "queued";
-    const polls = going.holdings?.waits ? resyncAt(restart, [], now) : undefined;
+    const polls = going.wanted?.waits ? resyncAt(restart, [], now) : undefined;
     return { ...going, state, requeueAt: nextOpening(open, now, polls) };
   }
 
   // Waiting out `minReady` is no stall, however long it is.
   const minReady = Math.max(
-    ...open.map(({ group }) => group.policy.minReady ?? group.workload?.spec?.minReady ?? 0),
+    ...open.map(({ member }) => member.policy.minReady ?? member.workload?.spec?.minReady ?? 0),
   );
   const stallsAt = restart.progressAt + STALL_AFTER + minReady;
   const hasDetached = plans.some(
-    ({ group }) => group.strategy === "surge" && group.pods.some(({ detached }) => detached),
+    ({ member }) => member.strategy === "surge" && member.pods.some(({ detached }) => detached),
   );
   if (now < stallsAt) {
     const surging =
@@ -135,7 +135,7 @@ export function advance(
         now,
       ),
     ],
-    holdings: holdingsOf(plans, slots, { stalled: true, now }),
+    wanted: slotsWanted(plans, slots, { stalled: true, now }),
     requeueAt: nextOpening(open, now),
   };
 }
@@ -148,8 +148,8 @@ function nextOpening(open: WorkloadPlan[], now: number, also?: number): number |
 
 function withProgress(before: Restart, plans: WorkloadPlan[], rests: boolean, now: number): Restart {
   const open = plans.filter(({ done }) => !done);
-  const sum = (amount: (group: Group) => number): number =>
-    open.reduce((total, { group }) => total + amount(group), 0);
+  const sum = (amount: (member: WorkloadRestart) => number): number =>
+    open.reduce((total, { member }) => total + amount(member), 0);
   const remaining = sum(({ stale }) => stale.length);
   const wasWaiting =
     before.startedAt === undefined || ["delayed", "paused", "held", "queued"].includes(before.state);
@@ -162,32 +162,32 @@ function withProgress(before: Restart, plans: WorkloadPlan[], rests: boolean, no
     progressAt: goesOn || canResume || hasMoved ? now : before.progressAt,
     total: before.total + Math.max(0, remaining - before.remaining),
     remaining,
-    unavailable: sum((group) => (group.status?.startedAt === undefined ? 0 : unfilledIn(group, now))),
+    unavailable: sum((member) => (member.status?.startedAt === undefined ? 0 : unfilledIn(member, now))),
     blocked: open.filter(({ blockers }) => blockers.length > 0).length,
     workloads: listed(before, open),
   };
 }
 
 /** After an outage of ours the last progress is old, yet nothing is stuck if there is an action that nobody has refused. */
-function isResumable({ group, step }: WorkloadPlan, { state, surging }: Restart): boolean {
-  const refused = group.status?.backoff?.verb;
+function isResumable({ member, step }: WorkloadPlan, { state, surging }: Restart): boolean {
+  const refused = member.status?.backoff?.verb;
   const hasDetachedAgain =
     state === "stalled" &&
     !surging &&
-    hasBegun(group) &&
-    group.pods.some((pod) => pod.detached && isLive(pod));
+    hasBegun(member) &&
+    member.pods.some((pod) => pod.detached && isLive(pod));
   return hasDetachedAgain || startsPods(step?.actions.filter(({ verb }) => verb !== refused) ?? []);
 }
 
 /** An entry whose workload has no status in its Lease yet is all that says it is unfinished, so it is never cut. */
 function listed(before: Restart, open: WorkloadPlan[]): Restart["workloads"] {
-  const isOnlyListed = ({ wave, ref, status }: Group): boolean =>
-    status !== undefined && !statusIn(wave, ref, before.id);
+  const isOnlyListed = ({ record, ref, status }: WorkloadRestart): boolean =>
+    status !== undefined && !statusIn(record, ref, before.id);
   return open
-    .filter(({ group, step }) => group.status ?? step)
-    .filter(({ group }, index) => index < MAX_LISTED || isOnlyListed(group))
-    .map(({ group, rolledFor }) => {
-      const { apiVersion, kind, name, uid } = group.workload ?? NO_WORKLOAD;
+    .filter(({ member, step }) => member.status ?? step)
+    .filter(({ member }, index) => index < MAX_LISTED || isOnlyListed(member))
+    .map(({ member, rolledFor }) => {
+      const { apiVersion, kind, name, uid } = member.workload ?? NO_WORKLOAD;
       return { apiVersion, kind, name, uid, rolledFor };
     });
 }
@@ -198,6 +198,6 @@ function resyncAt({ progressAt }: Restart, open: WorkloadPlan[], now: number): n
   return now + Math.min(Math.max(now - progressAt, soonest), LONGEST_BACKOFF);
 }
 
-function shareAvailable({ group }: WorkloadPlan, now: number): number {
-  return availableIn(group, now) / Math.max(1, desiredIn(group, now));
+function shareAvailable({ member }: WorkloadPlan, now: number): number {
+  return availableIn(member, now) / Math.max(1, desiredIn(member, now));
 }

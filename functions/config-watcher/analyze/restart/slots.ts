@@ -7,27 +7,27 @@ import type { WorkloadPlan } from "./workload-plan.ts";
 const TO_BEGIN = 30 * SECOND;
 
 /** The slots that one object needs from here on. */
-export interface Holdings {
+export interface SlotsWanted {
   held: string[];
   waits: boolean;
 }
 
-export const NO_HOLDINGS: Holdings = { held: [], waits: false };
+export const NO_SLOTS: SlotsWanted = { held: [], waits: false };
 
 /** A slot is kept from a workload's first action until it finishes, stalls or is deleted. */
-export function holdingsOf(
+export function slotsWanted(
   plans: WorkloadPlan[],
   before: ReadonlyMap<string, number>,
   { stalled, now }: { stalled: boolean; now: number },
-): Holdings {
-  const held = plans.filter(({ group, step, gate, done, resting }) => {
+): SlotsWanted {
+  const held = plans.filter(({ member, step, gate, done, resting }) => {
     if (step && startsPods(step.actions) && !gate) return true;
-    const takenAt = before.get(slotOf(group));
+    const takenAt = before.get(slotOf(member));
     if (takenAt === undefined || done || stalled || resting === "held") return false;
-    return group.status?.startedAt !== undefined || (!group.status && now - takenAt < TO_BEGIN);
+    return member.status?.startedAt !== undefined || (!member.status && now - takenAt < TO_BEGIN);
   });
   return {
-    held: held.map(({ group }) => slotOf(group)),
+    held: held.map(({ member }) => slotOf(member)),
     waits: plans.some(({ gate }) => gate?.name === "cap"),
   };
 }

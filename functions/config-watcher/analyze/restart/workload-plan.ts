@@ -10,16 +10,23 @@ import { failureEvent, nextDiagnosisAt, strandedEvents, stuckEvents } from "../w
 import { type Step, stepOf } from "../workload/step.ts";
 import { withoutPendingUpgrades } from "../workload/strategies/pending-upgrades.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
-import { type GroupPlan, startsPods, type Verdict } from "../workload/strategies/strategy.ts";
-import type { Group } from "../workload/workload-restart.ts";
+import { type StrategyPlan, startsPods, type Verdict } from "../workload/strategies/strategy.ts";
+import type { WorkloadRestart } from "../workload/workload-restart.ts";
 import { slotOf } from "./gates/cap.ts";
 import { type Facts, isAtNewContent } from "./gates/gate.ts";
 import { type ClosedGate, closedGates, stopsEverything } from "./gates/gates.ts";
-import { bestFirst, type Fleet, fleetFor, isBystander, isHalted, provenFor } from "./object-restart.ts";
+import {
+  bestFirst,
+  type ObjectRestart,
+  restartSeenBy,
+  isAlreadyUnhealthy,
+  isHalted,
+  provenFor,
+} from "./object-restart.ts";
 
 /** Where one workload stands, and what is to be done about it now. */
 export interface WorkloadPlan {
-  group: Group;
+  member: WorkloadRestart;
   /** What its strategy does, once no gate holds it. */
   verdicts: Verdict[];
   step: Step | undefined;
@@ -44,59 +51,65 @@ export interface WorkloadPlan {
 }
 
 /** Plans them one after another, since each that begins leaves less room for the next. */
-export function planWorkloads(groups: Group[], facts: Facts, now: number): WorkloadPlan[] {
-  let { fleet } = facts;
-  const plans = bestFirst(groups, now).map((group) => {
-    const plan = planWorkload(group, { ...facts, fleet: fleetFor(group, fleet, now) }, now);
+export function planWorkloads(members: WorkloadRestart[], facts: Facts, now: number): WorkloadPlan[] {
+  let { object } = facts;
+  const plans = bestFirst(members, now).map((member) => {
+    const plan = planWorkload(member, { ...facts, object: restartSeenBy(member, object, now) }, now);
     const goes = !plan.gate && plan.step !== undefined && startsPods(plan.step.actions);
-    if (goes && facts.slots && !isTaken(facts.slots, slotOf(group)))
-      fleet = { ...fleet, admitted: fleet.admitted + 1 };
-    if (triesContent(plan, goes, fleet, now)) fleet = { ...fleet, unproven: [...fleet.unproven, group] };
-    const isFirst = provenFor(group, fleet) === 0 && (fleet.unproven[0] ?? fleet.failing[0]) === group;
-    return { ...plan, canary: isFirst && groups.length > 1 && facts.policy.canary !== false };
+    if (goes && facts.slots && !isTaken(facts.slots, slotOf(member)))
+      object = { ...object, admitted: object.admitted + 1 };
+    if (triesContent(plan, goes, object, now)) object = { ...object, unproven: [...object.unproven, member] };
+    const isFirst = provenFor(member, object) === 0 && (object.unproven[0] ?? object.failing[0]) === member;
+    return { ...plan, canary: isFirst && members.length > 1 && facts.policy.canary !== false };
   });
-  const places = new Map(groups.map((group, place) => [group, place]));
-  return plans.sort((a, b) => (places.get(a.group) ?? 0) - (places.get(b.group) ?? 0));
+  const places = new Map(members.map((member, place) => [member, place]));
+  return plans.sort((a, b) => (places.get(a.member) ?? 0) - (places.get(b.member) ?? 0));
 }
 
 /** One that only waits a moment for its own Pods keeps its place. One that is refused or held gives it up. */
 function triesContent(
-  { group, gate, resting, rollingOut }: WorkloadPlan,
+  { member, gate, resting, rollingOut }: WorkloadPlan,
   goes: boolean,
-  fleet: Fleet,
+  object: ObjectRestart,
   now: number,
 ): boolean {
-  if (gate || resting || !isAtNewContent(group) || isProven(group, now) || isBystander(group, fleet, now))
+  if (
+    gate ||
+    resting ||
+    !isAtNewContent(member) ||
+    isProven(member, now) ||
+    isAlreadyUnhealthy(member, object, now)
+  )
     return false;
-  return goes || (!group.status?.backoff && (isBroken(group) || (isHealthy(group, now) && !rollingOut)));
+  return goes || (!member.status?.backoff && (isBroken(member) || (isHealthy(member, now) && !rollingOut)));
 }
 
 /** Asks the gates, then the strategy, then the backoff. */
-function planWorkload(group: Group, facts: Facts, now: number): WorkloadPlan {
-  const { workload, pods, stale } = group;
-  const open = planStrategy(group, now);
-  const done = stale.length === 0 && !open.inFlight && isWhole(group, now);
-  const closed = done ? [] : closedGates(group, facts, now);
+function planWorkload(member: WorkloadRestart, facts: Facts, now: number): WorkloadPlan {
+  const { workload, pods, stale } = member;
+  const open = planStrategy(member, now);
+  const done = stale.length === 0 && !open.inFlight && isWhole(member, now);
+  const closed = done ? [] : closedGates(member, facts, now);
   const gate = closed.find((each) => !stopsEverything(each));
-  const plan = gate ? planStrategy({ ...group, fixOnly: true }, now) : open;
+  const plan = gate ? planStrategy({ ...member, fixOnly: true }, now) : open;
 
-  const failure = done ? undefined : failureEvent(group, now);
+  const failure = done ? undefined : failureEvent(member, now);
   const found = [
     failure,
-    backoffEvent(group),
-    ...stuckEvents(group, now),
+    backoffEvent(member),
+    ...stuckEvents(member, now),
     ...(plan.blockers ?? []),
-    invalidEvent(group, gate),
+    invalidEvent(member, gate),
   ];
   const blockers = done ? [] : found.filter((each) => each !== undefined);
-  const events = [...(open.events ?? []), ...strandedEvents(group, now)];
-  const actions = afterBackoff(group, plan.actions, now);
+  const events = [...(open.events ?? []), ...strandedEvents(member, now)];
+  const actions = afterBackoff(member, plan.actions, now);
   const findings = {
     done,
     gated: gate !== undefined,
     failing: failure !== undefined,
-    halted: isHalted(facts.fleet) && gate?.name === "halt" && failure === undefined,
-    bystander: isBystander(group, facts.fleet, now),
+    halted: isHalted(facts.object) && gate?.name === "halt" && failure === undefined,
+    unhealthy: isAlreadyUnhealthy(member, facts.object, now),
   };
   const isIdle = actions.length === 0 && !failure && !pods.some((pod) => pod.detached && isLive(pod));
   const rest =
@@ -106,9 +119,9 @@ function planWorkload(group: Group, facts: Facts, now: number): WorkloadPlan {
         ? "queued"
         : undefined;
   return {
-    group,
+    member,
     verdicts: open.verdicts,
-    step: stepOf(group, { ...plan, actions, blockers, events: gate ? [] : events }, findings, now),
+    step: stepOf(member, { ...plan, actions, blockers, events: gate ? [] : events }, findings, now),
     stop: closed.find(stopsEverything),
     gate,
     done,
@@ -120,23 +133,23 @@ function planWorkload(group: Group, facts: Facts, now: number): WorkloadPlan {
     requeueAt: soonestAfter(now, [
       plan.requeueAt,
       gate?.until,
-      retryAt(group),
-      nextAvailableAt(group, now),
-      nextDiagnosisAt(group, now),
+      retryAt(member),
+      nextAvailableAt(member, now),
+      nextDiagnosisAt(member, now),
     ]),
   };
 }
 
-function planStrategy(group: Group, now: number): GroupPlan {
-  const strategy = STRATEGIES[group.strategy];
-  const plan = withoutPendingUpgrades(group, now, (rest) => strategy.plan(rest, now));
+function planStrategy(member: WorkloadRestart, now: number): StrategyPlan {
+  const strategy = STRATEGIES[member.strategy];
+  const plan = withoutPendingUpgrades(member, now, (rest) => strategy.plan(rest, now));
   // The strategy may have been changed in the middle of the restart.
   const others = Object.values(STRATEGIES).filter((other) => other !== strategy);
-  const undo = others.flatMap((other) => other.release?.(group) ?? []);
+  const undo = others.flatMap((other) => other.release?.(member) ?? []);
   return undo.length > 0 ? { ...plan, actions: undo, claim: undefined } : plan;
 }
 
-function invalidEvent({ workload }: Group, gate: ClosedGate | undefined): Event | undefined {
+function invalidEvent({ workload }: WorkloadRestart, gate: ClosedGate | undefined): Event | undefined {
   if (!workload || gate?.name !== "annotations") return undefined;
   return {
     reason: gate.wait,

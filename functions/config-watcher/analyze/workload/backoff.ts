@@ -5,7 +5,7 @@ import type { Event } from "../report/event.ts";
 import { isReason } from "../report/reasons.ts";
 import type { ActionError } from "../report/refusals.ts";
 import type { Action } from "./strategies/strategy.ts";
-import type { Group } from "./workload-restart.ts";
+import type { WorkloadRestart } from "./workload-restart.ts";
 
 /** A reconcile of one waiting workload makes 5 calls, so this keeps it under one call in 10 s, sweeps included. */
 export const LONGEST_BACKOFF = 90 * SECOND;
@@ -15,19 +15,19 @@ const ONCE_PERSISTENT = 20 * SECOND;
 /** A budget may cover several workloads, so progress with one of them brings the others' next tries forward. */
 const AFTER_PROGRESS = 5 * SECOND;
 
-function readyCount({ pods }: Group): number {
+function readyCount({ pods }: WorkloadRestart): number {
   return pods.filter(isReady).length;
 }
 
 /** Waits as long again as it has been refused for, and at least 20 s once that is persistent: 0.5 s, 1 s, 2 s, 20 s, 24 s. */
 export function nextBackoff(
   { reason, message, retryAfter, podUnready, verb = "evict" }: ActionError & { verb?: Action["verb"] },
-  group: Group,
+  member: WorkloadRestart,
   removed: number,
   now: number,
 ): Backoff {
-  const ready = readyCount(group) - removed;
-  const last = group.status?.backoff;
+  const ready = readyCount(member) - removed;
+  const last = member.status?.backoff;
   const before = last?.reason === reason && last.ready === ready ? last : undefined;
   const since = before?.since ?? now;
   const attempts = (before?.attempts ?? 0) + 1;
@@ -37,7 +37,7 @@ export function nextBackoff(
   const retryAt = pause < 2 * SECOND ? now + pause : Math.ceil((now + pause) / SECOND) * SECOND;
   return {
     verb: verb === "probe" ? "evict" : verb,
-    strategy: group.strategy,
+    strategy: member.strategy,
     reason,
     message,
     since,
@@ -50,25 +50,25 @@ export function nextBackoff(
 }
 
 /** When to try again. Another Ready Pod may have opened the budget, so that ends the wait. */
-export function retryAt(group: Group): number {
-  const backoff = group.status?.backoff;
-  if (!backoff || backoff.probed || hasMoreReady(group, backoff)) return 0;
+export function retryAt(member: WorkloadRestart): number {
+  const backoff = member.status?.backoff;
+  if (!backoff || backoff.probed || hasMoreReady(member, backoff)) return 0;
   const { reason, since, triedAt } = backoff;
   const hasMoved =
     reason === "BudgetBlocked" &&
-    since < group.restart.progressAt &&
-    triedAt < group.restart.progressAt + AFTER_PROGRESS;
+    since < member.restart.progressAt &&
+    triedAt < member.restart.progressAt + AFTER_PROGRESS;
   return hasMoved ? Math.min(backoff.retryAt, triedAt + AFTER_PROGRESS) : backoff.retryAt;
 }
 
-function hasMoreReady(group: Group, { reason, ready }: Backoff): boolean {
-  return reason === "BudgetBlocked" && readyCount(group) > ready;
+function hasMoreReady(member: WorkloadRestart, { reason, ready }: Backoff): boolean {
+  return reason === "BudgetBlocked" && readyCount(member) > ready;
 }
 
 /** What is left of the actions. An eviction that keeps being refused is tried as a dry run, which needs no claim. */
-export function afterBackoff(group: Group, actions: Action[], now: number): Action[] {
-  const backoff = group.status?.backoff;
-  const due = retryAt(group);
+export function afterBackoff(member: WorkloadRestart, actions: Action[], now: number): Action[] {
+  const backoff = member.status?.backoff;
+  const due = retryAt(member);
   if (!backoff || due === 0) return actions;
   const isHopeless =
     backoff.verb === "evict" && backoff.attempts >= PERSISTENT && backoff.reason !== "ApiError";
@@ -80,20 +80,21 @@ export function afterBackoff(group: Group, actions: Action[], now: number): Acti
 }
 
 /** The refusal as a Warning, unless it is only the ordinary pacing of a restart. */
-export function backoffEvent(group: Group): Event | undefined {
-  const backoff = group.status?.backoff;
-  if (!backoff || group.stale.length === 0) return undefined;
+export function backoffEvent(member: WorkloadRestart): Event | undefined {
+  const backoff = member.status?.backoff;
+  if (!backoff || member.stale.length === 0) return undefined;
   if (backoff.reason === "ApiError" && backoff.attempts < PERSISTENT) return undefined;
-  if (backoff.reason === "BudgetBlocked" && !backoff.podUnready && isPacing(group, backoff)) return undefined;
+  if (backoff.reason === "BudgetBlocked" && !backoff.podUnready && isPacing(member, backoff))
+    return undefined;
   const reason = isReason(backoff.reason) ? backoff.reason : "ApiError";
-  return { reason, message: backoff.message, workloads: group.workload ? [group.workload] : [] };
+  return { reason, message: backoff.message, workloads: member.workload ? [member.workload] : [] };
 }
 
 /** A budget tighter than the wave refuses until a replacement is Ready, and its controller needs a moment to notice. */
-function isPacing(group: Group, backoff: Backoff): boolean {
+function isPacing(member: WorkloadRestart, backoff: Backoff): boolean {
   const underWay =
-    group.pods.some((pod) => pod.terminating) ||
-    group.fresh.some((pod) => isLive(pod) && !isReady(pod) && !pod.trouble);
-  const begun = group.fresh.length > 0 || group.pods.length < (group.workload?.spec?.desired ?? 0);
-  return underWay || readyCount(group) !== backoff.ready || (begun && backoff.attempts < PERSISTENT);
+    member.pods.some((pod) => pod.terminating) ||
+    member.fresh.some((pod) => isLive(pod) && !isReady(pod) && !pod.trouble);
+  const begun = member.fresh.length > 0 || member.pods.length < (member.workload?.spec?.desired ?? 0);
+  return underWay || readyCount(member) !== backoff.ready || (begun && backoff.attempts < PERSISTENT);
 }

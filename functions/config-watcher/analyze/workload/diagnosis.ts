@@ -8,7 +8,7 @@ import { availableAt, isStranded } from "../pods/availability.ts";
 import { type Event, namesOf } from "../report/event.ts";
 import type { Reason } from "../report/reasons.ts";
 import { availableIn, desiredIn, isSilentlyShort, unrelatedUnready } from "./capacity.ts";
-import { changeOf, type Group } from "./workload-restart.ts";
+import { changeOf, type WorkloadRestart } from "./workload-restart.ts";
 
 // What is wrong with a workload's Pods, in words.
 
@@ -18,8 +18,8 @@ const SLACK = 20 * SECOND;
 const TO_BE_CREATED = 10 * SECOND;
 
 /** Why its replacements are failing. A failure stands until one is available, even if the Pods have gone. */
-export function failureEvent(group: Group, now: number): Event | undefined {
-  const { workload, pods, fresh, stale, status } = group;
+export function failureEvent(member: WorkloadRestart, now: number): Event | undefined {
+  const { workload, pods, fresh, stale, status } = member;
   if (!workload) return undefined;
   const waiting = stale.length > 0 ? ` That holds back ${count(stale.length, "stale Pod")}.` : "";
   const event = (what: string, remedy: string): Event => ({
@@ -28,27 +28,27 @@ export function failureEvent(group: Group, now: number): Event | undefined {
     workloads: [workload],
   });
   const fix = "Fixing the configuration resumes the restart.";
-  const failing = fresh.filter((pod) => troubleWith(group, workload, pod, now));
+  const failing = fresh.filter((pod) => troubleWith(member, workload, pod, now));
   const [first] = failing;
   if (first) {
-    const what = `are failing (${troubleWith(group, workload, first, now)}): ${namesOf(failing, 3)}`;
+    const what = `are failing (${troubleWith(member, workload, first, now)}): ${namesOf(failing, 3)}`;
     return event(what, `See why with kubectl describe pod and kubectl logs. ${fix}`);
   }
   const isShort =
-    pods.filter(isLive).length < desiredIn(group, now) && !pods.some(({ terminating }) => terminating);
+    pods.filter(isLive).length < desiredIn(member, now) && !pods.some(({ terminating }) => terminating);
   if (isShort && workload.spec?.replicaFailure)
     return event(`cannot be created: ${workload.spec.replicaFailure}`, "The restart resumes when they can.");
-  const stands = status?.failedFor === changeOf(group) && availableIn(group, now, fresh) === 0;
+  const stands = status?.failedFor === changeOf(member) && availableIn(member, now, fresh) === 0;
   return stands ? event("have failed on this content, and none has become available since", fix) : undefined;
 }
 
 /** A replacement that has crashed is still suspect while it is Ready between crashes. */
-function troubleWith(group: Group, workload: Workload, pod: Pod, now: number): string | undefined {
+function troubleWith(member: WorkloadRestart, workload: Workload, pod: Pod, now: number): string | undefined {
   if (!isLive(pod) || isStranded(workload, pod, now)) return undefined;
   if (isReady(pod))
-    return pod.restarted && availableAt(pod, workload, group.policy) > now ? "restarted" : undefined;
+    return pod.restarted && availableAt(pod, workload, member.policy) > now ? "restarted" : undefined;
   // An extra Pod that finds no node says nothing about the content.
-  if (pod.trouble === "Unschedulable" && group.pods.filter(isLive).length > desiredIn(group, now))
+  if (pod.trouble === "Unschedulable" && member.pods.filter(isLive).length > desiredIn(member, now))
     return undefined;
   return (
     pod.trouble ?? (now >= pod.startsBy + SLACK ? "not Ready in the time that their probes allow" : undefined)
@@ -56,12 +56,12 @@ function troubleWith(group: Group, workload: Workload, pod: Pod, now: number): s
 }
 
 /** What holds the workload up, and is not the fault of the content. */
-export function stuckEvents(group: Group, now: number): Event[] {
-  const { workload, pods, stale } = group;
+export function stuckEvents(member: WorkloadRestart, now: number): Event[] {
+  const { workload, pods, stale } = member;
   if (!workload) return [];
   const event = (reason: Reason, message: string): Event => ({ reason, message, workloads: [workload] });
   const stuck = pods.filter((pod) => now >= overdueAt(pod) && !isStranded(workload, pod, now));
-  const unready = stale.length > 0 ? unrelatedUnready(group, now) : [];
+  const unready = stale.length > 0 ? unrelatedUnready(member, now) : [];
   return [
     stuck.length > 0 &&
       event(
@@ -73,17 +73,17 @@ export function stuckEvents(group: Group, now: number): Event[] {
         "WorkloadUnhealthy",
         `Pods of ${describe(workload)} that this restart does not touch are not Ready (${unready[0]?.trouble ?? "failing their probe"}): ${namesOf(unready, 3)}. They count against maxUnavailable. Mend or delete them to make room.`,
       ),
-    isSilentlyShort(group, now) &&
-      now >= refusedAt(group) &&
+    isSilentlyShort(member, now) &&
+      now >= refusedAt(member) &&
       event(
         "WorkloadUnhealthy",
-        `${describe(workload)} has ${pods.length} of ${desiredIn(group, now)} Pods, and has not created the rest. A ResourceQuota or an admission webhook may refuse them: see its FailedCreate Events with kubectl describe. The restart resumes when they exist.`,
+        `${describe(workload)} has ${pods.length} of ${desiredIn(member, now)} Pods, and has not created the rest. A ResourceQuota or an admission webhook may refuse them: see its FailedCreate Events with kubectl describe. The restart resumes when they exist.`,
       ),
   ].filter((each) => each !== false);
 }
 
 /** The Pods that the restart goes on without. */
-export function strandedEvents({ workload, pods }: Group, now: number): Event[] {
+export function strandedEvents({ workload, pods }: WorkloadRestart, now: number): Event[] {
   const stranded = pods.filter((pod) => workload && isStranded(workload, pod, now));
   if (!workload || stranded.length === 0) return [];
   const message = `Pods of ${describe(workload)} are on nodes that do not answer: ${withNodes(stranded)}. The other nodes go on. Repair or delete those nodes; a Pod that has been evicted is replaced when its node returns.`;
@@ -91,16 +91,16 @@ export function strandedEvents({ workload, pods }: Group, now: number): Event[] 
 }
 
 /** When one of the above could next become true by time alone. */
-export function nextDiagnosisAt(group: Group, now: number): number {
-  const { workload, pods } = group;
+export function nextDiagnosisAt(member: WorkloadRestart, now: number): number {
+  const { workload, pods } = member;
   const strandedAt = (pod: Pod): number | undefined => workload && kindOf(workload)?.strandedAt?.(pod);
   const times = pods
     .filter((pod) => !isReady(pod))
     .flatMap((pod) => [pod.startsBy + SLACK, overdueAt(pod), strandedAt(pod)]);
-  return soonestAfter(now, [...times, refusedAt(group)]);
+  return soonestAfter(now, [...times, refusedAt(member)]);
 }
 
-function refusedAt({ status }: Group): number {
+function refusedAt({ status }: WorkloadRestart): number {
   return (status?.shortSince ?? Infinity) + TO_BE_CREATED;
 }
 

@@ -1,8 +1,8 @@
 import type { WorkloadStatus } from "../../state/workload-record.ts";
 import { type Event, identify, storedBlocker } from "../report/event.ts";
 import { availableIn, isBroken, isHealthy, isProven, isSilentlyShort } from "./capacity.ts";
-import { type GroupPlan, startsPods } from "./strategies/strategy.ts";
-import { changeOf, type Group, hasBegun } from "./workload-restart.ts";
+import { type StrategyPlan, startsPods } from "./strategies/strategy.ts";
+import { changeOf, type WorkloadRestart, hasBegun } from "./workload-restart.ts";
 
 /** What the rest of the plan has found out about a workload. */
 export interface Findings {
@@ -12,25 +12,30 @@ export interface Findings {
   failing: boolean;
   /** The object's halt covers it. */
   halted: boolean;
-  bystander: boolean;
+  unhealthy: boolean;
 }
 
-export function begins(group: Group, { actions }: GroupPlan, { gated }: Findings): boolean {
-  return !gated && startsPods(actions) && !hasBegun(group);
+export function begins(member: WorkloadRestart, { actions }: StrategyPlan, { gated }: Findings): boolean {
+  return !gated && startsPods(actions) && !hasBegun(member);
 }
 
 /** After a further edit, what still blocks is news again. */
-export function newsId({ changes }: Group, event: Event): string {
+export function newsId({ changes }: WorkloadRestart, event: Event): string {
   return identify({ about: changes.at(-1)?.id, ...event });
 }
 
 /** The workload's status as it should be stored now. */
-export function nextStatus(group: Group, plan: GroupPlan, findings: Findings, now: number): WorkloadStatus {
-  const { status: before, restart } = group;
+export function nextStatus(
+  member: WorkloadRestart,
+  plan: StrategyPlan,
+  findings: Findings,
+  now: number,
+): WorkloadStatus {
+  const { status: before, restart } = member;
   const { blockers = [], events = [] } = plan;
-  const change = changeOf(group);
-  const proven = isProven(group, now);
-  const reported = [...events, ...blockers].map((event) => newsId(group, event));
+  const change = changeOf(member);
+  const proven = isProven(member, now);
+  const reported = [...events, ...blockers].map((event) => newsId(member, event));
   const isSameNews = reported.join() === (before?.reported ?? []).join();
   const status: WorkloadStatus = {
     ...before,
@@ -39,7 +44,7 @@ export function nextStatus(group: Group, plan: GroupPlan, findings: Findings, no
     failedFor: findings.failing ? change : proven ? undefined : before?.failedFor,
     halted: findings.halted || undefined,
     rolledFor: plan.rolledFor,
-    shortSince: isSilentlyShort(group, now) ? (before?.shortSince ?? now) : undefined,
+    shortSince: isSilentlyShort(member, now) ? (before?.shortSince ?? now) : undefined,
     noSurge: plan.noSurge ?? before?.noSurge,
     ...(!isSameNews && { reported, blockers: blockers.map(storedBlocker) }),
   };
@@ -48,11 +53,11 @@ export function nextStatus(group: Group, plan: GroupPlan, findings: Findings, no
     return { restart: id, change, startedAt, provenFor: proof, rolledFor, finishedAt: now };
   }
   if (plan.noSurge && !proven) return { ...status, startedAt: undefined };
-  if (!begins(group, plan, findings)) return status;
-  const availableBefore = Math.max(before?.availableBefore ?? 0, availableIn(group, now));
+  if (!begins(member, plan, findings)) return status;
+  const availableBefore = Math.max(before?.availableBefore ?? 0, availableIn(member, now));
   const standIn =
     before?.startedAt === undefined
-      ? !findings.bystander && !isHealthy(group, now) && !isBroken(group)
+      ? !findings.unhealthy && !isHealthy(member, now) && !isBroken(member)
       : before.standIn;
   return {
     ...status,
@@ -60,6 +65,6 @@ export function nextStatus(group: Group, plan: GroupPlan, findings: Findings, no
     change,
     startedAt: now,
     availableBefore,
-    wasUnhealthy: findings.bystander || (before?.wasUnhealthy && !isHealthy(group, now)) || undefined,
+    wasUnhealthy: findings.unhealthy || (before?.wasUnhealthy && !isHealthy(member, now)) || undefined,
   };
 }

@@ -1,7 +1,12 @@
 import type { VersionedLease } from "../../../platform/kubernetes/leases.ts";
 import { keyOf } from "../../../platform/kubernetes/resources.ts";
 import { isReady, type Pod, shortUid } from "../../model.ts";
-import { type Backoff, type Wave, withStatus, type WorkloadStatus } from "../../state/workload-record.ts";
+import {
+  type Backoff,
+  type WorkloadRecord,
+  withStatus,
+  type WorkloadStatus,
+} from "../../state/workload-record.ts";
 import type { ActionError } from "../report/refusals.ts";
 import { nextBackoff } from "./backoff.ts";
 import { desiredIn } from "./capacity.ts";
@@ -32,25 +37,25 @@ export function restartedBy({ taken }: StepResult): Pod[] {
 }
 
 /** The wave, with what the step has taught. That is stored with the next write: losing it costs only an early retry. */
-export function foldResult(result: StepResult, now: number): Wave | undefined {
+export function foldResult(result: StepResult, now: number): WorkloadRecord | undefined {
   const { step, taken, error } = result;
-  const { group, actions } = step;
-  const planned = step.wave ?? group.wave;
-  const before = planned?.restarts?.[keyOf(group.ref)];
+  const { member, actions } = step;
+  const planned = step.record ?? member.record;
+  const before = planned?.restarts?.[keyOf(member.ref)];
   if (!planned || !before || actions.length === 0) return planned;
 
   const cannotSurge =
-    group.wanted === "auto" && error?.verb === "detach" && error.reason === "MissingPermission";
+    member.wanted === "auto" && error?.verb === "detach" && error.reason === "MissingPermission";
   const status: WorkloadStatus = {
     ...before,
     backoff: cannotSurge ? undefined : backoffAfter(result, before.backoff, now),
     noSurge: cannotSurge ? { cause: "forbidden", message: error.message, at: now } : before.noSurge,
     rolledFor: taken.find((action) => action.verb === "rollout")?.change ?? before.rolledFor,
   };
-  const wave = result.outdated ? withLapsedClaims(planned, result, now) : planned;
-  if (!hasNotBegun(result, before, now)) return withStatus(wave, group.ref, status);
-  const starts = wave.starts?.filter((at) => at !== before.startedAt);
-  return withStatus({ ...wave, starts }, group.ref, { ...status, startedAt: undefined });
+  const record = result.outdated ? withLapsedClaims(planned, result, now) : planned;
+  if (!hasNotBegun(result, before, now)) return withStatus(record, member.ref, status);
+  const starts = record.starts?.filter((at) => at !== before.startedAt);
+  return withStatus({ ...record, starts }, member.ref, { ...status, startedAt: undefined });
 }
 
 function backoffAfter(
@@ -60,14 +65,14 @@ function backoffAfter(
 ): Backoff | undefined {
   const verbs: string[] = step.actions.map(({ verb }) => verb);
   const evicted = taken.flatMap(({ verb, pods }) => (verb === "evict" ? pods.filter(isReady) : []));
-  if (error) return nextBackoff(error, step.group, evicted.length, now);
+  if (error) return nextBackoff(error, step.member, evicted.length, now);
   if (before && verbs.includes("probe")) return { ...before, probed: true };
   return before && !verbs.includes(before.verb) ? before : undefined;
 }
 
 /** A workload that was refused outright is no canary and needs no slot. After an `ApiError` the write may have landed. */
 function hasNotBegun(
-  { step: { group }, taken, error }: StepResult,
+  { step: { member }, taken, error }: StepResult,
   { startedAt }: WorkloadStatus,
   now: number,
 ): boolean {
@@ -79,18 +84,18 @@ function hasNotBegun(
   )
     return false;
   const isTouched =
-    group.pods.some((pod) => pod.terminating || pod.detached) ||
-    group.fresh.length + group.superseded.length > 0;
-  return !isTouched && group.pods.length >= desiredIn(group, now);
+    member.pods.some((pod) => pod.terminating || pod.detached) ||
+    member.fresh.length + member.superseded.length > 0;
+  return !isTouched && member.pods.length >= desiredIn(member, now);
 }
 
-function withLapsedClaims(wave: Wave, { step, taken }: StepResult, now: number): Wave {
+function withLapsedClaims(record: WorkloadRecord, { step, taken }: StepResult, now: number): WorkloadRecord {
   const detachedBy = (actions: Action[]): string[] =>
     actions.flatMap(({ verb, pods }) => (verb === "detach" ? pods.map(shortUid) : []));
   const missed = detachedBy(step.actions).filter((uid) => !detachedBy(taken).includes(uid));
   // They are kept, as abandoned: a conflict can also be the answer to a repeat of a patch that has landed.
   return {
-    ...wave,
-    detaching: { ...wave.detaching, ...Object.fromEntries(missed.map((uid) => [uid, now - CLAIM_GRACE])) },
+    ...record,
+    detaching: { ...record.detaching, ...Object.fromEntries(missed.map((uid) => [uid, now - CLAIM_GRACE])) },
   };
 }

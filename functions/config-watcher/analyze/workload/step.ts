@@ -2,19 +2,24 @@ import { isDeepStrictEqual } from "node:util";
 import { DAY, formatDuration, MINUTE } from "../../../platform/duration.ts";
 import { count } from "../../../platform/phrases.ts";
 import type { OwnerRef } from "../../model.ts";
-import { statusIn, type Wave, withStatus, type WorkloadStatus } from "../../state/workload-record.ts";
+import {
+  statusIn,
+  type WorkloadRecord,
+  withStatus,
+  type WorkloadStatus,
+} from "../../state/workload-record.ts";
 import { keysOf } from "../change/changes.ts";
 import { NO_WORKLOAD } from "../pods/targets.ts";
 import { changedKeys, type Event } from "../report/event.ts";
 import { begins, type Findings, newsId, nextStatus } from "./status.ts";
-import type { Action, GroupPlan } from "./strategies/strategy.ts";
-import { describeGroup, type Group } from "./workload-restart.ts";
+import type { Action, StrategyPlan } from "./strategies/strategy.ts";
+import { describeWorkload, type WorkloadRestart } from "./workload-restart.ts";
 
 /** The writes for one workload, in order. */
 export interface Step {
-  group: Group;
+  member: WorkloadRestart;
   /** Stored first, by compare-and-swap. Whoever loses that race does nothing more. */
-  wave: Wave | undefined;
+  record: WorkloadRecord | undefined;
   actions: Action[];
   /** Told by whoever has stored the wave. */
   events: Event[];
@@ -24,24 +29,30 @@ const LOOP_RESTARTS = 5;
 const LOOP_WITHIN = 10 * MINUTE;
 
 /** Undefined if there is nothing to do, and nothing new to store. */
-export function stepOf(group: Group, plan: GroupPlan, findings: Findings, now: number): Step | undefined {
-  const { ref, restart } = group;
+export function stepOf(
+  member: WorkloadRestart,
+  plan: StrategyPlan,
+  findings: Findings,
+  now: number,
+): Step | undefined {
+  const { ref, restart } = member;
   const { actions, blockers = [], events = [] } = plan;
   const acts = isDisruptive(plan);
   // A workload that only waits for its turn needs no write.
-  if (findings.gated && !acts && !group.status && !findings.halted && blockers.length === 0) return undefined;
-  const status = nextStatus(group, plan, findings, now);
-  if (!acts && isDeepStrictEqual(compact(status), compact(statusIn(group.wave, ref, restart.id))))
-    return actions.length > 0 ? { group, wave: undefined, actions, events: [] } : undefined;
+  if (findings.gated && !acts && !member.status && !findings.halted && blockers.length === 0)
+    return undefined;
+  const status = nextStatus(member, plan, findings, now);
+  if (!acts && isDeepStrictEqual(compact(status), compact(statusIn(member.record, ref, restart.id))))
+    return actions.length > 0 ? { member, record: undefined, actions, events: [] } : undefined;
 
-  const base = (acts && plan.claim) || group.wave || emptyWave(group, now);
-  const isStart = begins(group, plan, findings);
+  const base = (acts && plan.claim) || member.record || emptyRecord(member, now);
+  const isStart = begins(member, plan, findings);
   // A start that found no room is taken back, or restartInterval would hold its next try.
-  const kept = base.starts?.filter((at) => status.startedAt !== undefined || at !== group.status?.startedAt);
+  const kept = base.starts?.filter((at) => status.startedAt !== undefined || at !== member.status?.startedAt);
   const starts = isStart ? [...(kept ?? []), now].slice(-LOOP_RESTARTS) : kept;
-  const { apiVersion, kind, name, uid } = group.workload ?? NO_WORKLOAD;
-  const { restartInterval } = group.policy;
-  const wave: Wave = {
+  const { apiVersion, kind, name, uid } = member.workload ?? NO_WORKLOAD;
+  const { restartInterval } = member.policy;
+  const record: WorkloadRecord = {
     ...base,
     ...(isStart && { at: now, keepUntil: restartInterval ? now + restartInterval : undefined }),
     // Or a Pod that has been put back would look as if it were about to be detached.
@@ -51,11 +62,11 @@ export function stepOf(group: Group, plan: GroupPlan, findings: Findings, now: n
     restarts: recent(base, now),
   };
   const news = [...events, ...blockers].filter(
-    (event) => !group.status?.reported?.includes(newsId(group, event)),
+    (event) => !member.status?.reported?.includes(newsId(member, event)),
   );
-  if (isStart && isLoop(starts ?? [], now)) news.push(loopEvent(group));
-  if (findings.done) news.push(...replacedEvents(group, now));
-  return { group, wave: withStatus(wave, ref, status), actions, events: news };
+  if (isStart && isLoop(starts ?? [], now)) news.push(loopEvent(member));
+  if (findings.done) news.push(...replacedEvents(member, now));
+  return { member, record: withStatus(record, ref, status), actions, events: news };
 }
 
 /** Whether it touches a Pod or a workload, and so needs fresh facts. */
@@ -63,8 +74,8 @@ export function isDisruptive({ actions }: Pick<Step, "actions">): boolean {
   return actions.some(({ verb }) => verb !== "probe");
 }
 
-export function ownerOf({ group }: Step): OwnerRef {
-  return group.workload ?? NO_WORKLOAD;
+export function ownerOf({ member }: Step): OwnerRef {
+  return member.workload ?? NO_WORKLOAD;
 }
 
 /** As it would be stored, without the fields that are undefined. */
@@ -72,17 +83,17 @@ function compact(status: WorkloadStatus | undefined): unknown {
   return status && JSON.parse(JSON.stringify(status));
 }
 
-function emptyWave(group: Group, now: number): Wave {
+function emptyRecord(member: WorkloadRestart, now: number): WorkloadRecord {
   return {
     version: 1,
-    workload: describeGroup(group),
+    workload: describeWorkload(member),
     at: now,
-    resourceVersion: group.resourceVersion,
+    resourceVersion: member.resourceVersion,
     claims: {},
   };
 }
 
-function recent({ restarts = {} }: Wave, now: number): Wave["restarts"] {
+function recent({ restarts = {} }: WorkloadRecord, now: number): WorkloadRecord["restarts"] {
   return Object.fromEntries(
     Object.entries(restarts).filter(([, { finishedAt = now }]) => now - finishedAt < DAY),
   );
@@ -93,8 +104,8 @@ function isLoop(starts: number[], now: number): boolean {
 }
 
 /** For a workload that has finished. There is none if something else has replaced all of its Pods. */
-function replacedEvents(group: Group, now: number): Event[] {
-  const { workload, status, strategy, changes, fresh } = group;
+function replacedEvents(member: WorkloadRestart, now: number): Event[] {
+  const { workload, status, strategy, changes, fresh } = member;
   if (!workload || status?.startedAt === undefined) return [];
   const message = `Replaced its stale Pods by ${strategy}, and has ${count(fresh.length, "new Pod")}. ${changedKeys(keysOf(changes))}`;
   return [
@@ -107,10 +118,10 @@ function replacedEvents(group: Group, now: number): Event[] {
   ];
 }
 
-function loopEvent(group: Group): Event {
+function loopEvent(member: WorkloadRestart): Event {
   return {
     reason: "RestartLoop",
-    message: `Restarted ${describeGroup(group)} ${LOOP_RESTARTS} times within ${formatDuration(LOOP_WITHIN)}. If something keeps rewriting the object, name those keys in ignoreKeys, or set restartDelay. Restarts go on meanwhile.`,
-    workloads: group.workload ? [group.workload] : [],
+    message: `Restarted ${describeWorkload(member)} ${LOOP_RESTARTS} times within ${formatDuration(LOOP_WITHIN)}. If something keeps rewriting the object, name those keys in ignoreKeys, or set restartDelay. Restarts go on meanwhile.`,
+    workloads: member.workload ? [member.workload] : [],
   };
 }

@@ -9,9 +9,9 @@ import { type Skip, skipReason } from "../pods/skips.ts";
 import { missedChange, predatesRestart, reachOf } from "../pods/staleness.ts";
 import { NO_WORKLOAD, podsByWorkload, type Targets } from "../pods/targets.ts";
 import { chooseStrategy } from "./strategies/choice.ts";
-import type { Group } from "./workload-restart.ts";
+import type { WorkloadRestart } from "./workload-restart.ts";
 
-export interface Grouping {
+export interface Survey {
   ref: ObjectRef;
   restart: Restart;
   changes: Change[];
@@ -22,32 +22,32 @@ export interface Grouping {
 }
 
 /** Finds the stale Pods, and groups them with the rest of their workloads. Unfinished workloads are kept. */
-export function groupTargets(
+export function surveyWorkloads(
   targets: Targets,
-  grouping: Grouping,
-): { groups: Group[]; finished: WorkloadStatus[]; skips: Skip[] } {
-  const { ref, restart, changes, policy, rules } = grouping;
-  const groups: Group[] = [];
+  survey: Survey,
+): { members: WorkloadRestart[]; finished: WorkloadStatus[]; skips: Skip[] } {
+  const { ref, restart, changes, policy, rules } = survey;
+  const members: WorkloadRestart[] = [];
   const skips: Skip[] = [];
   for (const [workload, pods] of podsByWorkload(targets)) {
     const { uid } = workload ?? NO_WORKLOAD;
-    const wave = targets.waves.get(uid);
-    const stored = statusIn(wave, ref, restart.id) ?? listedStatus(restart, uid);
+    const record = targets.records.get(uid);
+    const stored = statusIn(record, ref, restart.id) ?? listedStatus(restart, uid);
     const unfinished =
-      stored?.finishedAt === undefined ? stored && withoutOldRoom(stored, workload, grouping) : undefined;
+      stored?.finishedAt === undefined ? stored && withoutOldRoom(stored, workload, survey) : undefined;
     const choice = chooseStrategy(workload, policy, rules, unfinished);
-    const sorted = sortPods(pods, workload, choice.strategy, grouping);
+    const sorted = sortPods(pods, workload, choice.strategy, survey);
     skips.push(...sorted.skips);
     const { stale, fresh, missed } = sorted;
     if (stale.length === 0 && !unfinished) continue;
 
-    const others = othersIn(wave, ref);
+    const others = othersIn(record, ref);
     // What another object's content has broken, this one's change may mend.
     const hasFailedOthers = others.some(([, { failedFor }]) => failedFor !== undefined);
     const isSuperseded = (pod: Pod): boolean =>
       (restart.firstCutoff !== undefined && !predates(pod, restart.firstCutoff)) ||
       (hasFailedOthers && pod.trouble !== undefined);
-    groups.push({
+    members.push({
       ...choice,
       ref,
       workload,
@@ -60,17 +60,17 @@ export function groupTargets(
       changes,
       restart,
       missed,
-      wave,
+      record,
       status: unfinished && withoutOldBackoff(unfinished, choice.strategy, restart),
       haltedBy: others.find(([other, status]) => status.halted && isStillHalted(targets, other, status))?.[0],
     });
   }
-  const open = new Set(groups.map(({ workload }) => workload?.uid));
-  const finished = [...targets.waves]
-    .flatMap(([uid, wave]) => (open.has(uid) ? [] : (statusIn(wave, ref, restart.id) ?? [])))
+  const open = new Set(members.map(({ workload }) => workload?.uid));
+  const finished = [...targets.records]
+    .flatMap(([uid, record]) => (open.has(uid) ? [] : (statusIn(record, ref, restart.id) ?? [])))
     .filter(({ finishedAt }) => finishedAt !== undefined);
   return {
-    groups: groups.sort((a, b) => ((a.workload?.name ?? "") < (b.workload?.name ?? "") ? -1 : 1)),
+    members: members.sort((a, b) => ((a.workload?.name ?? "") < (b.workload?.name ?? "") ? -1 : 1)),
     finished,
     skips,
   };
@@ -80,8 +80,8 @@ function sortPods(
   pods: Pod[],
   workload: Workload | undefined,
   strategy: StrategyName,
-  { restart, changes, policy }: Grouping,
-): Pick<Group, "stale" | "fresh" | "missed"> & { skips: Skip[] } {
+  { restart, changes, policy }: Survey,
+): Pick<WorkloadRestart, "stale" | "fresh" | "missed"> & { skips: Skip[] } {
   const [stale, fresh, skips]: [Pod[], Pod[], Skip[]] = [[], [], []];
   const hasExempt = pods.some((pod) => pod.exempt && !pod.terminating);
   let newest = -1;
@@ -120,7 +120,7 @@ function withoutOldBackoff(
 function withoutOldRoom(
   status: WorkloadStatus,
   workload: Workload | undefined,
-  { restart, policy, rules, sweptAt = 0 }: Grouping,
+  { restart, policy, rules, sweptAt = 0 }: Survey,
 ): WorkloadStatus {
   if (!status.noSurge) return status;
   const isWaiting = chooseStrategy(workload, policy, rules, status).strategy === "surge";

@@ -1,13 +1,14 @@
 import { listOf } from "../../../../platform/phrases.ts";
-import { isBystander, provenFor } from "../object-restart.ts";
+import { isAlreadyUnhealthy, provenFor } from "../object-restart.ts";
 import { isProven } from "../../workload/capacity.ts";
-import { describeGroup } from "../../workload/workload-restart.ts";
+import { describeWorkload } from "../../workload/workload-restart.ts";
 import { type Gate, isAtNewContent } from "./gate.ts";
 
 /** One workload goes first. With 1 proven 2 more may be in flight, with 3 proven 4, and so on. */
-export const canaryGate: Gate = (group, { policy, fleet }, now) => {
-  if (policy.canary === false || !isAtNewContent(group) || isProven(group, now)) return undefined;
-  if (isBystander(group, fleet, now) || fleet.unproven.length <= provenFor(group, fleet)) return undefined;
-  const message = `waiting for a new Pod of ${listOf(fleet.unproven.map(describeGroup), 3)} to become available.`;
+export const canaryGate: Gate = (member, { policy, object }, now) => {
+  if (policy.canary === false || !isAtNewContent(member) || isProven(member, now)) return undefined;
+  if (isAlreadyUnhealthy(member, object, now) || object.unproven.length <= provenFor(member, object))
+    return undefined;
+  const message = `waiting for a new Pod of ${listOf(object.unproven.map(describeWorkload), 3)} to become available.`;
   return { wait: "RestartQueued", message };
 };

@@ -4,8 +4,8 @@ import type { Rules } from "../../../model.ts";
 import type { Install } from "../../../state/install-record.ts";
 import type { Restart } from "../../../state/object-record.ts";
 import type { Reason } from "../../report/reasons.ts";
-import { type Group, hasBegun } from "../../workload/workload-restart.ts";
-import type { Fleet } from "../object-restart.ts";
+import { type WorkloadRestart, hasBegun } from "../../workload/workload-restart.ts";
+import type { ObjectRestart } from "../object-restart.ts";
 
 /** What a gate may know beyond the workload itself. */
 export interface Facts {
@@ -14,7 +14,7 @@ export interface Facts {
   policy: Policy;
   install: Install;
   rules: Rules;
-  fleet: Fleet;
+  object: ObjectRestart;
   /** Undefined without a cap. */
   slots: Semaphore | undefined;
 }
@@ -29,14 +29,14 @@ export interface Wait {
 }
 
 /** One reason to hold a workload back. A new one is a file like its neighbours, and a row in `gates.ts`. */
-export type Gate = (group: Group, facts: Facts, now: number) => Wait | undefined;
+export type Gate = (member: WorkloadRestart, facts: Facts, now: number) => Wait | undefined;
 
 /** Most gates decide only when a workload begins. One that has begun finishes, through further edits too. */
-export function isAtStart(group: Group): boolean {
-  return group.stale.length > 0 && group.status?.startedAt === undefined;
+export function isAtStart(member: WorkloadRestart): boolean {
+  return member.stale.length > 0 && member.status?.startedAt === undefined;
 }
 
 /** The canary and the halt decide afresh for new content. `delete` is all at once, as in the book. */
-export function isAtNewContent(group: Group): boolean {
-  return group.stale.length > 0 && !hasBegun(group) && group.strategy !== "delete";
+export function isAtNewContent(member: WorkloadRestart): boolean {
+  return member.stale.length > 0 && !hasBegun(member) && member.strategy !== "delete";
 }

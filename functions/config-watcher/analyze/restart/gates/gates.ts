@@ -1,4 +1,4 @@
-import type { Group } from "../../workload/workload-restart.ts";
+import type { WorkloadRestart } from "../../workload/workload-restart.ts";
 import { annotationsGate } from "./annotations.ts";
 import { canaryGate } from "./canary.ts";
 import { capGate } from "./cap.ts";
@@ -25,9 +25,9 @@ const GATES = {
 
 export type ClosedGate = Wait & { name: keyof typeof GATES };
 
-export function closedGates(group: Group, facts: Facts, now: number): ClosedGate[] {
+export function closedGates(member: WorkloadRestart, facts: Facts, now: number): ClosedGate[] {
   return (Object.keys(GATES) as ClosedGate["name"][]).flatMap((name) => {
-    const wait = GATES[name](group, facts, now);
+    const wait = GATES[name](member, facts, now);
     return wait ? { ...wait, name } : [];
   });
 }

@@ -2,14 +2,14 @@ import { orderOf } from "../object-restart.ts";
 import { type Gate, isAtStart } from "./gate.ts";
 
 export const orderGate: Gate = (
-  group,
+  member,
   {
-    fleet: {
+    object: {
       unfinished: [lowest],
     },
   },
 ) => {
-  if (!isAtStart(group) || !lowest || orderOf(lowest) >= orderOf(group)) return undefined;
+  if (!isAtStart(member) || !lowest || orderOf(lowest) >= orderOf(member)) return undefined;
   return {
     wait: "RestartQueued",
     message: `waiting for the workloads with restartOrder ${orderOf(lowest)} to finish.`,

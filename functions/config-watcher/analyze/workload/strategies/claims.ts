@@ -1,7 +1,7 @@
 import { soonestAfter } from "../../../../platform/clock.ts";
 import { MINUTE, SECOND } from "../../../../platform/duration.ts";
 import { type Pod, shortUid } from "../../../model.ts";
-import type { Wave } from "../../../state/workload-record.ts";
+import type { WorkloadRecord } from "../../../state/workload-record.ts";
 
 /** Outlasts any reconcile that could still be acting on the claim. */
 export const CLAIM_LAPSE = MINUTE;
@@ -18,7 +18,7 @@ export interface Claims {
   abandoned: Set<Pod>;
   lapsesAt: number;
   /** As many of these as can be claimed, and the claims to store for that. */
-  add: (wanted: Pod[]) => { pods: Pod[]; stored: Wave["claims"] };
+  add: (wanted: Pod[]) => { pods: Pod[]; stored: WorkloadRecord["claims"] };
 }
 
 interface ClaimsInput {
@@ -31,7 +31,7 @@ interface ClaimsInput {
 
 /** `isPending` says whether the write is still to come for a Pod. */
 export function readClaims(
-  stored: Wave["claims"] | undefined,
+  stored: WorkloadRecord["claims"] | undefined,
   { pods, stale, retrying, now }: ClaimsInput,
   isPending: (pod: Pod) => boolean,
 ): Claims {

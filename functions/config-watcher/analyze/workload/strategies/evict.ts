@@ -2,7 +2,7 @@ import { describe } from "../../../../platform/kubernetes/resources.ts";
 import { isLive, isReady, type Pod, type Workload } from "../../../model.ts";
 import { allowedUnavailable, isRollingOut, maxUnavailableOf } from "../../pods/availability.ts";
 import type { Event } from "../../report/event.ts";
-import type { Group } from "../workload-restart.ts";
+import type { WorkloadRestart } from "../workload-restart.ts";
 import { maxSurgeOf } from "./choice.ts";
 import type { Strategy, Verdict } from "./strategy.ts";
 import { planWave } from "./waves.ts";
@@ -10,20 +10,20 @@ import { planWave } from "./waves.ts";
 /** In waves, each inside the workload's `maxUnavailable` and its disruption budget. */
 export const evictStrategy: Strategy = {
   needs: [],
-  plan(group, now) {
-    const { workload, policy, stale } = group;
+  plan(member, now) {
+    const { workload, policy, stale } = member;
     // Pods that have none are skipped under any strategy but `delete`.
     if (!workload) return { actions: [], verdicts: [] };
-    const retrying = group.status?.backoff !== undefined;
-    const { evict, queued, claim, requeueAt } = planWave({ ...group, workload, retrying, now });
+    const retrying = member.status?.backoff !== undefined;
+    const { evict, queued, claim, requeueAt } = planWave({ ...member, workload, retrying, now });
     const size = maxUnavailableOf(workload, policy);
     return {
       actions: evict.length > 0 ? [{ verb: "evict", pods: evict }] : [],
       verdicts: [
         ...evict.map((pod): Verdict => ({ action: "evict", pod, workload, wave: 1 })),
-        ...laterVerdicts(group, workload, queued, { size, first: evict.length > 0 ? 2 : 1 }),
+        ...laterVerdicts(member, workload, queued, { size, first: evict.length > 0 ? 2 : 1 }),
       ],
-      events: stale.length > 0 ? downtimeEvents(group, workload, size) : [],
+      events: stale.length > 0 ? downtimeEvents(member, workload, size) : [],
       claim,
       requeueAt,
     };
@@ -32,7 +32,7 @@ export const evictStrategy: Strategy = {
 
 /** For the stale Pods that do not go now, in waves of this size. */
 export function laterVerdicts(
-  { pods }: Group,
+  { pods }: WorkloadRestart,
   workload: Workload,
   later: Pod[],
   waves: { size: number; first: number },
@@ -47,7 +47,7 @@ export function laterVerdicts(
   });
 }
 
-function downtimeEvents({ policy, pods, stale }: Group, workload: Workload, size: number): Event[] {
+function downtimeEvents({ policy, pods, stale }: WorkloadRestart, workload: Workload, size: number): Event[] {
   const { spec } = workload;
   const warn = (what: string): Event[] => [
     { reason: "DowntimeExpected", message: `${describe(workload)} ${what}`, workloads: [workload] },

@@ -2,26 +2,26 @@ import { describe } from "../../../../platform/kubernetes/resources.ts";
 import { kindOf } from "../../../workloads/kinds.ts";
 import { type Event, namesOf } from "../../report/event.ts";
 import { isWhole } from "../capacity.ts";
-import type { Group } from "../workload-restart.ts";
-import type { GroupPlan, Verdict } from "./strategy.ts";
+import type { WorkloadRestart } from "../workload-restart.ts";
+import type { StrategyPlan, Verdict } from "./strategy.ts";
 
 /**
  * Under `OnDelete`, someone may be holding a new template back on purpose, and removing an old Pod would apply it.
  * Those Pods wait, and `plan` sees only the others.
  */
 export function withoutPendingUpgrades(
-  group: Group,
+  member: WorkloadRestart,
   now: number,
-  plan: (group: Group) => GroupPlan,
-): GroupPlan {
-  const { workload, stale, strategy } = group;
+  plan: (member: WorkloadRestart) => StrategyPlan,
+): StrategyPlan {
+  const { workload, stale, strategy } = member;
   const spec = workload?.spec;
-  if (!workload || !spec?.onDelete || strategy === "rollout") return plan(group);
+  if (!workload || !spec?.onDelete || strategy === "rollout") return plan(member);
   const waiting = stale.filter((pod) => kindOf(workload)?.hasOldTemplate?.(spec, pod));
-  if (waiting.length === 0) return plan(group);
+  if (waiting.length === 0) return plan(member);
 
   const others = stale.filter((pod) => !waiting.includes(pod));
-  const rest = plan({ ...group, stale: others });
+  const rest = plan({ ...member, stale: others });
   const blocker: Event = {
     reason: "PendingUpgrade",
     message: `${describe(workload)} updates OnDelete and has a newer Pod template, so restarting ${namesOf(waiting, 3)} would also upgrade them. Delete them when the upgrade is due, or put the old template back.`,
@@ -38,6 +38,6 @@ export function withoutPendingUpgrades(
     ...rest,
     verdicts: [...rest.verdicts, ...verdicts],
     blockers: [...(rest.blockers ?? []), blocker],
-    held: others.length === 0 && isWhole(group, now),
+    held: others.length === 0 && isWhole(member, now),
   };
 }

@@ -8,20 +8,20 @@ import { isRollingOut, isStarting } from "../../pods/availability.ts";
 import { describeChange, type Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
 import { isWhole } from "../capacity.ts";
-import type { Group } from "../workload-restart.ts";
+import type { WorkloadRestart } from "../workload-restart.ts";
 import type { Strategy, Verdict } from "./strategy.ts";
 
 /** Has the workload's own controller replace the Pods, as `kubectl rollout restart` does. */
 export const rolloutStrategy: Strategy = {
   needs: ["rollout"],
-  plan(group, now) {
-    const { ref, workload, pods, stale, changes, status } = group;
+  plan(member, now) {
+    const { ref, workload, pods, stale, changes, status } = member;
     if (!workload) return { actions: [], verdicts: [] };
-    const marked = markOf(group, workload, now);
+    const marked = markOf(member, workload, now);
     const rolledFor = changes.some(({ id }) => id === marked) ? marked : status?.rolledFor;
-    const { change, blocker } = decide(group, workload, { marked, rolledFor });
+    const { change, blocker } = decide(member, workload, { marked, rolledFor });
     const inFlight = isRollingOut(workload, pods);
-    const done = stale.length === 0 && !inFlight && isWhole(group, now);
+    const done = stale.length === 0 && !inFlight && isWhole(member, now);
     const common = {
       rolledFor,
       inFlight,
@@ -31,8 +31,8 @@ export const rolloutStrategy: Strategy = {
     };
 
     const kind = kindOf(workload);
-    const broken = group.superseded.filter((pod) => !isReady(pod));
-    if (change === undefined || !kind?.restartPatch || (group.fixOnly && broken.length === 0)) {
+    const broken = member.superseded.filter((pod) => !isReady(pod));
+    if (change === undefined || !kind?.restartPatch || (member.fixOnly && broken.length === 0)) {
       const reason = blocker?.reason === "RolloutUnsupported" ? blocker.reason : "OwnRollout";
       const verdicts = stale.map((pod): Verdict => ({
         action: "wait",
@@ -43,7 +43,7 @@ export const rolloutStrategy: Strategy = {
       }));
       // Once its controller has seen the fix, a Pod that comes back is made from the new template.
       const isFixed =
-        kind?.sticksOnBrokenPods && marked === group.missed?.id && workload.spec?.outdated === false;
+        kind?.sticksOnBrokenPods && marked === member.missed?.id && workload.spec?.outdated === false;
       const stuck = isFixed ? broken.filter((pod) => !isStarting(pod, now)) : [];
       const requeueAt = soonestAfter(
         now,
@@ -75,7 +75,11 @@ export function restartAnnotation({ kind, name }: ObjectRef): string {
 }
 
 /** The change that the workload itself says it has been patched for. */
-function markOf({ stale, missed, status }: Group, workload: Workload, now: number): string | undefined {
+function markOf(
+  { stale, missed, status }: WorkloadRestart,
+  workload: Workload,
+  now: number,
+): string | undefined {
   const { spec } = workload;
   const isRestarting = spec && kindOf(workload)?.isRestarting?.(spec, stale, now);
   if (isRestarting === undefined) return spec?.restartedFor;
@@ -84,7 +88,7 @@ function markOf({ stale, missed, status }: Group, workload: Workload, now: numbe
 
 /** The change to patch the workload for now, or what is wrong. */
 function decide(
-  { pods, stale, missed, changes }: Group,
+  { pods, stale, missed, changes }: WorkloadRestart,
   workload: Workload,
   { marked, rolledFor }: Record<"marked" | "rolledFor", string | undefined>,
 ): { change?: string; blocker?: Event } {

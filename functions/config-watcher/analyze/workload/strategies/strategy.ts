@@ -1,10 +1,10 @@
 import type { ResourceType } from "../../../../platform/kubernetes/resources.ts";
 import type { Pod, StrategyName, Workload } from "../../../model.ts";
-import type { Wave, WorkloadStatus } from "../../../state/workload-record.ts";
+import type { WorkloadRecord, WorkloadStatus } from "../../../state/workload-record.ts";
 import type { SkipReason } from "../../pods/skips.ts";
 import type { Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
-import type { Group } from "../workload-restart.ts";
+import type { WorkloadRestart } from "../workload-restart.ts";
 
 /** A write to make now. A `probe` is an eviction as a dry run. */
 export type Action =
@@ -19,11 +19,11 @@ export type Verdict = { pod: Pod; workload: Workload | undefined } & (
 );
 
 /** What a strategy would do about one workload now, if no gate or backoff held it. */
-export interface GroupPlan {
+export interface StrategyPlan {
   actions: Action[];
   verdicts: Verdict[];
   /** To be stored before the actions. */
-  claim?: Wave | undefined;
+  claim?: WorkloadRecord | undefined;
   /** Nothing can be done until someone acts. */
   held?: boolean;
   noSurge?: WorkloadStatus["noSurge"];
@@ -41,9 +41,9 @@ export interface GroupPlan {
 export interface Strategy {
   /** The kustomize components that grant its permissions. */
   needs: string[];
-  plan(group: Group, now: number): GroupPlan;
+  plan(member: WorkloadRestart, now: number): StrategyPlan;
   /** Undoes what it has left in flight. */
-  release?(group: Group): Action[];
+  release?(member: WorkloadRestart): Action[];
 }
 
 /** Whether any of them leads to a new Pod. */

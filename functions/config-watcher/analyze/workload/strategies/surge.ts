@@ -6,11 +6,11 @@ import { othersIn } from "../../../state/workload-record.ts";
 import { allowedUnavailable, isRollingOut, isStarting } from "../../pods/availability.ts";
 import type { Event } from "../../report/event.ts";
 import { availableIn, desiredIn, isProven } from "../capacity.ts";
-import { changeOf, type Group, hasBegun } from "../workload-restart.ts";
+import { changeOf, type WorkloadRestart, hasBegun } from "../workload-restart.ts";
 import { fallsBackToEvict, maxSurgeOf, obstacleToSurge } from "./choice.ts";
 import { readClaims } from "./claims.ts";
 import { laterVerdicts } from "./evict.ts";
-import type { Action, GroupPlan, Strategy, Verdict } from "./strategy.ts";
+import type { Action, StrategyPlan, Strategy, Verdict } from "./strategy.ts";
 import { planWave } from "./waves.ts";
 
 /** A cluster autoscaler gets this long to find a node for the extra Pod. */
@@ -23,41 +23,41 @@ const TO_BE_SCHEDULED = 15 * SECOND;
 export const surgeStrategy: Strategy = {
   needs: ["surge"],
   release,
-  plan(group, now) {
-    const { workload, pods, stale, wave, status } = group;
+  plan(member, now) {
+    const { workload, pods, stale, record, status } = member;
     if (!workload) return { actions: [], verdicts: [] };
     const obstacle =
       obstacleToSurge(workload) ?? (status?.noSurge?.cause === "noRoom" ? status.noSurge.message : undefined);
-    if (obstacle) return blocked(group, workload, obstacle);
-    const noRoom = lackOfRoom(group, workload, now);
+    if (obstacle) return blocked(member, workload, obstacle);
+    const noRoom = lackOfRoom(member, workload, now);
     if (noRoom) {
-      const plan = blocked(group, workload, noRoom);
+      const plan = blocked(member, workload, noRoom);
       const noSurge = { cause: "noRoom", message: noRoom, at: now };
       return {
         ...plan,
         noSurge,
         held: false,
-        blockers: fallsBackToEvict(group.wanted, workload, group.policy) ? [] : plan.blockers,
+        blockers: fallsBackToEvict(member.wanted, workload, member.policy) ? [] : plan.blockers,
       };
     }
 
-    const desired = desiredIn(group, now);
+    const desired = desiredIn(member, now);
     const maxSurge = maxSurgeOf(workload);
-    const maxUnavailable = allowedUnavailable(workload, group.policy);
-    const isHeld = group.fixOnly === true || isRollingOut(workload, pods) || hasGivenUp(group, now);
-    const spare = isProven(group, now) && !isHeld ? maxUnavailable : undefined;
-    const hasFailed = status?.failedFor === changeOf(group) && !isProven(group, now);
-    const input = { ...group, workload, now, hasFailed, retrying: status?.backoff?.verb === "evict" };
+    const maxUnavailable = allowedUnavailable(workload, member.policy);
+    const isHeld = member.fixOnly === true || isRollingOut(workload, pods) || hasGivenUp(member, now);
+    const spare = isProven(member, now) && !isHeld ? maxUnavailable : undefined;
+    const hasFailed = status?.failedFor === changeOf(member) && !isProven(member, now);
+    const input = { ...member, workload, now, hasFailed, retrying: status?.backoff?.verb === "evict" };
     const claims = readClaims(
-      wave?.detaching,
+      record?.detaching,
       { ...input, retrying: status?.backoff?.verb === "detach" },
       isAttached,
     );
     const extra = pods.filter((pod) => pod.detached && !pod.finished).length + claims.taken.size;
-    const { taken: beingEvicted } = readClaims(wave?.claims, input, isLive);
+    const { taken: beingEvicted } = readClaims(record?.claims, input, isLive);
     const isCandidate = (pod: Pod): boolean =>
       isAttached(pod) && isReady(pod) && !claims.taken.has(pod) && !beingEvicted.has(pod);
-    const toDetach = isHeld || isBeingFixed(group, now) ? 0 : Math.max(0, maxSurge - extra);
+    const toDetach = isHeld || isBeingFixed(member, now) ? 0 : Math.max(0, maxSurge - extra);
 
     // 8 desired, 10 available and a maxUnavailable of 2 let 4 Pods go. An attached one is replaced at once, while
     // a detached one makes room for the next only when it has stopped, so those stay until the end.
@@ -77,7 +77,7 @@ export const surgeStrategy: Strategy = {
     const later = waves.queued.filter((pod) => !first.has(pod));
     const verdicts = [
       ...[...first].map((pod): Verdict => ({ action: "surge", pod, workload, wave: 1 })),
-      ...laterVerdicts(group, workload, later, {
+      ...laterVerdicts(member, workload, later, {
         size: maxSurge + maxUnavailable,
         first: first.size > 0 ? 2 : 1,
       }),
@@ -85,7 +85,7 @@ export const surgeStrategy: Strategy = {
     const unwanted = pods.filter(
       (pod) => pod.detached && isLive(pod) && (desired === 0 || !stale.includes(pod)),
     );
-    const reattach = release(group, unwanted);
+    const reattach = release(member, unwanted);
     if (reattach.length > 0) return { actions: reattach, verdicts };
     // The ReplicaSet is about to remove the Pods that it has too many of, and chooses the unready ones.
     if (!isRollingOut(workload, pods) && hasSurplus(pods, desired)) return { actions: [], verdicts };
@@ -94,7 +94,7 @@ export const surgeStrategy: Strategy = {
       { verb: "evict", pods: waves.evict },
       { verb: "detach", pods: detaching.pods },
     ];
-    const unscheduled = group.fresh.map(({ createdAt, trouble }) =>
+    const unscheduled = member.fresh.map(({ createdAt, trouble }) =>
       trouble === "Unschedulable" ? createdAt + TO_BE_SCHEDULED : 0,
     );
     return {
@@ -108,10 +108,10 @@ export const surgeStrategy: Strategy = {
 
 /** Another object's restart that has begun here may be counting on them. If not, the end of this one puts them back. */
 function release(
-  { ref, wave, pods }: Group,
+  { ref, record, pods }: WorkloadRestart,
   detached = pods.filter((pod) => pod.detached && isLive(pod)),
 ): Action[] {
-  const isShared = othersIn(wave, ref).some(([, { startedAt }]) => startedAt !== undefined);
+  const isShared = othersIn(record, ref).some(([, { startedAt }]) => startedAt !== undefined);
   return detached.length > 0 && !isShared ? [{ verb: "reattach", pods: detached }] : [];
 }
 
@@ -125,22 +125,22 @@ function hasSurplus(pods: Pod[], desired: number): boolean {
 }
 
 /** The replacements of broken Pods will try the new content, so no further Pod has to. */
-function isBeingFixed(group: Group, now: number): boolean {
-  return !isProven(group, now) && group.superseded.some((pod) => !isReady(pod));
+function isBeingFixed(member: WorkloadRestart, now: number): boolean {
+  return !isProven(member, now) && member.superseded.some((pod) => !isReady(pod));
 }
 
 /** After a stall the Pods were put back. The same content is tried again at most hourly, where it had been tried. */
-function hasGivenUp(group: Group, now: number): boolean {
-  const { gaveUpAt = -Infinity } = group.restart;
-  return hasBegun(group) && (group.status?.startedAt ?? 0) <= gaveUpAt && now - gaveUpAt < HOUR;
+function hasGivenUp(member: WorkloadRestart, now: number): boolean {
+  const { gaveUpAt = -Infinity } = member.restart;
+  return hasBegun(member) && (member.status?.startedAt ?? 0) <= gaveUpAt && now - gaveUpAt < HOUR;
 }
 
 /** Why the extra Pods cannot be had, once nothing that is under way could still make room. */
-function lackOfRoom(group: Group, { spec }: Workload, now: number): string | undefined {
-  const { pods, fresh } = group;
-  const desired = desiredIn(group, now);
+function lackOfRoom(member: WorkloadRestart, { spec }: Workload, now: number): string | undefined {
+  const { pods, fresh } = member;
+  const desired = desiredIn(member, now);
   const isMoving =
-    pods.some((pod) => pod.terminating || isStarting(pod, now)) || availableIn(group, now) > desired;
+    pods.some((pod) => pod.terminating || isStarting(pod, now)) || availableIn(member, now) > desired;
   if (isMoving || !pods.some((pod) => pod.detached && isLive(pod))) return undefined;
   const unscheduled = fresh.find(
     ({ trouble, createdAt }) => trouble === "Unschedulable" && now >= createdAt + TO_BE_SCHEDULED,
@@ -153,22 +153,22 @@ function lackOfRoom(group: Group, { spec }: Workload, now: number): string | und
     : undefined;
 }
 
-function blocked(group: Group, workload: Workload, why: string): GroupPlan {
+function blocked(member: WorkloadRestart, workload: Workload, why: string): StrategyPlan {
   const blocker: Event = {
     reason: "SurgeBlocked",
     message: `${describe(workload)} ${why}`,
     workloads: [workload],
   };
   return {
-    actions: release(group),
-    verdicts: group.stale.map((pod) => ({
+    actions: release(member),
+    verdicts: member.stale.map((pod) => ({
       action: "wait",
       pod,
       workload,
       reason: blocker.reason,
       wave: undefined,
     })),
-    blockers: group.stale.length > 0 ? [blocker] : [],
-    held: group.stale.length > 0,
+    blockers: member.stale.length > 0 ? [blocker] : [],
+    held: member.stale.length > 0,
   };
 }

@@ -1,7 +1,7 @@
 import { soonestAfter } from "../../../../platform/clock.ts";
 import { describe } from "../../../../platform/kubernetes/resources.ts";
 import { isLive, isReady, type Pod, type Workload } from "../../../model.ts";
-import type { Wave } from "../../../state/workload-record.ts";
+import type { WorkloadRecord } from "../../../state/workload-record.ts";
 import { kindOf } from "../../../workloads/kinds.ts";
 import {
   availableAt,
@@ -12,12 +12,12 @@ import {
   isStranded,
   maxUnavailableOf,
 } from "../../pods/availability.ts";
-import type { Group } from "../workload-restart.ts";
+import type { WorkloadRestart } from "../workload-restart.ts";
 import { readClaims } from "./claims.ts";
 
 export interface WaveInput extends Pick<
-  Group,
-  "pods" | "stale" | "superseded" | "fresh" | "wave" | "resourceVersion" | "policy" | "fixOnly"
+  WorkloadRestart,
+  "pods" | "stale" | "superseded" | "fresh" | "record" | "resourceVersion" | "policy" | "fixOnly"
 > {
   workload: Workload;
   retrying: boolean;
@@ -31,7 +31,7 @@ export interface WavePlan {
   /** The other stale Pods, in the order that they will go. */
   queued: Pod[];
   /** To be stored before evicting. */
-  claim: Wave;
+  claim: WorkloadRecord;
   /** When the answer could differ though no Pod has changed. */
   requeueAt: number;
 }
@@ -46,8 +46,8 @@ export type Room = (surplus: number) => {
 
 /** Which Pods may be evicted now. By default the room is the workload's `maxUnavailable`. */
 export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
-  const { workload, pods, wave, policy, now } = input;
-  const { taken, abandoned, lapsesAt, add } = readClaims(wave?.claims, input, isLive);
+  const { workload, pods, record, policy, now } = input;
+  const { taken, abandoned, lapsesAt, add } = readClaims(record?.claims, input, isLive);
   const desired = desiredOf(input);
   const available = pods.filter((pod) => !taken.has(pod) && availableAt(pod, workload, policy) <= now).length;
   // A controller that does not say how many Pods it wants may add its replacement early, so go by what is leaving too.
@@ -84,7 +84,7 @@ export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
     evict,
     queued: queue.filter((pod) => !evict.includes(pod)),
     claim: {
-      ...wave,
+      ...record,
       version: 1,
       workload: describe(workload),
       at: now,
