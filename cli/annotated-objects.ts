@@ -2,6 +2,7 @@ import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import pLimit from "p-limit";
 import {
   isIgnored,
+  isObjectKind,
   isOurAnnotation,
   type ObjectRef,
   TEMPLATED_KINDS,
@@ -94,7 +95,7 @@ export type AuditRow = Pick<AnnotatedObject, "kind" | "namespace" | "name"> & Au
 
 export function auditAll(objects: AnnotatedObject[]): AuditRow[] {
   const ignored = objects.flatMap(({ kind, namespace = "", name, annotations }): ObjectRef[] =>
-    (kind === "ConfigMap" || kind === "Secret") && isIgnored(annotations) ? [{ kind, namespace, name }] : [],
+    isObjectKind(kind) && isIgnored(annotations) ? [{ kind, namespace, name }] : [],
   );
   return objects.flatMap((object) => {
     const { kind, namespace, name } = object;

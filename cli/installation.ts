@@ -3,6 +3,7 @@ import {
   type Context,
   contextOf,
   CONTROLLER,
+  isConfidential,
   type ObjectRef,
   parseRecord,
   readSettings,
@@ -184,7 +185,7 @@ export function whyOutOfScope(
     const remedy = selector ? `Label it to match ${selector}` : byName;
     return `The install in namespace ${home} does not watch namespace ${namespace}. ${remedy}, or choose another with -n.`;
   }
-  if (kind !== "Secret" || watchesSecrets) return undefined;
+  if (!isConfidential({ kind }) || watchesSecrets) return undefined;
   const remedy = service
     ? "Install with --secrets"
     : "Set WATCH_SECRETS and FINGERPRINT_KEY as the function has them";

@@ -1,7 +1,7 @@
 import {
   type Context,
   isInScope,
-  OBJECT_TYPES,
+  OBJECT_KINDS,
   type ObjectRef,
   objectsOf,
   readPolicy,
@@ -20,7 +20,7 @@ export async function* objectsInScope(
 ): AsyncGenerator<{ ref: ObjectRef; metadata: Metadata }> {
   const scope = only === undefined ? settings.scope : { everywhere: false, named: [only] };
   const lists = watchedKinds(settings).flatMap((kind) =>
-    sourcesOf([OBJECT_TYPES[kind]], scope).map(({ namespace }) => ({ kind, namespace })),
+    sourcesOf([OBJECT_KINDS[kind].type], scope).map(({ namespace }) => ({ kind, namespace })),
   );
   for (const { kind, namespace } of lists) {
     const query = { metadataOnly: true, limit: 100, labelSelector };

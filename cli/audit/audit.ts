@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import {
   hidesTemplate,
+  OBJECT_KIND_NAMES,
   type ObjectRef,
   readWorkloadPolicy,
   RELOADER,
@@ -52,7 +53,7 @@ function compare(use: Use, onTemplate: boolean): Comparison {
       `Neither ${toolOf(key)} nor config-watcher reads it on a Pod template.`,
       "Move it to the workload's own metadata.",
     );
-  const kinds = (["ConfigMap", "Secret"] as const).filter((kind) => triggersOf(kind).includes(key));
+  const kinds = OBJECT_KIND_NAMES.filter((kind) => triggersOf(kind).includes(key));
   if (onTemplate && kinds.length > 0 && kinds.every((kind) => hidesTemplate(object.annotations, kind)))
     return { ...SAME, detail: "It has no effect, since the workload's own annotations outrank it." };
 

@@ -3,6 +3,7 @@ import {
   isIgnored,
   isTrue,
   isWaveOn,
+  OBJECT_KIND_NAMES,
   RELOADER,
   WAVE,
   WAVE_SWITCH,
@@ -40,7 +41,7 @@ const DEPLOYMENT = "Deployment.apps";
 export const ROLLOUT = "Rollout.argoproj.io";
 const DEPLOYMENT_CONFIG = "DeploymentConfig.apps.openshift.io";
 const APPS = [DEPLOYMENT, "StatefulSet.apps", "DaemonSet.apps"];
-const CONFIGS = ["ConfigMap", "Secret"];
+const CONFIGS = [...OBJECT_KIND_NAMES];
 const GO_TRUE = ["1", "t", "T", "true", "True", "TRUE"];
 export const ROLLOUT_STRATEGY = `${RELOADER}/rollout-strategy`;
 

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import {
   type Context,
   detectChange,
+  isConfidential,
   isHelmRelease,
   type ObjectRef,
   observeObject,
@@ -35,7 +36,7 @@ export async function adopt(names: string[], options: AdoptOptions): Promise<Exi
   const named = names.map(parseName);
   const installation = await findInstallation(options);
   const { home, namespace } = installation;
-  const kind = named.some((each) => each.kind === "Secret") ? "Secret" : "ConfigMap";
+  const kind = named.find(isConfidential)?.kind ?? "ConfigMap";
   const problem = whyOutOfScope(installation, { kind, namespace });
   if (problem && !options.allNamespaces) throw new Error(problem);
   if (!installation.found)
@@ -47,7 +48,7 @@ export async function adopt(names: string[], options: AdoptOptions): Promise<Exi
       `No Service was found, so the records go to namespace ${home}, which holds some already. If the install runs in another, name that with --state-namespace.`,
     );
 
-  const context = many || kind === "Secret" ? await withSecrets(installation) : installation;
+  const context = many || isConfidential({ kind }) ? await withSecrets(installation) : installation;
   const refs = named.map((each): ObjectRef => ({ ...each, namespace }));
   if (many) {
     for await (const { ref } of objectsInScope(

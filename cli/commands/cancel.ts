@@ -1,4 +1,4 @@
-import { cancelRestart } from "../../functions/config-watcher/api.ts";
+import { cancelRestart, isConfidential } from "../../functions/config-watcher/api.ts";
 import { count, listOf } from "../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { whoAmI } from "../identity.ts";
@@ -13,7 +13,7 @@ export async function cancel(name: string, options: Options): Promise<ExitCode> 
   const ref = { ...named, namespace: installation.namespace };
   const problem = whyOutOfScope(installation, ref);
   if (problem) throw new Error(problem);
-  const context = ref.kind === "Secret" ? await withSecrets(installation) : installation;
+  const context = isConfidential(ref) ? await withSecrets(installation) : installation;
 
   const user = await whoAmI(context.kubernetes);
   const { exists, dropped, reattached, failures } = await cancelRestart(context, ref, user);

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { isWatched, type ObjectRef } from "../../functions/config-watcher/api.ts";
+import { isConfidential, isWatched, type ObjectRef } from "../../functions/config-watcher/api.ts";
 import { count, listOf } from "../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import {
@@ -51,7 +51,7 @@ async function planLive(name: string, options: Options): Promise<Forecast> {
   const ref = { ...named, namespace: installation.namespace };
   const problem = whyOutOfScope(installation, ref);
   if (problem) throw new Error(problem);
-  return forecastLive(ref.kind === "Secret" ? await withSecrets(installation) : installation, ref);
+  return forecastLive(isConfidential(ref) ? await withSecrets(installation) : installation, ref);
 }
 
 async function planAll(options: Options): Promise<Forecast[]> {
@@ -90,11 +90,7 @@ async function planFiles(options: PlanOptions): Promise<Forecast[]> {
     if (problem) items.push(emptyForecast(ref, "file", [problem]));
     else
       items.push(
-        await forecastFile(
-          ref.kind === "Secret" ? await withSecrets(installation) : installation,
-          ref,
-          object,
-        ),
+        await forecastFile(isConfidential(ref) ? await withSecrets(installation) : installation, ref, object),
       );
   }
   return items;

@@ -1,4 +1,9 @@
-import { describePause, type PauseInForce, pausesIn } from "../../functions/config-watcher/api.ts";
+import {
+  describePause,
+  isConfidential,
+  type PauseInForce,
+  pausesIn,
+} from "../../functions/config-watcher/api.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { count, listOf } from "../../functions/platform/phrases.ts";
 import { quote } from "../../functions/platform/printable.ts";
@@ -88,8 +93,8 @@ async function recordReader(
   { namespace, names, selector }: Selection,
   options: StatusOptions,
 ): Promise<Reader | undefined> {
-  const hasSecret = names.some(({ kind }) => kind === "Secret");
-  const problem = whyOutOfScope(installation, { kind: hasSecret ? "Secret" : "ConfigMap", namespace });
+  const kind = names.find(isConfidential)?.kind ?? "ConfigMap";
+  const problem = whyOutOfScope(installation, { kind, namespace });
   if (problem && !options.allNamespaces) throw new Error(problem);
   if (!installation.found)
     warn(
@@ -97,7 +102,7 @@ async function recordReader(
     );
   try {
     const context =
-      names.length > 0 && !hasSecret
+      names.length > 0 && !isConfidential({ kind })
         ? installation
         : await includeSecrets(installation, names.length === 0 && !options.wait);
     if (names.length === 0)

@@ -1,5 +1,6 @@
 import {
   type Cause,
+  isObjectKind,
   isReplicaSet,
   type OwnerRef,
   parseWorkloadRecord,
@@ -134,7 +135,7 @@ function underWay(log: ReportedEvent[], workload: OwnerRef): Cause[] {
       .flatMap((event) => (event.status ? [[formatName(event.regarding), event] as const] : [])),
   );
   return [...newest.values()].flatMap(({ regarding: { kind, name }, status }) =>
-    status?.workloads?.includes(workload.uid) && (kind === "ConfigMap" || kind === "Secret")
+    status?.workloads?.includes(workload.uid) && isObjectKind(kind)
       ? { object: { kind, name }, change: status.lastChange, startedAt: status.lastChange?.at }
       : [],
   );

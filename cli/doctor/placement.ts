@@ -2,6 +2,7 @@ import type { V1PodSpec } from "@kubernetes/client-node";
 import {
   ANNOTATION_NAMES,
   isOurAnnotation,
+  OBJECT_KIND_NAMES,
   TEMPLATED_KINDS,
   WORKLOAD_KINDS,
   WORKLOAD_PARSERS,
@@ -35,7 +36,7 @@ const WORKLOADS = WORKLOAD_KINDS.map(({ type }) => groupKind(type));
 
 /** Where each of our annotations is read. A name may have several rows. */
 const PLACES: { names: string[]; kinds: string[] }[] = [
-  { names: ANNOTATION_NAMES, kinds: ["ConfigMap", "Secret"] },
+  { names: ANNOTATION_NAMES, kinds: [...OBJECT_KIND_NAMES] },
   { names: Object.keys(WORKLOAD_PARSERS).filter((name) => name !== "restartOnChange"), kinds: WORKLOADS },
   { names: ["restartOnChange"], kinds: TEMPLATED },
   { names: ["skipRestart"], kinds: [...WORKLOADS, "Pod"] },

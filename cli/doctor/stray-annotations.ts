@@ -1,4 +1,4 @@
-import { isInScope, OBJECT_TYPES, watchedKinds } from "../../functions/config-watcher/api.ts";
+import { isInScope, OBJECT_KINDS, watchedKinds } from "../../functions/config-watcher/api.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { auditAll, type AuditRow, findAnnotated, namespaced, WITH_TEMPLATE } from "../annotated-objects.ts";
 import { reinstall } from "../install/remedy.ts";
@@ -20,7 +20,7 @@ const NEIGHBOURS = [
 export async function checkStrayAnnotations(installation: Installation): Promise<Finding[]> {
   const { kubernetes, settings } = installation;
   const configs = settings.workloadAnnotations
-    ? watchedKinds(settings).map((kind) => OBJECT_TYPES[kind])
+    ? watchedKinds(settings).map((kind) => OBJECT_KINDS[kind].type)
     : [];
   const found = new Map<string, AnnotatedObject>();
   for (const where of settings.scope.everywhere ? [undefined] : settings.scope.named) {

@@ -4,6 +4,7 @@ import {
   isReady,
   namesOf,
   type Pod,
+  STRATEGIES,
   type WorkloadPlan,
 } from "../../functions/config-watcher/api.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
@@ -89,7 +90,7 @@ function gainsBySurge({
   member: { strategy, workload, pods: all, stale },
 }: WorkloadPlan): [string, number][] {
   const gain = (workload?.spec?.desired ?? 0) + 1 - all.filter(isReady).length;
-  return strategy === "surge" ? stale.map(({ uid }) => [uid, gain]) : [];
+  return STRATEGIES[strategy].detaches ? stale.map(({ uid }) => [uid, gain]) : [];
 }
 
 function allows({ spec, status }: Budget, pod: Pod, gain: number | undefined): boolean {

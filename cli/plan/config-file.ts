@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { loadAll, YAMLException } from "js-yaml";
+import { isObjectKind } from "../../functions/config-watcher/api.ts";
 import { isRecord, parseJson } from "../../functions/platform/json.ts";
 import { KUBECTL_YAML } from "../../functions/platform/kubernetes/yaml.ts";
 import { quote } from "../../functions/platform/printable.ts";
@@ -42,9 +43,9 @@ export function parseConfigFile(bytes: Buffer, source: string): ConfigFile {
       throw new Error(
         `${where} is not a Kubernetes object: it has no kind. Give a manifest, as for kubectl apply.`,
       );
-    } else if ((kind === "ConfigMap" || kind === "Secret") && (document.apiVersion ?? "v1") === "v1") {
+    } else if (isObjectKind(kind) && (document.apiVersion ?? "v1") === "v1") {
       file.objects.push(toFileObject(kind, document, where));
-    } else if (kind !== "ConfigMap" && kind !== "Secret" && MISSPELT_KIND.test(kind.normalize("NFKC"))) {
+    } else if (!isObjectKind(kind) && MISSPELT_KIND.test(kind.normalize("NFKC"))) {
       throw new Error(`${where} has the kind ${quote(kind)}. Write exactly ConfigMap or Secret.`);
     } else file.passedOver.push(kind);
   }

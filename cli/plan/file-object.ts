@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { ObjectKind } from "../../functions/config-watcher/api.ts";
+import { OBJECT_KINDS, type ObjectKind } from "../../functions/config-watcher/api.ts";
 import { isRecord } from "../../functions/platform/json.ts";
 import { isNamespaceName, isObjectName } from "../../functions/platform/kubernetes/object-names.ts";
 import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
@@ -93,7 +93,8 @@ export function toFileObject(kind: ObjectKind, document: Record<string, unknown>
   const section = (field: string, value: v.GenericSchema<string>): Labels =>
     checked(mappingOf(value), document[field], at(field));
 
-  const alien = kind === "Secret" ? "binaryData" : "stringData";
+  const { isEncoded } = OBJECT_KINDS[kind];
+  const alien = isEncoded ? "binaryData" : "stringData";
   checked(Absent, document[alien], at(alien));
   return {
     kind,
@@ -102,10 +103,9 @@ export function toFileObject(kind: ObjectKind, document: Record<string, unknown>
     labels: checked(mappingOf(Text), metadata.labels, at("metadata.labels")),
     // kubectl rewrites the annotations to add its own, which turns a null into "".
     annotations: checked(mappingOf(Text, ""), metadata.annotations, at("metadata.annotations")),
-    data:
-      kind === "Secret"
-        ? { ...section("data", Base64), ...section("stringData", EncodedText) }
-        : section("data", Text),
+    data: isEncoded
+      ? { ...section("data", Base64), ...section("stringData", EncodedText) }
+      : section("data", Text),
     binaryData: section("binaryData", Base64),
     written: { labels: metadata.labels, data: document.data, binaryData: document.binaryData },
   };

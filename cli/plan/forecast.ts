@@ -19,6 +19,7 @@ import {
   observeObject,
   type Reason,
   REASONS,
+  STRATEGIES,
   TargetReader,
   toConfig,
   type Verdict,
@@ -61,25 +62,6 @@ const NEXT_VERSION = "9".repeat(19);
 
 /** These tell of something done, and a forecast has done nothing. */
 const OF_WORK_DONE: Reason[] = ["Adopted", "RestartStarted", "RestartCompleted"];
-const BLOCKERS: Reason[] = [
-  "InvalidAnnotation",
-  "NoMatchingPods",
-  "ObjectMissing",
-  "RecordTooNew",
-  "RestartPaused",
-  "RestartStalled",
-  "RolloutUnsupported",
-  "RolloutFailed",
-  "ReplacementFailing",
-  "BudgetBlocked",
-  "MultipleBudgets",
-  "EvictionDenied",
-  "MissingPermission",
-  "RestartHalted",
-  "SurgeBlocked",
-  "PendingUpgrade",
-  "PodStuck",
-];
 
 /** What is pending for the live object or, if nothing is, what a change of every key would bring. */
 export async function forecastLive(context: Context, ref: ObjectRef): Promise<Forecast> {
@@ -214,7 +196,7 @@ async function forecast(
     ...new Map(expected.map((each) => [`${each.reason} ${each.message}`, each])).values(),
     ...checked.notices,
   ];
-  const surging = open.filter(({ member }) => member.strategy === "surge");
+  const surging = open.filter(({ member }) => STRATEGIES[member.strategy].detaches);
   if (settings.maySurge === undefined && surging.length > 0)
     notes.push("This assumes that the function may patch Pods, which could not be checked.");
   const surged = new Set(surging.flatMap(({ verdicts }) => verdicts.map(({ pod }) => pod.uid)));
@@ -222,14 +204,14 @@ async function forecast(
     ...request.ref,
     basis,
     watched,
-    blocked: notices.some(({ reason }) => BLOCKERS.includes(reason)),
+    blocked: notices.some(({ reason }) => REASONS[reason].blocks),
     keys: keys.map((key) => ({ ...key, ignored: !isKeyWatched(key.name, policy) })),
     pods: plan.verdicts
       .map((verdict) => toRow(verdict, surged.has(verdict.pod.uid)))
       .sort((a, b) => (a.wave ?? Number.MAX_VALUE) - (b.wave ?? Number.MAX_VALUE)),
     workloads: open.map(toWorkloadRow),
     budgets: checked.budgets,
-    notices: notices.map(({ reason, message }) => ({ reason, type: REASONS[reason], message })),
+    notices: notices.map(({ reason, message }) => ({ reason, type: REASONS[reason].type, message })),
     notes,
   };
 }
@@ -238,7 +220,7 @@ async function forecast(
 function surgeRefusals(plans: WorkloadPlan[]): Event[] {
   const message =
     "The function may not patch Pods, which surge needs. Install with --surge, or set restartStrategy to auto.";
-  return plans.some(({ member }) => member.strategy === "surge")
+  return plans.some(({ member }) => STRATEGIES[member.strategy].detaches)
     ? [{ reason: "MissingPermission", message }]
     : [];
 }

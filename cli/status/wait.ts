@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Reason } from "../../functions/config-watcher/api.ts";
+import { meaningOf } from "../../functions/config-watcher/api.ts";
 import { formatDuration, SECOND } from "../../functions/platform/duration.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
@@ -25,18 +25,6 @@ export interface Waited {
 }
 
 const TO_BE_TOLD = 30 * SECOND;
-/** A budget or a webhook may give way by itself. These do not. */
-const NEED_A_PERSON: string[] = [
-  "ReplacementFailing",
-  "RestartHalted",
-  "RolloutFailed",
-  "MissingPermission",
-  "MultipleBudgets",
-  "PendingUpgrade",
-  "RolloutUnsupported",
-  "SurgeBlocked",
-  "InvalidAnnotation",
-] satisfies Reason[];
 
 export function isCancelled({ state, lastChange }: ObjectStatus): boolean {
   return state === "current" && lastChange?.outcome === "RestartCancelled";
@@ -95,7 +83,7 @@ function failure(open: ObjectStatus[], failFast = false): Omit<Waited, "items"> 
     };
   const stuck = open.filter(
     ({ state, blockers }) =>
-      ["held", "paused"].includes(state) || blockers.some(({ reason }) => NEED_A_PERSON.includes(reason)),
+      ["held", "paused"].includes(state) || blockers.some(({ reason }) => meaningOf(reason).needsPerson),
   );
   if (!failFast || stuck.length === 0) return undefined;
   return {

@@ -8,7 +8,7 @@ export { detectChange, type Detection, type Observed } from "./analyze/change/de
 export { differingKeys } from "./analyze/change/fingerprint.ts";
 export { isHelmRelease, isInScope, isWatched, watchedKinds } from "./analyze/change/scope.ts";
 export { type Event, namesOf } from "./analyze/report/event.ts";
-export { type Reason, REASONS } from "./analyze/report/reasons.ts";
+export { meaningOf, type Reason, REASONS } from "./analyze/report/reasons.ts";
 export { gateEvents } from "./analyze/restart/gate-events.ts";
 export {
   describePause,
@@ -43,8 +43,9 @@ export { CONFIG_WATCHER, createController } from "./controller.ts";
 export {
   type Config,
   CONTROLLER,
+  isObjectKind,
   isReady,
-  OBJECT_TYPES,
+  OBJECT_KIND_NAMES,
   type ObjectKind,
   type ObjectRef,
   type OwnerRef,
@@ -52,9 +53,10 @@ export {
   refOfKey,
   type Rules,
 } from "./model.ts";
+export { isConfidential, OBJECT_KINDS, objectsOf } from "./objects/kinds.ts";
 export { readsOf } from "./objects/references.ts";
 export { type DetachedPod, isClaimed, listDetached } from "./observe/detached.ts";
-export { objectsOf, observeObject, toConfig } from "./observe/object.ts";
+export { observeObject, toConfig } from "./observe/object.ts";
 export { findOptedIn } from "./observe/opted-in.ts";
 export { isReplicaSet, readOwner } from "./observe/owners.ts";
 export { TargetReader } from "./observe/targets.ts";

@@ -8,19 +8,20 @@ import type {
 import { Session } from "../platform/controller/session.ts";
 import { messageOf } from "../platform/error-message.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
-import { permissionEvent } from "./analyze/report/refusals.ts";
-import { isOurAnnotation } from "./annotations/values.ts";
-import { nextReconcileAt } from "./result.ts";
-import { restartedBy } from "./analyze/workload/step-result.ts";
+import { Notifier } from "./act/notify.ts";
+import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./act/report.ts";
 import { watchedKinds } from "./analyze/change/scope.ts";
+import { permissionEvent } from "./analyze/report/refusals.ts";
+import { restartedBy } from "./analyze/workload/step-result.ts";
+import { isOurAnnotation } from "./annotations/values.ts";
 import { contextOf } from "./context.ts";
 import { RecordLedger } from "./ledger.ts";
-import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "./model.ts";
-import { Notifier } from "./act/notify.ts";
+import { CONTROLLER, type ObjectRef } from "./model.ts";
+import { OBJECT_KINDS } from "./objects/kinds.ts";
 import { LULL, PodTrigger } from "./observe/pod-trigger.ts";
 import { TargetReader } from "./observe/targets.ts";
 import { reconcile } from "./reconcile.ts";
-import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./act/report.ts";
+import { nextReconcileAt } from "./result.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 /** What a session keeps of one object's restart. */
@@ -36,7 +37,7 @@ export function createController(settings: Settings): Controller {
   const notifier = settings.notifyUrl && new Notifier(settings.notifyUrl);
   return {
     name: CONTROLLER,
-    kinds: watchedKinds(settings).map((kind) => OBJECT_TYPES[kind]),
+    kinds: watchedKinds(settings).map((kind) => OBJECT_KINDS[kind].type),
     continueType: "io.k8spatterns.restart.continue",
     instruments: INSTRUMENTS,
     // Any workload may name any object.

@@ -1,18 +1,19 @@
 import type { Scope } from "../platform/controller/scope.ts";
-import type { ResourceType } from "../platform/kubernetes/resources.ts";
 import type { Labels, Selector } from "../platform/kubernetes/selector.ts";
 import type { Window } from "../platform/scheduling/window.ts";
+
+export { DETACHED_LABEL } from "../platform/kubernetes/detached.ts";
 
 // The plain data that `observe` reads and `analyze` judges. Times and durations are in milliseconds.
 
 export const CONTROLLER = "config-watcher";
 
-export type ObjectKind = "ConfigMap" | "Secret";
+export const OBJECT_KIND_NAMES = ["ConfigMap", "Secret"] as const;
+export type ObjectKind = (typeof OBJECT_KIND_NAMES)[number];
 
-export const OBJECT_TYPES: Record<ObjectKind, ResourceType> = {
-  ConfigMap: { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps", namespaced: true },
-  Secret: { apiVersion: "v1", kind: "Secret", plural: "secrets", namespaced: true },
-};
+export function isObjectKind(kind: unknown): kind is ObjectKind {
+  return OBJECT_KIND_NAMES.some((each) => each === kind);
+}
 
 export const STRATEGY_CHOICES = ["auto", "surge", "evict", "delete", "rollout"] as const;
 /** What an annotation or the setting may ask for. */
@@ -21,7 +22,6 @@ export type StrategyName = Exclude<StrategyChoice, "auto">;
 
 export const HASH_LABEL = "pod-template-hash";
 /** Holds a Pod's `pod-template-hash` while it is out of its ReplicaSet. */
-export { DETACHED_LABEL } from "../platform/kubernetes/detached.ts";
 
 export interface ObjectRef {
   kind: ObjectKind;
@@ -196,9 +196,7 @@ export function shortUid({ uid }: { uid: string }): string {
 /** The reverse of `keyOf`. */
 export function refOfKey(key: string): ObjectRef | undefined {
   const [kind, namespace, name] = key.split("/");
-  return (kind === "ConfigMap" || kind === "Secret") && namespace && name
-    ? { kind, namespace, name }
-    : undefined;
+  return isObjectKind(kind) && namespace && name ? { kind, namespace, name } : undefined;
 }
 
 export function isLive(pod: Pod): boolean {

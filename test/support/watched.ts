@@ -9,7 +9,7 @@ import { config, NOW, REF, RULES, workload } from "./builders.ts";
 
 /** What objects have in common. Give two of them the same one, and they share workloads and slots. */
 export function sharedState() {
-  return { waves: new Map(), halted: new Map(), slots: parseSemaphore(undefined) };
+  return { records: new Map(), halted: new Map(), slots: parseSemaphore(undefined) };
 }
 
 /**
@@ -65,7 +65,8 @@ export function watched(
     shared.slots = plan.slots ?? shared.slots;
     shared.halted.set(`${ref.kind}/${ref.namespace}/${name}`, restart?.halted ? restart.id : undefined);
     for (const step of plan.steps)
-      if (step.wave) shared.waves.set(ownerOf(step).uid, parseWorkloadRecord(JSON.stringify(step.wave)));
+      if (step.record)
+        shared.records.set(ownerOf(step).uid, parseWorkloadRecord(JSON.stringify(step.record)));
     // The object's first failure is only announced. Its workload has the Event.
     const written = plan.events.filter(
       ({ reason, progress }) => reason !== "ReplacementFailing" || !progress,

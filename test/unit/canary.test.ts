@@ -95,9 +95,9 @@ test("new content clears every proof, and goes first to the workload that was br
   fleet.start().step();
   fleet.start("b").crash("c").step();
   expect([fleet.edit("fixed"), fleet.step()]).toEqual([["c"], []]);
-  expect(fleet.plan.workloads.filter(({ canary }) => canary).map(({ group }) => group.workload.name)).toEqual(
-    ["c"],
-  );
+  expect(
+    fleet.plan.workloads.filter(({ canary }) => canary).map(({ member }) => member.workload.name),
+  ).toEqual(["c"]);
   expect(fleet.rounds()).toEqual([
     ["a", "b"],
     ["d", "e"],

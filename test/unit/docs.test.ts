@@ -69,7 +69,7 @@ test("each Event reason is listed once, with its type", () => {
     ...skips,
     ...rows("docs/troubleshooting.md", "Warnings").map(([name]) => `${name} Warning`),
   ];
-  const known = Object.entries(REASONS).map(([name, type]) => `${name} ${type}`);
+  const known = Object.entries(REASONS).map(([name, { type }]) => `${name} ${type}`);
   expect(listed.sort()).toEqual(known.sort());
 });
 

@@ -2,9 +2,16 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { subjectOf } from "../../functions/expose/analyze/claims.ts";
+import {
+  collides,
+  grant,
+  join,
+  MAX_HELD,
+  MAX_WAITING,
+  subjectOf,
+} from "../../functions/expose/analyze/claims.ts";
 import { REASONS } from "../../functions/expose/analyze/events.ts";
-import { readIntent } from "../../functions/expose/analyze/intent.ts";
+import { mentionsExpose, readIntent } from "../../functions/expose/analyze/intent.ts";
 import { analyze, isRival, PATIENCE } from "../../functions/expose/analyze/plan.ts";
 import { manifestOf, ownerOf } from "../../functions/expose/routes/manifest.ts";
 import { readSettings } from "../../functions/expose/settings.ts";

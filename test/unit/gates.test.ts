@@ -68,7 +68,7 @@ test.each([
   const shared = sharedState();
   const fleet = new Fleet({ a: { annotations: own } }, object, { shared });
   expect([fleet.edit("second"), fleet.rounds()]).toEqual([["a"], []]);
-  expect(shared.waves.get("a").keepUntil).toBe(NOW + (1 + HOUR) * 1000);
+  expect(shared.records.get("a").keepUntil).toBe(NOW + (1 + HOUR) * 1000);
   expect([fleet.edit("third"), fleet.gates()]).toEqual([[], { a: "interval" }]);
   expect([fleet.step({ after: HOUR - fleet.seconds }), fleet.plan.outcome]).toEqual([[], "queued"]);
   expect([fleet.step(), fleet.plan.outcome]).toEqual([["a"], "restarting"]);

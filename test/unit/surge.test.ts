@@ -91,7 +91,7 @@ const PLANS: any[] = [
   {
     name: "an abandoned claim on a detached Pod is taken up before any other Pod goes",
     spec: { desired: 3, maxUnavailable: count(1) },
-    wave: { claims: { [shortUid(old1)]: NOW - 5000 } },
+    record: { claims: { [shortUid(old1)]: NOW - 5000 } },
     pods: [detached(old1), old2, old3, ready],
     does: ["evict old1 old2"],
   },
@@ -102,13 +102,13 @@ const PLANS: any[] = [
   },
   {
     name: "another instance's claim counts as extra",
-    wave: { claims: {}, detaching: { [shortUid(old2)]: NOW - 1000 } },
+    record: { claims: {}, detaching: { [shortUid(old2)]: NOW - 1000 } },
     pods: [old1, old2],
     does: [],
   },
   {
     name: "an abandoned claim is taken up first",
-    wave: { claims: {}, detaching: { [shortUid(old2)]: NOW - 5000 } },
+    record: { claims: {}, detaching: { [shortUid(old2)]: NOW - 5000 } },
     pods: [old1, old2],
     does: ["detach old2"],
   },
@@ -134,7 +134,7 @@ const PLANS: any[] = [
   },
   {
     name: "a Pod that another object's restart may count on is not put back",
-    wave: { claims: {}, restarts: { "ConfigMap/shop/other": begun } },
+    record: { claims: {}, restarts: { "ConfigMap/shop/other": begun } },
     pods: [detached(pod("spared")), old2, starting],
     does: [],
   },
@@ -282,14 +282,14 @@ const MOVES = ["reconcile", "die after the claim", "create", "start", "remove", 
 /** One Deployment, whose ReplicaSet and kubelet move when they are told to. Its budget keeps `minAvailable` Ready. */
 function simulate(desired: number, spec: object, isGood: boolean, minAvailable: number) {
   const world = { pods: Array.from({ length: desired }, (_, nth) => pod(`old${nth}`)), created: 0 };
-  let [now, wave]: [number, any] = [NOW, undefined];
+  let [now, record]: [number, any] = [NOW, undefined];
   const change = (found, fields) => found && Object.assign(found, fields);
   const plan = () => {
     const { actions, claim } = surgeStrategy.plan(
-      groupOf({ ...world, spec: { ...spec, desired }, wave }),
+      groupOf({ ...world, spec: { ...spec, desired }, record }),
       now,
     );
-    if (actions.length > 0) wave = claim ?? wave;
+    if (actions.length > 0) record = claim ?? record;
     return actions;
   };
   const moves: Record<(typeof MOVES)[number], () => unknown> = {

@@ -26,14 +26,14 @@ const claims = (ages, fields = {}) => ({
   ...fields,
 });
 
-function plan({ pods, spec = {}, kind, annotations = {}, wave, retrying = false, now = NOW }: any) {
+function plan({ pods, spec = {}, kind, annotations = {}, record, retrying = false, now = NOW }: any) {
   return planWave({
     workload: workload(spec && { desired: pods.length, ...spec }, kind),
     pods,
     stale: pods.filter((each) => each.isStale && !each.terminating),
     superseded: pods.filter((each) => each.isSuperseded),
     fresh: pods.filter((each) => !each.isStale && !each.terminating && each.createdAt > LONG_AGO),
-    wave,
+    record,
     resourceVersion: "5",
     policy: policy(annotations),
     retrying,
@@ -78,7 +78,7 @@ test.each([
   {
     name: "or claimed by another instance",
     pods: [stale("a", unready), stale("b", unready)],
-    wave: claims({ a: 100 }),
+    record: claims({ a: 100 }),
     evicts: [],
   },
   {
@@ -195,32 +195,32 @@ test.each([
   {
     name: "another's claim uses up the wave",
     pods: [stale("a"), pod("b")],
-    wave: claims({ b: 30_000 }),
+    record: claims({ b: 30_000 }),
     evicts: [],
   },
-  { name: "until it lapses", pods: [stale("a"), pod("b")], wave: claims({ b: 60_000 }), evicts: ["a"] },
+  { name: "until it lapses", pods: [stale("a"), pod("b")], record: claims({ b: 60_000 }), evicts: ["a"] },
   {
     name: "a new claim is left to its maker",
     pods: [stale("a"), stale("b")],
-    wave: claims({ b: 100 }),
+    record: claims({ b: 100 }),
     evicts: [],
   },
   {
     name: "an abandoned claim is finished first",
     pods: [stale("a"), stale("b")],
-    wave: claims({ b: 3000 }),
+    record: claims({ b: 3000 }),
     evicts: ["b"],
   },
   {
     name: "unless another Pod has failed since",
     pods: [pod("a", unready), stale("b")],
-    wave: claims({ b: 3000 }),
+    record: claims({ b: 3000 }),
     evicts: [],
   },
   {
     name: "a refused claim is tried again without waiting",
     pods: [stale("a"), stale("b")],
-    wave: claims({ b: 500 }),
+    record: claims({ b: 500 }),
     retrying: true,
     evicts: ["b"],
   },
@@ -241,21 +241,21 @@ test.each([
     name: "and waits for the Pod that it has lost",
     pods: [stale("a")],
     spec: null,
-    wave: claims({}, { desired: 2 }),
+    record: claims({}, { desired: 2 }),
     evicts: [],
   },
   {
     name: "or for one that it has gained",
     pods: [stale("a"), stale("b"), fresh("c", unready)],
     spec: null,
-    wave: claims({}, { desired: 2 }),
+    record: claims({}, { desired: 2 }),
     evicts: [],
   },
   {
     name: "but counts again after a stall",
     pods: [stale("a")],
     spec: null,
-    wave: claims({}, { desired: 2, at: NOW - 600_000 }),
+    record: claims({}, { desired: 2, at: NOW - 600_000 }),
     evicts: ["a"],
   },
 ])("$name", ({ evicts, ...row }) => {
@@ -324,7 +324,7 @@ const worlds = fc
       desired: Math.max(0, pods.length - surplus),
       maxUnavailable: { value: size, percent: false },
     };
-    return { pods, spec, size, retrying, wave: claims(ages) };
+    return { pods, spec, size, retrying, record: claims(ages) };
   });
 const seeded = { seed: 1, numRuns: 2000 };
 
@@ -369,12 +369,12 @@ test("healthy replacements finish a restart in the fewest waves", () => {
   fc.assert(
     fc.property(fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 10 }), (replicas, size) => {
       let pods = Array.from({ length: replicas }, (_, index) => stale(`p${index}`));
-      let wave;
+      let record;
       for (let round = 0; round < Math.ceil(replicas / size); round++) {
         expect(pods.some(({ isStale }) => isStale)).toBe(true);
-        const { evict, claim } = plan({ pods, wave, annotations: { maxUnavailable: String(size) } });
+        const { evict, claim } = plan({ pods, record, annotations: { maxUnavailable: String(size) } });
         pods = pods.map((each) => (evict.includes(each) ? fresh(`${each.name}-new`) : each));
-        wave = claim;
+        record = claim ?? record;
       }
       expect(pods.filter(({ isStale }) => isStale)).toEqual([]);
     }),

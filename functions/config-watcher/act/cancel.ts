@@ -9,7 +9,8 @@ import { detectChange } from "../analyze/change/detect-change.ts";
 import { changedKeys } from "../analyze/report/event.ts";
 import { REASONS } from "../analyze/report/reasons.ts";
 import type { Context } from "../context.ts";
-import { CONTROLLER, OBJECT_TYPES, type ObjectRef } from "../model.ts";
+import { CONTROLLER, type ObjectRef } from "../model.ts";
+import { OBJECT_KINDS } from "../objects/kinds.ts";
 import { observeObject } from "../observe/object.ts";
 import { statusAnnotation, statusOf } from "../state/event-facts.ts";
 import type { ObjectRecord, Restart } from "../state/object-record.ts";
@@ -47,9 +48,9 @@ export async function cancelRestart(context: Context, ref: ObjectRef, user: stri
     await attempt("write the Event RestartCancelled", () =>
       writeEvent(context.kubernetes, {
         controller: `k8spatterns.io/${CONTROLLER}`,
-        regarding: { apiVersion: OBJECT_TYPES[ref.kind].apiVersion, ...ref, uid: record?.object.uid },
+        regarding: { apiVersion: OBJECT_KINDS[ref.kind].type.apiVersion, ...ref, uid: record?.object.uid },
         annotations: record && statusAnnotation(statusOf(record, record.resourceVersion)),
-        type: REASONS.RestartCancelled,
+        type: REASONS.RestartCancelled.type,
         reason: "RestartCancelled",
         note: `The restart was cancelled by ${user}. ${changedKeys(keysOf(dropped.changes))} Pods that were not replaced keep the old content, and any new Pod reads the present one.`,
       }),

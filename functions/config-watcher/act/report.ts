@@ -40,7 +40,7 @@ export function toPlatformEvents(
   event: Event,
 ): PlatformEvent[] {
   const { reason, message, workloads = [], span, progress } = event;
-  const type = REASONS[reason];
+  const { type } = REASONS[reason];
   const cause =
     span &&
     causeAnnotation({ object: { kind: ref.kind, name: ref.name }, change: record?.lastChange, ...span });

@@ -109,7 +109,7 @@ function decide(
   const shown = { verdicts, plans };
   const stop = plans.find((plan) => plan.stop)?.stop;
   const waiting = stop ? [{ reason: stop.wait, message: stop.message }] : [];
-  if (stop?.name === "pause") return { ...wait({ ...counted, remaining }, "paused", waiting), ...shown };
+  if (stop?.state === "paused") return { ...wait({ ...counted, remaining }, "paused", waiting), ...shown };
   if (stop)
     return {
       ...wait(counted, "delayed", []),

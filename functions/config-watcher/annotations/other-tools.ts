@@ -2,6 +2,7 @@ import { RE2JS } from "re2js";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { splitList } from "../../platform/parsing.ts";
 import type { ObjectKind, ObjectRef } from "../model.ts";
+import { isConfidential } from "../objects/kinds.ts";
 import { isIgnored } from "./object.ts";
 
 // Which restarts Reloader's, Wave's and configmapcontroller's annotations ask for.
@@ -37,7 +38,7 @@ export function wantsEveryKey(
   const byWave =
     isWaveOn(annotations[WAVE_SWITCH]) &&
     (extras.includes(ref.name) || extras.includes(`${ref.namespace}/${ref.name}`));
-  const byFabric8 = ref.kind === "ConfigMap" && splitList(annotations[FABRIC8_LIST] ?? "").includes(ref.name);
+  const byFabric8 = !isConfidential(ref) && splitList(annotations[FABRIC8_LIST] ?? "").includes(ref.name);
   return byWave || byFabric8 || byReloader(workload, ref, objectAnnotations);
 }
 

@@ -1,30 +1,12 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
 import type { Wire } from "../../platform/kubernetes/resources.ts";
-import type { ObjectRef, Reads } from "../model.ts";
-
-interface Reference {
-  name?: string | undefined;
-  optional?: boolean | undefined;
-  key?: string;
-  items?: { key: string }[] | undefined;
-}
+import type { ObjectKind, ObjectRef, Reads } from "../model.ts";
+import { OBJECT_KINDS } from "./kinds.ts";
+import type { Mention } from "./watched-kind.ts";
 
 /** How a Pod or a template reads the object: by `env`, `envFrom`, a volume or a projected volume. */
 export function readsOf(spec: Wire<V1PodSpec> | undefined, { kind, name }: ObjectRef): Reads | undefined {
-  const isSecret = kind === "Secret";
-  // Sidecars are init containers.
-  const containers = [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
-  const all: (Reference | undefined)[] = [
-    ...containers.flatMap(({ env = [], envFrom = [] }) => [
-      ...env.map(({ valueFrom }) => (isSecret ? valueFrom?.secretKeyRef : valueFrom?.configMapKeyRef)),
-      ...envFrom.map((source) => (isSecret ? source.secretRef : source.configMapRef)),
-    ]),
-    ...(spec?.volumes ?? []).flatMap(({ secret, configMap, projected }) => [
-      isSecret ? secret && { ...secret, name: secret.secretName } : configMap,
-      ...(projected?.sources ?? []).map((source) => (isSecret ? source.secret : source.configMap)),
-    ]),
-  ];
-  const references = all.filter((reference): reference is Reference => reference?.name === name);
+  const references = mentionsIn(spec, kind).filter((mention) => mention.name === name);
   if (references.length === 0) return undefined;
 
   const keys = references.map(({ key, items }) =>
@@ -35,4 +17,20 @@ export function readsOf(spec: Wire<V1PodSpec> | undefined, { kind, name }: Objec
     // One required reference would have kept it from starting until the object was there.
     optional: references.every(({ optional }) => optional === true),
   };
+}
+
+function mentionsIn(spec: Wire<V1PodSpec> | undefined, kind: ObjectKind): Mention[] {
+  const watched = OBJECT_KINDS[kind];
+  // Sidecars are init containers.
+  const containers = [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
+  return [
+    ...containers.flatMap(({ env = [], envFrom = [] }) => [
+      ...env.map(({ valueFrom }) => valueFrom && watched.inEnv(valueFrom)),
+      ...envFrom.map((source) => watched.inEnvFrom(source)),
+    ]),
+    ...(spec?.volumes ?? []).flatMap((volume) => [
+      watched.inVolume(volume),
+      ...(volume.projected?.sources ?? []).map((source) => watched.inProjection(source)),
+    ]),
+  ].filter((mention) => mention !== undefined);
 }

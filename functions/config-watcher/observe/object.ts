@@ -1,7 +1,6 @@
-import type { V1ConfigMap } from "@kubernetes/client-node";
 import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
 import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
-import { type Addresser, configMaps, secrets, type Stored } from "../../platform/kubernetes/resources.ts";
+import type { Stored } from "../../platform/kubernetes/resources.ts";
 import { parseSemaphore } from "../../platform/scheduling/semaphore.ts";
 import type { Observed } from "../analyze/change/detect-change.ts";
 import { hashContent } from "../analyze/change/fingerprint.ts";
@@ -9,14 +8,9 @@ import { wasAnnotatedLast } from "../analyze/change/first-sight.ts";
 import { managersIn } from "../analyze/change/history.ts";
 import { isInScope } from "../analyze/change/scope.ts";
 import type { Context } from "../context.ts";
-import type { Config, ObjectKind, ObjectRef, Rules } from "../model.ts";
+import type { Config, ObjectRef, Rules } from "../model.ts";
+import { type ConfigObject, isConfidential, objectsOf } from "../objects/kinds.ts";
 import type { ObjectRecord } from "../state/object-record.ts";
-
-type ConfigObject = Pick<V1ConfigMap, "data" | "binaryData" | "immutable">;
-
-export function objectsOf(kind: ObjectKind): Addresser<ConfigObject> {
-  return kind === "Secret" ? secrets : configMaps;
-}
 
 /** What is known of an object, with the Leases to write back to. */
 export interface ObjectRead {
@@ -60,10 +54,11 @@ function mayTrail(config: Config | undefined, record: ObjectRecord | undefined):
 /** Values go no further than this. */
 export function toConfig(ref: ObjectRef, object: Stored<ConfigObject>, { fingerprintKey }: Rules): Config {
   const { metadata } = object;
-  if (ref.kind === "Secret" && fingerprintKey === undefined)
+  if (isConfidential(ref) && fingerprintKey === undefined)
     throw new Error("A Secret cannot be hashed without FINGERPRINT_KEY.");
-  const secret =
-    ref.kind === "Secret" ? { key: fingerprintKey ?? "", salt: `${ref.namespace}/${ref.name}` } : undefined;
+  const secret = isConfidential(ref)
+    ? { key: fingerprintKey ?? "", salt: `${ref.namespace}/${ref.name}` }
+    : undefined;
   // kubectl keeps a copy of the whole object, data included, in this annotation.
   const { "kubectl.kubernetes.io/last-applied-configuration": _copy, ...annotations } =
     metadata.annotations ?? {};

@@ -8,6 +8,7 @@ import { coversWorkloads, selectorOver } from "../analyze/pods/pod-selector.ts";
 import { missedChange, reachOf } from "../analyze/pods/staleness.ts";
 import { NO_WORKLOAD, type Targets } from "../analyze/pods/targets.ts";
 import type { StepResult } from "../analyze/workload/step-result.ts";
+import { reachesBarePods } from "../analyze/workload/strategies/choice.ts";
 import { CLAIM_LAPSE } from "../analyze/workload/strategies/claims.ts";
 import type { Action } from "../analyze/workload/strategies/strategy.ts";
 import type { Context } from "../context.ts";
@@ -194,16 +195,16 @@ export class TargetReader {
     if (!this.#knowsBegun && id !== undefined && stopAt > 0) await this.workloads.listBegun(context, id);
     this.#knowsBegun ||= id === undefined || stopAt > 0;
     for (const owner of listed) this.workloads.add(owner);
-    const isDelete = (policy.restartStrategy ?? context.settings.restartStrategy) === "delete";
+    const takesBarePods = reachesBarePods(policy, context.settings);
     const read = (): Promise<void> => {
       const { pods } = this.pods;
       const stale = this.#stale(pods);
-      if (isDelete && stale.length > 0) this.workloads.add(NO_WORKLOAD);
+      if (takesBarePods && stale.length > 0) this.workloads.add(NO_WORKLOAD);
       return this.workloads.read(context, pods, stale, id, stopAt);
     };
     await read();
     if (this.#isNarrowed || !this.#knowsWorkloads(this.pods.pods)) return;
-    const isTooNarrow = this.#narrow(isDelete);
+    const isTooNarrow = this.#narrow(takesBarePods);
     this.#isNarrowed = true;
     if (isTooNarrow) await this.pods.relist(context).then(read);
   }
@@ -222,7 +223,7 @@ export class TargetReader {
   }
 
   /** Chooses the selector for the rest of the restart. True if the last list lacked some of what it takes in. */
-  #narrow(isDelete: boolean): boolean {
+  #narrow(takesBarePods: boolean): boolean {
     const { workloads } = this.workloads;
     const all = [...new Set(workloads.values())];
     const isCovered = coversWorkloads(this.pods.selector, all);
@@ -230,7 +231,7 @@ export class TargetReader {
     const outside = this.#stale(this.pods.pods).filter(
       ({ controller }) => !controller || !workloads.has(controller.uid),
     );
-    const hasNoWorkload = isDelete && outside.length > 0;
+    const hasNoWorkload = takesBarePods && outside.length > 0;
     const selector = hasNoWorkload ? [] : selectorOver(all);
     this.pods.select(selector, selector.length > 0 ? outside : []);
     return !isCovered;

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { parseJson } from "../../platform/json.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
+import { OBJECT_KIND_NAMES } from "../model.ts";
 import { type ObjectRecord, pastChange, type Restart } from "./object-record.ts";
 
 // Facts that ride in an annotation of our Events, for people who may read a namespace but not the records.
@@ -22,7 +23,7 @@ const status = v.object({
 });
 
 const cause = v.object({
-  object: v.object({ kind: v.picklist(["ConfigMap", "Secret"]), name: v.string() }),
+  object: v.object({ kind: v.picklist(OBJECT_KIND_NAMES), name: v.string() }),
   change: v.optional(pastChange),
   startedAt: v.optional(v.number()),
   finishedAt: v.optional(v.number()),

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { isRecord, parseJson } from "../../platform/json.ts";
+import { OBJECT_KIND_NAMES } from "../model.ts";
 
 // Loose objects keep the fields that a later release adds, so that rolling back loses nothing.
 // Times are milliseconds since 1970. docs/records.md describes each field.
@@ -94,7 +95,7 @@ export const pastChange = v.looseObject({
 const objectRecord = v.looseObject({
   version: v.literal(1),
   object: v.looseObject({
-    kind: v.picklist(["ConfigMap", "Secret"]),
+    kind: v.picklist(OBJECT_KIND_NAMES),
     namespace: v.string(),
     name: v.string(),
     uid: v.string(),

@@ -1,10 +1,11 @@
 import { covers } from "../../../platform/controller/scope.ts";
 import { type Labels, matches } from "../../../platform/kubernetes/selector.ts";
 import { isIgnored, readPolicy } from "../../annotations/object.ts";
-import type { ObjectKind, ObjectRef, Rules } from "../../model.ts";
+import { OBJECT_KIND_NAMES, type ObjectKind, type ObjectRef, type Rules } from "../../model.ts";
+import { isConfidential } from "../../objects/kinds.ts";
 
 export function watchedKinds({ fingerprintKey }: Rules): ObjectKind[] {
-  return fingerprintKey === undefined ? ["ConfigMap"] : ["ConfigMap", "Secret"];
+  return OBJECT_KIND_NAMES.filter((kind) => fingerprintKey !== undefined || !isConfidential({ kind }));
 }
 
 /** Helm's record of a release, which no Pod reads. */

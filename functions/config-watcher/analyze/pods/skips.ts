@@ -1,5 +1,5 @@
 import { count } from "../../../platform/phrases.ts";
-import type { Pod, StrategyName, Workload } from "../../model.ts";
+import type { Pod, Workload } from "../../model.ts";
 import { kindOf } from "../../workloads/kinds.ts";
 import { type Event, namesOf } from "../report/event.ts";
 
@@ -21,6 +21,9 @@ const EXPLANATIONS = {
 
 export type SkipReason = keyof typeof EXPLANATIONS;
 
+/** Which Pods a strategy replaces: those that it chooses, all that the selector names, or all of the workload's. */
+export type Replaces = "chosen" | "named" | "all";
+
 export interface Skip {
   pod: Pod;
   workload: Workload | undefined;
@@ -31,21 +34,21 @@ export interface Skip {
 export function skipReason(
   pod: Pod,
   workload: Workload | undefined,
-  strategy: StrategyName,
+  replaces: Replaces,
   hasExempt: boolean,
 ): SkipReason | undefined {
   if (pod.own) return "OwnPod";
   if (workload?.spec?.policy.skipRestart) return "SkipRestart";
-  if (strategy === "rollout" && workload && hasExempt) return "WorkloadSkipped";
+  if (replaces === "all" && workload && hasExempt) return "WorkloadSkipped";
   if (pod.exempt) return "SkipRestart";
   if (pod.mirror) return "MirrorPod";
   if (pod.finished) return "FinishedPod";
   // As in the book, what is named for deletion goes, whether or not it comes back.
-  if (strategy === "delete" && pod.selected) return undefined;
+  if (replaces === "named" && pod.selected) return undefined;
   if (isJobPod(pod)) return "JobPod";
   if (!workload) return "NoController";
   if (!workload.spec)
-    return pod.selected || strategy === "rollout" || pod.controller?.kind === "ReplicaSet"
+    return pod.selected || replaces === "all" || pod.controller?.kind === "ReplicaSet"
       ? undefined
       : "UnknownController";
   return kindOf(workload)?.isBelowPartition?.(workload.spec, pod) ? "BelowPartition" : undefined;

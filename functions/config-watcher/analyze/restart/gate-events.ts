@@ -1,7 +1,7 @@
 import { listOf } from "../../../platform/phrases.ts";
 import type { Event } from "../report/event.ts";
-import type { ClosedGate } from "./gates/gates.ts";
 import { describeWorkload, type WorkloadRestart } from "../workload/workload-restart.ts";
+import type { ClosedGate } from "./gates/gate.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 const MAX_TOLD = 5;
@@ -10,13 +10,13 @@ const MAX_TOLD = 5;
 export function gateEvents(plans: WorkloadPlan[]): Event[] {
   const alike = new Map<string, { gate: ClosedGate; members: WorkloadRestart[] }>();
   for (const { gate, member } of plans) {
-    if (!gate || gate.name === "canary" || gate.name === "annotations") continue;
+    if (gate?.toldBy !== "object") continue;
     const entry = alike.get(gate.message) ?? { gate, members: [] };
     entry.members.push(member);
     alike.set(gate.message, entry);
   }
   return [...alike.values()]
-    .sort((a, b) => Number(b.gate.name === "halt") - Number(a.gate.name === "halt"))
+    .sort((a, b) => Number(b.gate.state === "blocked") - Number(a.gate.state === "blocked"))
     .slice(0, MAX_TOLD)
     .map(({ gate, members }) => ({
       reason: gate.wait,

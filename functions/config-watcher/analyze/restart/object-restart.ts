@@ -1,11 +1,10 @@
-import type { WorkloadStatus } from "../../state/workload-record.ts";
 import { scale } from "../../annotations/amount.ts";
 import type { Policy } from "../../annotations/object.ts";
-import { allowedUnavailable, maxUnavailableOf } from "../pods/availability.ts";
-import { failureEvent } from "../workload/diagnosis.ts";
+import type { WorkloadStatus } from "../../state/workload-record.ts";
 import { availableIn, desiredIn, isBroken, isHealthy, isProven } from "../workload/capacity.ts";
-import { maxSurgeOf } from "../workload/strategies/choice.ts";
-import { changeOf, type WorkloadRestart, hasBegun } from "../workload/workload-restart.ts";
+import { failureEvent } from "../workload/diagnosis.ts";
+import { STRATEGIES } from "../workload/strategies/strategies.ts";
+import { changeOf, hasBegun, type WorkloadRestart } from "../workload/workload-restart.ts";
 
 /** How one change is faring across all of an object's workloads. */
 export interface ObjectRestart {
@@ -29,7 +28,9 @@ export function surveyRestart(
   policy: Policy,
   now: number,
 ): ObjectRestart {
-  const judged = members.filter(({ strategy, status }) => strategy !== "delete" && !status?.wasUnhealthy);
+  const judged = members.filter(
+    ({ strategy, status }) => STRATEGIES[strategy].takesCanary && !status?.wasUnhealthy,
+  );
   const failing = judged.filter(
     (member) =>
       (hasBegun(member) || member.fresh.length > 0 || member.status?.failedFor) && failureEvent(member, now),
@@ -120,11 +121,6 @@ export function bestFirst(members: WorkloadRestart[], now: number): WorkloadRest
 /** The share of its Pods that a bad value would cost: none under surge, and all of a single replica under evict. */
 function shareAtRisk(member: WorkloadRestart, now: number): number {
   const { workload, policy, strategy } = member;
-  if (!workload || strategy === "delete" || workload.spec?.recreate) return 1;
-  if (strategy === "surge") return 0;
-  const lost =
-    strategy === "rollout" && maxSurgeOf(workload) > 0
-      ? allowedUnavailable(workload, {})
-      : maxUnavailableOf(workload, policy);
-  return lost / Math.max(1, desiredIn(member, now));
+  if (!workload || workload.spec?.recreate) return 1;
+  return Math.min(1, STRATEGIES[strategy].atRisk(workload, policy) / Math.max(1, desiredIn(member, now)));
 }

@@ -12,11 +12,12 @@ import type { Reason } from "../report/reasons.ts";
 import { LONGEST_BACKOFF } from "../workload/backoff.ts";
 import { availableIn, desiredIn, unfilledIn } from "../workload/capacity.ts";
 import type { Step } from "../workload/step.ts";
+import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { startsPods, type Verdict } from "../workload/strategies/strategy.ts";
-import { type WorkloadRestart, hasBegun } from "../workload/workload-restart.ts";
+import { hasBegun, type WorkloadRestart } from "../workload/workload-restart.ts";
 import { gateEvents } from "./gate-events.ts";
 import { completedEvent, firstFailureEvent, stalledEvent, startedEvent } from "./milestones.ts";
-import { type SlotsWanted, slotsWanted, NO_SLOTS } from "./slots.ts";
+import { NO_SLOTS, type SlotsWanted, slotsWanted } from "./slots.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 /** Where a restart stands after one reconcile. */
@@ -87,7 +88,7 @@ export function advance(
     .map(({ plan }) => plan);
   const workloadBlockers = worstFirst.flatMap(({ blockers }) => blockers);
   const blockers = gateEvents(open);
-  const isBlocked = workloadBlockers.length > 0 || open.some(({ gate }) => gate?.name === "halt");
+  const isBlocked = workloadBlockers.length > 0 || open.some(({ gate }) => gate?.state === "blocked");
   const failure = workloadBlockers.find(({ reason }) => reason === "ReplacementFailing");
   if (failure && restart.failingSince === undefined) {
     restart.failingSince = now;
@@ -112,7 +113,7 @@ export function advance(
   );
   const stallsAt = restart.progressAt + STALL_AFTER + minReady;
   const hasDetached = plans.some(
-    ({ member }) => member.strategy === "surge" && member.pods.some(({ detached }) => detached),
+    ({ member }) => STRATEGIES[member.strategy].detaches && member.pods.some(({ detached }) => detached),
   );
   if (now < stallsAt) {
     const surging =

@@ -28,6 +28,6 @@ export function slotsWanted(
   });
   return {
     held: held.map(({ member }) => slotOf(member)),
-    waits: plans.some(({ gate }) => gate?.name === "cap"),
+    waits: plans.some(({ gate }) => gate?.needsSlot),
   };
 }

@@ -10,18 +10,18 @@ import { failureEvent, nextDiagnosisAt, strandedEvents, stuckEvents } from "../w
 import { type Step, stepOf } from "../workload/step.ts";
 import { withoutPendingUpgrades } from "../workload/strategies/pending-upgrades.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
-import { type StrategyPlan, startsPods, type Verdict } from "../workload/strategies/strategy.ts";
+import { startsPods, type StrategyPlan, type Verdict } from "../workload/strategies/strategy.ts";
 import type { WorkloadRestart } from "../workload/workload-restart.ts";
 import { slotOf } from "./gates/cap.ts";
-import { type Facts, isAtNewContent } from "./gates/gate.ts";
-import { type ClosedGate, closedGates, stopsEverything } from "./gates/gates.ts";
+import { type ClosedGate, type Facts, isAtNewContent } from "./gates/gate.ts";
+import { closedGates, stopsEverything } from "./gates/gates.ts";
 import {
   bestFirst,
-  type ObjectRestart,
-  restartSeenBy,
   isAlreadyUnhealthy,
   isHalted,
+  type ObjectRestart,
   provenFor,
+  restartSeenBy,
 } from "./object-restart.ts";
 
 /** Where one workload stands, and what is to be done about it now. */
@@ -108,16 +108,11 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
     done,
     gated: gate !== undefined,
     failing: failure !== undefined,
-    halted: isHalted(facts.object) && gate?.name === "halt" && failure === undefined,
+    halted: isHalted(facts.object) && gate?.state === "blocked" && failure === undefined,
     unhealthy: isAlreadyUnhealthy(member, facts.object, now),
   };
   const isIdle = actions.length === 0 && !failure && !pods.some((pod) => pod.detached && isLive(pod));
-  const rest =
-    plan.held || gate?.name === "annotations"
-      ? "held"
-      : gate?.wait === "RestartQueued"
-        ? "queued"
-        : undefined;
+  const rest = plan.held || gate?.state === "held" ? "held" : gate?.state === "queued" ? "queued" : undefined;
   return {
     member,
     verdicts: open.verdicts,
@@ -150,7 +145,7 @@ function planStrategy(member: WorkloadRestart, now: number): StrategyPlan {
 }
 
 function invalidEvent({ workload }: WorkloadRestart, gate: ClosedGate | undefined): Event | undefined {
-  if (!workload || gate?.name !== "annotations") return undefined;
+  if (!workload || gate?.toldBy !== "workload") return undefined;
   return {
     reason: gate.wait,
     message: `${describe(workload)}: ${gate.message}`,

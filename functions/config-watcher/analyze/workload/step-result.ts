@@ -3,14 +3,15 @@ import { keyOf } from "../../../platform/kubernetes/resources.ts";
 import { isReady, type Pod, shortUid } from "../../model.ts";
 import {
   type Backoff,
-  type WorkloadRecord,
   withStatus,
+  type WorkloadRecord,
   type WorkloadStatus,
 } from "../../state/workload-record.ts";
 import type { ActionError } from "../report/refusals.ts";
 import { nextBackoff } from "./backoff.ts";
 import { desiredIn } from "./capacity.ts";
 import type { Step } from "./step.ts";
+import { mayStepDown } from "./strategies/choice.ts";
 import { CLAIM_GRACE } from "./strategies/claims.ts";
 import { type Action, startsPods } from "./strategies/strategy.ts";
 
@@ -44,8 +45,7 @@ export function foldResult(result: StepResult, now: number): WorkloadRecord | un
   const before = planned?.restarts?.[keyOf(member.ref)];
   if (!planned || !before || actions.length === 0) return planned;
 
-  const cannotSurge =
-    member.wanted === "auto" && error?.verb === "detach" && error.reason === "MissingPermission";
+  const cannotSurge = mayStepDown(member) && error?.verb === "detach" && error.reason === "MissingPermission";
   const status: WorkloadStatus = {
     ...before,
     backoff: cannotSurge ? undefined : backoffAfter(result, before.backoff, now),

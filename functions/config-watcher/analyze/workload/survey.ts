@@ -9,6 +9,8 @@ import { type Skip, skipReason } from "../pods/skips.ts";
 import { missedChange, predatesRestart, reachOf } from "../pods/staleness.ts";
 import { NO_WORKLOAD, podsByWorkload, type Targets } from "../pods/targets.ts";
 import { chooseStrategy } from "./strategies/choice.ts";
+import { STRATEGIES } from "./strategies/strategies.ts";
+import type { Strategy } from "./strategies/strategy.ts";
 import type { WorkloadRestart } from "./workload-restart.ts";
 
 export interface Survey {
@@ -36,7 +38,7 @@ export function surveyWorkloads(
     const unfinished =
       stored?.finishedAt === undefined ? stored && withoutOldRoom(stored, workload, survey) : undefined;
     const choice = chooseStrategy(workload, policy, rules, unfinished);
-    const sorted = sortPods(pods, workload, choice.strategy, survey);
+    const sorted = sortPods(pods, workload, STRATEGIES[choice.strategy], survey);
     skips.push(...sorted.skips);
     const { stale, fresh, missed } = sorted;
     if (stale.length === 0 && !unfinished) continue;
@@ -79,7 +81,7 @@ export function surveyWorkloads(
 function sortPods(
   pods: Pod[],
   workload: Workload | undefined,
-  strategy: StrategyName,
+  { replaces }: Strategy,
   { restart, changes, policy }: Survey,
 ): Pick<WorkloadRestart, "stale" | "fresh" | "missed"> & { skips: Skip[] } {
   const [stale, fresh, skips]: [Pod[], Pod[], Skip[]] = [[], [], []];
@@ -87,9 +89,9 @@ function sortPods(
   let newest = -1;
   for (const pod of pods.filter(({ terminating }) => !terminating)) {
     // A rollout replaces them all anyway.
-    const unspared = changes.filter((change) => strategy === "rollout" || !isSpared(pod, change, policy));
+    const unspared = changes.filter((change) => replaces === "all" || !isSpared(pod, change, policy));
     const missed = missedChange(pod, reachOf(pod, policy, workload?.spec?.optedIn), unspared);
-    const reason = missed && skipReason(pod, workload, strategy, hasExempt);
+    const reason = missed && skipReason(pod, workload, replaces, hasExempt);
     if (reason) skips.push({ pod, workload, reason });
     else if (missed) {
       stale.push(pod);
@@ -123,7 +125,7 @@ function withoutOldRoom(
   { restart, policy, rules, sweptAt = 0 }: Survey,
 ): WorkloadStatus {
   if (!status.noSurge) return status;
-  const isWaiting = chooseStrategy(workload, policy, rules, status).strategy === "surge";
+  const isWaiting = STRATEGIES[chooseStrategy(workload, policy, rules, status).strategy].detaches;
   return status.noSurge.at < Math.max(restart.lastEditAt, isWaiting ? sweptAt : 0)
     ? { ...status, noSurge: undefined }
     : status;

@@ -1,9 +1,14 @@
 import type { Gate } from "./gate.ts";
 
 /** A workload whose own annotations cannot be read may have meant to hold itself back. */
-export const annotationsGate: Gate = ({ workload, stale }) => {
-  const problem = stale.length > 0 && workload?.spec?.policy.problems[0];
-  return problem
-    ? { wait: "InvalidAnnotation", message: `${problem} Its restart stays pending until then.` }
-    : undefined;
+export const annotationsGate: Gate = {
+  name: "annotations",
+  state: "held",
+  toldBy: "workload",
+  check({ workload, stale }) {
+    const problem = stale.length > 0 && workload?.spec?.policy.problems[0];
+    return problem
+      ? { wait: "InvalidAnnotation", message: `${problem} Its restart stays pending until then.` }
+      : undefined;
+  },
 };

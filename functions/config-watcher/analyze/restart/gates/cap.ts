@@ -5,13 +5,19 @@ import type { WorkloadRestart } from "../../workload/workload-restart.ts";
 import type { Gate } from "./gate.ts";
 
 /** A workload that has lost its slot, by a stall or a pause, needs one again. */
-export const capGate: Gate = (member, { slots, rules, object }) => {
-  const limit = rules.maxConcurrentRestarts;
-  if (!slots || limit === undefined || member.stale.length === 0 || isTaken(slots, slotOf(member)))
-    return undefined;
-  if (freeFor(slots, keyOf(member.ref), limit) > object.admitted) return undefined;
-  const message = `waiting for a slot, because MAX_CONCURRENT_RESTARTS allows ${count(limit, "workload")} to restart at a time.`;
-  return { wait: "RestartQueued", message };
+export const capGate: Gate = {
+  name: "cap",
+  state: "queued",
+  toldBy: "object",
+  needsSlot: true,
+  check(member, { slots, rules, object }) {
+    const limit = rules.maxConcurrentRestarts;
+    if (!slots || limit === undefined || member.stale.length === 0 || isTaken(slots, slotOf(member)))
+      return undefined;
+    if (freeFor(slots, keyOf(member.ref), limit) > object.admitted) return undefined;
+    const message = `waiting for a slot, because MAX_CONCURRENT_RESTARTS allows ${count(limit, "workload")} to restart at a time.`;
+    return { wait: "RestartQueued", message };
+  },
 };
 
 export function slotOf({ workload, ref }: WorkloadRestart): string {

@@ -2,9 +2,10 @@ import type { Semaphore } from "../../../../platform/scheduling/semaphore.ts";
 import type { Policy } from "../../../annotations/object.ts";
 import type { Rules } from "../../../model.ts";
 import type { Install } from "../../../state/install-record.ts";
-import type { Restart } from "../../../state/object-record.ts";
+import type { Restart, State } from "../../../state/object-record.ts";
 import type { Reason } from "../../report/reasons.ts";
-import { type WorkloadRestart, hasBegun } from "../../workload/workload-restart.ts";
+import { STRATEGIES } from "../../workload/strategies/strategies.ts";
+import { hasBegun, type WorkloadRestart } from "../../workload/workload-restart.ts";
 import type { ObjectRestart } from "../object-restart.ts";
 
 /** What a gate may know beyond the workload itself. */
@@ -20,16 +21,27 @@ export interface Facts {
 }
 
 export interface Wait {
-  /** `RestartPaused` and `RestartDelayed` stop everything. Behind the rest, a fix still reaches broken Pods. */
   wait: Reason;
-  /** For those two, the whole message. For the rest, it follows the names of the workloads. */
+  /** For a gate that stops everything, the whole message. For the rest, it follows the names of the workloads. */
   message: string;
   /** When the gate opens, if time alone opens it. */
   until?: number;
 }
 
 /** One reason to hold a workload back. A new one is a file like its neighbours, and a row in `gates.ts`. */
-export type Gate = (member: WorkloadRestart, facts: Facts, now: number) => Wait | undefined;
+export interface Gate {
+  /** As `plan` prints it. */
+  name: string;
+  /** The state of a restart that waits here. `paused` and `delayed` stop everything. */
+  state: Exclude<State, "restarting" | "stalled">;
+  /** Whose Event says that it is closed. Nobody's, if that is the ordinary course of a restart. */
+  toldBy?: "object" | "workload";
+  /** Whoever waits here stands in line for a slot. */
+  needsSlot?: boolean;
+  check(member: WorkloadRestart, facts: Facts, now: number): Wait | undefined;
+}
+
+export type ClosedGate = Wait & Omit<Gate, "check">;
 
 /** Most gates decide only when a workload begins. One that has begun finishes, through further edits too. */
 export function isAtStart(member: WorkloadRestart): boolean {
@@ -38,5 +50,5 @@ export function isAtStart(member: WorkloadRestart): boolean {
 
 /** The canary and the halt decide afresh for new content. `delete` is all at once, as in the book. */
 export function isAtNewContent(member: WorkloadRestart): boolean {
-  return member.stale.length > 0 && !hasBegun(member) && member.strategy !== "delete";
+  return member.stale.length > 0 && !hasBegun(member) && STRATEGIES[member.strategy].takesCanary;
 }

@@ -3,7 +3,7 @@ import { annotationsGate } from "./annotations.ts";
 import { canaryGate } from "./canary.ts";
 import { capGate } from "./cap.ts";
 import { delayGate } from "./delay.ts";
-import type { Facts, Gate, Wait } from "./gate.ts";
+import type { ClosedGate, Facts, Gate } from "./gate.ts";
 import { haltGate } from "./halt.ts";
 import { intervalGate } from "./interval.ts";
 import { orderGate } from "./order.ts";
@@ -11,27 +11,25 @@ import { pauseGate } from "./pause.ts";
 import { windowGate } from "./window.ts";
 
 /** In order. The cap comes last, so that no slot is taken by a workload that would then wait. */
-const GATES = {
-  pause: pauseGate,
-  delay: delayGate,
-  annotations: annotationsGate,
-  halt: haltGate,
-  order: orderGate,
-  window: windowGate,
-  interval: intervalGate,
-  canary: canaryGate,
-  cap: capGate,
-} satisfies Record<string, Gate>;
-
-export type ClosedGate = Wait & { name: keyof typeof GATES };
+const GATES: Gate[] = [
+  pauseGate,
+  delayGate,
+  annotationsGate,
+  haltGate,
+  orderGate,
+  windowGate,
+  intervalGate,
+  canaryGate,
+  capGate,
+];
 
 export function closedGates(member: WorkloadRestart, facts: Facts, now: number): ClosedGate[] {
-  return (Object.keys(GATES) as ClosedGate["name"][]).flatMap((name) => {
-    const wait = GATES[name](member, facts, now);
-    return wait ? { ...wait, name } : [];
+  return GATES.flatMap((gate) => {
+    const wait = gate.check(member, facts, now);
+    return wait ? { ...gate, ...wait } : [];
   });
 }
 
-export function stopsEverything({ wait }: Wait): boolean {
-  return wait === "RestartPaused" || wait === "RestartDelayed";
+export function stopsEverything({ state }: ClosedGate): boolean {
+  return state === "paused" || state === "delayed";
 }

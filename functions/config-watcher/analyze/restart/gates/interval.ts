@@ -1,10 +1,15 @@
 import { formatDuration, formatTime } from "../../../../platform/duration.ts";
 import { type Gate, isAtStart } from "./gate.ts";
 
-export const intervalGate: Gate = (member, _facts, now) => {
-  const { restartInterval = 0 } = member.policy;
-  const until = (member.record?.starts?.at(-1) ?? -Infinity) + restartInterval;
-  if (restartInterval === 0 || !isAtStart(member) || until <= now) return undefined;
-  const message = `waiting for ${formatDuration(restartInterval)} to pass since the last restart began, until ${formatTime(until)}.`;
-  return { wait: "RestartQueued", message, until };
+export const intervalGate: Gate = {
+  name: "interval",
+  state: "queued",
+  toldBy: "object",
+  check(member, _facts, now) {
+    const { restartInterval = 0 } = member.policy;
+    const until = (member.record?.starts?.at(-1) ?? -Infinity) + restartInterval;
+    if (restartInterval === 0 || !isAtStart(member) || until <= now) return undefined;
+    const message = `waiting for ${formatDuration(restartInterval)} to pass since the last restart began, until ${formatTime(until)}.`;
+    return { wait: "RestartQueued", message, until };
+  },
 };

@@ -4,15 +4,22 @@ import { describePause, pauseOver } from "../pauses.ts";
 import type { Gate } from "./gate.ts";
 
 /** The emergency stop. It holds a workload between waves, too. */
-export const pauseGate: Gate = ({ ref }, { restart, policy, install }, now) => {
-  const pause = pauseOver(install, ref.namespace, now);
-  const paused = `${changedKeys(keysOf(restart.changes))} The restart is pending, but paused`;
-  if (policy.paused)
-    return { wait: "RestartPaused", message: `${paused}. Remove the paused annotation to let it go ahead.` };
-  if (!pause) return undefined;
-  const resume = `config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}`;
-  return {
-    wait: "RestartPaused",
-    message: `${paused} ${describePause(pause)}. Run ${resume} to let it go ahead.`,
-  };
+export const pauseGate: Gate = {
+  name: "pause",
+  state: "paused",
+  check({ ref }, { restart, policy, install }, now) {
+    const pause = pauseOver(install, ref.namespace, now);
+    const paused = `${changedKeys(keysOf(restart.changes))} The restart is pending, but paused`;
+    if (policy.paused)
+      return {
+        wait: "RestartPaused",
+        message: `${paused}. Remove the paused annotation to let it go ahead.`,
+      };
+    if (!pause) return undefined;
+    const resume = `config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}`;
+    return {
+      wait: "RestartPaused",
+      message: `${paused} ${describePause(pause)}. Run ${resume} to let it go ahead.`,
+    };
+  },
 };

@@ -2,10 +2,15 @@ import { formatTime } from "../../../../platform/duration.ts";
 import { opensAt } from "../../../../platform/scheduling/window.ts";
 import { type Gate, isAtStart } from "./gate.ts";
 
-export const windowGate: Gate = (member, { rules }, now) => {
-  const window = member.policy.restartWindow ?? rules.restartWindow;
-  const until = window && isAtStart(member) ? opensAt(window, now) : now;
-  if (until <= now) return undefined;
-  const message = `waiting for the restart window "${window?.text}", which opens at ${formatTime(until)}.`;
-  return { wait: "RestartQueued", message, until };
+export const windowGate: Gate = {
+  name: "window",
+  state: "queued",
+  toldBy: "object",
+  check(member, { rules }, now) {
+    const window = member.policy.restartWindow ?? rules.restartWindow;
+    const until = window && isAtStart(member) ? opensAt(window, now) : now;
+    if (until <= now) return undefined;
+    const message = `waiting for the restart window "${window?.text}", which opens at ${formatTime(until)}.`;
+    return { wait: "RestartQueued", message, until };
+  },
 };

@@ -61,3 +61,13 @@ export function obstacleToSurge(workload: Workload): string | undefined {
 export function maxSurgeOf({ spec }: Workload): number {
   return spec?.maxSurge ? scale(spec.maxSurge, Math.max(1, spec.desired), Math.ceil) : 0;
 }
+
+/** A strategy that was asked for by name never changes. */
+export function mayStepDown({ wanted }: Choice): boolean {
+  return wanted === "auto";
+}
+
+/** Whether Pods that have no workload may be replaced, under what the object or the setting asks for. */
+export function reachesBarePods(policy: Policy, rules: Rules): boolean {
+  return chooseStrategy(undefined, policy, rules, undefined).strategy === "delete";
+}

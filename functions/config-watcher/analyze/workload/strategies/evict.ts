@@ -10,6 +10,9 @@ import { planWave } from "./waves.ts";
 /** In waves, each inside the workload's `maxUnavailable` and its disruption budget. */
 export const evictStrategy: Strategy = {
   needs: [],
+  takesCanary: true,
+  replaces: "chosen",
+  atRisk: maxUnavailableOf,
   plan(member, now) {
     const { workload, policy, stale } = member;
     // Pods that have none are skipped under any strategy but `delete`.

@@ -3,6 +3,7 @@ import { kindOf } from "../../../workloads/kinds.ts";
 import { type Event, namesOf } from "../../report/event.ts";
 import { isWhole } from "../capacity.ts";
 import type { WorkloadRestart } from "../workload-restart.ts";
+import { STRATEGIES } from "./strategies.ts";
 import type { StrategyPlan, Verdict } from "./strategy.ts";
 
 /**
@@ -16,7 +17,7 @@ export function withoutPendingUpgrades(
 ): StrategyPlan {
   const { workload, stale, strategy } = member;
   const spec = workload?.spec;
-  if (!workload || !spec?.onDelete || strategy === "rollout") return plan(member);
+  if (!workload || !spec?.onDelete || STRATEGIES[strategy].replaces === "all") return plan(member);
   const waiting = stale.filter((pod) => kindOf(workload)?.hasOldTemplate?.(spec, pod));
   if (waiting.length === 0) return plan(member);
 

@@ -4,16 +4,21 @@ import { describe } from "../../../../platform/kubernetes/resources.ts";
 import { PREFIXES } from "../../../annotations/values.ts";
 import { isReady, type ObjectRef, type Workload } from "../../../model.ts";
 import { kindOf } from "../../../workloads/kinds.ts";
-import { isRollingOut, isStarting } from "../../pods/availability.ts";
+import { allowedUnavailable, isRollingOut, isStarting, maxUnavailableOf } from "../../pods/availability.ts";
 import { describeChange, type Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
 import { isWhole } from "../capacity.ts";
 import type { WorkloadRestart } from "../workload-restart.ts";
+import { maxSurgeOf } from "./choice.ts";
 import type { Strategy, Verdict } from "./strategy.ts";
 
 /** Has the workload's own controller replace the Pods, as `kubectl rollout restart` does. */
 export const rolloutStrategy: Strategy = {
   needs: ["rollout"],
+  takesCanary: true,
+  replaces: "all",
+  atRisk: (workload, policy) =>
+    maxSurgeOf(workload) > 0 ? allowedUnavailable(workload, {}) : maxUnavailableOf(workload, policy),
   plan(member, now) {
     const { ref, workload, pods, stale, changes, status } = member;
     if (!workload) return { actions: [], verdicts: [] };

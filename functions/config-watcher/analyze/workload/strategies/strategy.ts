@@ -1,7 +1,8 @@
 import type { ResourceType } from "../../../../platform/kubernetes/resources.ts";
+import type { Policy } from "../../../annotations/object.ts";
 import type { Pod, StrategyName, Workload } from "../../../model.ts";
 import type { WorkloadRecord, WorkloadStatus } from "../../../state/workload-record.ts";
-import type { SkipReason } from "../../pods/skips.ts";
+import type { Replaces, SkipReason } from "../../pods/skips.ts";
 import type { Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
 import type { WorkloadRestart } from "../workload-restart.ts";
@@ -41,6 +42,13 @@ export interface StrategyPlan {
 export interface Strategy {
   /** The kustomize components that grant its permissions. */
   needs: string[];
+  /** One workload tries the content first, and a failure halts the rest. */
+  takesCanary: boolean;
+  replaces: Replaces;
+  /** It takes Pods out of their ReplicaSet, and has an extra Pod Ready when it evicts one. */
+  detaches?: boolean;
+  /** How many Ready Pods a bad value would cost. */
+  atRisk(workload: Workload, policy: Pick<Policy, "maxUnavailable">): number;
   plan(member: WorkloadRestart, now: number): StrategyPlan;
   /** Undoes what it has left in flight. */
   release?(member: WorkloadRestart): Action[];

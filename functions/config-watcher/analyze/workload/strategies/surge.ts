@@ -22,6 +22,10 @@ const TO_BE_SCHEDULED = 15 * SECOND;
  */
 export const surgeStrategy: Strategy = {
   needs: ["surge"],
+  takesCanary: true,
+  replaces: "chosen",
+  detaches: true,
+  atRisk: () => 0,
   release,
   plan(member, now) {
     const { workload, pods, stale, record, status } = member;
