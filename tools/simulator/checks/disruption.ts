@@ -1,0 +1,22 @@
+import type { ObjectHistory } from "./object-history.ts";
+import type { PodHistory } from "./pod-history.ts";
+import type { WorkloadHistory } from "./witness.ts";
+
+/** One write of the restarter's that replaces a sound Pod. It is judged on how things stood just before. */
+export interface Disruption {
+  verb: "evict" | "delete" | "detach" | "patch";
+  workload: WorkloadHistory;
+  /** For a patch of the template, its oldest sound Pod. */
+  pod: PodHistory;
+  /** The objects whose pending restart may have made it. Nothing outside config-watcher can tell which did. */
+  reasons: ObjectHistory[];
+  /** The workload has been tried before, for the newest change of one of them. */
+  hasBegun: boolean;
+  /** False for the removal of a detached Pod, whose replacement exists already. */
+  startsPod: boolean;
+}
+
+export function describe({ verb, workload, pod }: Disruption): string {
+  if (verb === "patch") return `The template of ${workload.name} was patched`;
+  return `${pod.name} was ${{ evict: "evicted", delete: "deleted", detach: "detached" }[verb]}`;
+}

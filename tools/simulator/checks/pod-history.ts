@@ -1,0 +1,90 @@
+import { DETACHED_LABEL } from "../../../functions/config-watcher/model.ts";
+import { MINUTE, SECOND } from "../../../functions/platform/duration.ts";
+import type { Pod } from "../cluster/api-server.ts";
+import type { Reading } from "../cluster/container.ts";
+import { isReady } from "../cluster/pods.ts";
+import type { WorkloadSpec } from "../schedule.ts";
+import { faultOf } from "../values.ts";
+
+/** What is true of one Pod, to the millisecond, and what it has read. It outlasts the Pod. */
+export class PodHistory {
+  readonly name: string;
+  readonly createdAt: number;
+  readonly reads: string[];
+  readonly workload: WorkloadSpec;
+  pod: Pod;
+  readings: Reading[] = [];
+  /** When it was asked to stop. */
+  leftAt = Infinity;
+  startedAt = Infinity;
+  readySince = Infinity;
+  wasEverReady = false;
+  /** Beyond doubt, when it was asked to stop. */
+  leftAvailable = false;
+  hasReadBadValue = false;
+  #crashedAt = Infinity;
+  #unreadySince = Infinity;
+
+  constructor(pod: Pod, workload: WorkloadSpec, now: number) {
+    this.name = pod.metadata.name;
+    this.createdAt = now;
+    this.reads = (pod.spec?.containers[0]?.env ?? []).flatMap(
+      (each) => each.valueFrom?.configMapKeyRef?.name ?? [],
+    );
+    this.workload = workload;
+    this.pod = pod;
+  }
+
+  get isLive(): boolean {
+    return this.leftAt === Infinity;
+  }
+
+  get isReady(): boolean {
+    return this.isLive && this.readySince < Infinity;
+  }
+
+  get isDetached(): boolean {
+    return this.pod.metadata.labels?.[DETACHED_LABEL] !== undefined;
+  }
+
+  get holdsBadValue(): boolean {
+    return this.readings.some(({ value }) => faultOf(value, this.workload.name));
+  }
+
+  update(pod: Pod, readings: Reading[], now: number): void {
+    this.pod = pod;
+    this.readings = readings;
+    this.hasReadBadValue ||= this.holdsBadValue;
+    this.readySince = isReady(pod) ? Math.min(this.readySince, now) : Infinity;
+    this.wasEverReady ||= this.isReady;
+    const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+    const [app] = containerStatuses;
+    if (app?.state?.running) this.startedAt = Math.min(this.startedAt, now);
+    this.#unreadySince = app?.state?.running && !app.ready ? Math.min(this.#unreadySince, now) : Infinity;
+    if ([...containerStatuses, ...initContainerStatuses].some(({ state }) => state?.terminated?.exitCode))
+      this.#crashedAt = Math.min(this.#crashedAt, now);
+  }
+
+  holds(object: string, value: string): boolean {
+    return this.readings.some((reading) => reading.object === object && reading.value === value);
+  }
+
+  /** By the documented rule, which config-watcher can only meet later, since it goes by rounded times. */
+  isAvailable(now: number): boolean {
+    const { minReady, minReadySeconds = 0, noProbe, sidecar } = this.workload;
+    const usual = (minReady ?? Math.max(minReadySeconds, noProbe || sidecar ? 10 : 0)) * SECOND;
+    return this.isReady && now >= this.readySince + Math.max(usual, this.#crashedAt < Infinity ? MINUTE : 0);
+  }
+
+  /** It serves, and nothing that it holds will make it stop. */
+  isSound(now: number): boolean {
+    return this.isReady && !this.holdsBadValue && (this.#crashedAt === Infinity || this.isAvailable(now));
+  }
+
+  /** For how long it has been failing beyond doubt. Negative if it is not. */
+  failingFor(now: number): number {
+    if (!this.isLive || this.isAvailable(now)) return -Infinity;
+    const allowance = 30 * SECOND + (this.workload.startUp ? 30 * MINUTE : 0);
+    return now - Math.min(this.#crashedAt, this.#unreadySince + allowance);
+  }
+}

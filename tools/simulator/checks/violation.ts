@@ -1,0 +1,36 @@
+/** Every check, with what it holds config-watcher to. */
+export const CHECKS = {
+  "change-lost": "In the end every Pod holds the newest content.",
+  "never-ends": "Once the content is good and the cluster healthy, every restart ends.",
+  "left-over": "In the end no Pod is detached, and no slot is held.",
+  "needless-restart": "A sound Pod is replaced only for a pending change that it is older than.",
+  "pause-ignored": "No sound Pod is replaced under a pause.",
+  "gate-passed": "A healthy workload begins only inside its window, interval, order and the cap.",
+  "too-few-ready": "An eviction leaves as many Ready Pods as the workload requires.",
+  "budget-bypassed": "Only the strategy delete deletes a Pod that serves.",
+  "too-many-detached": "At most maxSurge Pods are detached.",
+  "surge-lost-pod": "A bad value costs a Deployment that surges no Ready Pod.",
+  "missing-key": "Pods are left running while their template requires a key that is missing.",
+  "second-canary": "Until a value is proven, it reaches one workload.",
+  "halt-ignored": "No workload begins while a failure stands.",
+  "hold-lifted": "After a halt, workloads stay held until the newer content is proven.",
+  "completed-while-failing": "A restart with a standing failure does not end in RestartCompleted.",
+  "fix-waits": "Good content reaches broken Pods past every gate.",
+  "fix-waits-for-start-up": "A replacement that has never been available goes at once when it is superseded.",
+  "good-pod-blamed": "No Pod that has read only good content is reported as failing.",
+  "failure-unreported": "Failing replacements get ReplacementFailing, even just after the restart's end.",
+  "pending-unreported": "A replacement that cannot start gets ReplacementPending.",
+  silent: "An Event says why a restart waits, and that it has ended.",
+  crash: "The function throws nothing unexpected, and does not spin.",
+} as const;
+
+export type Check = keyof typeof CHECKS;
+
+export interface Violation {
+  check: Check;
+  /** Milliseconds on the fake clock. */
+  at: number;
+  message: string;
+}
+
+export type Report = (check: Check, message: string) => void;

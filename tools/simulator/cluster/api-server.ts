@@ -1,0 +1,189 @@
+import { isDeepStrictEqual } from "node:util";
+import type {
+  V1ConfigMap,
+  V1DaemonSet,
+  V1Deployment,
+  V1Lease,
+  V1Pod,
+  V1PodDisruptionBudget,
+  V1ReplicaSet,
+  V1StatefulSet,
+} from "@kubernetes/client-node";
+import { SECOND } from "../../../functions/platform/duration.ts";
+import type { Metadata, Stored } from "../../../functions/platform/kubernetes/resources.ts";
+import { type FakeClock, timestamp } from "../clock.ts";
+import type { Random } from "../random.ts";
+import { applyPatch } from "./patch.ts";
+
+export const NAMESPACE = "shop";
+const GRACE_PERIOD = 30;
+
+export interface Resources {
+  pods: Stored<V1Pod>;
+  configmaps: Stored<V1ConfigMap>;
+  leases: Stored<V1Lease>;
+  replicasets: Stored<V1ReplicaSet>;
+  deployments: Stored<V1Deployment>;
+  statefulsets: Stored<V1StatefulSet>;
+  daemonsets: Stored<V1DaemonSet>;
+  poddisruptionbudgets: Stored<V1PodDisruptionBudget>;
+}
+export type Plural = keyof Resources;
+export type Pod = Resources["pods"];
+export type Draft<P extends Plural> = Omit<Resources[P], "metadata"> & {
+  metadata: Partial<Metadata> & { name: string };
+};
+
+export type Actor = "restarter" | "user" | "cluster";
+
+export type Change = {
+  [P in Plural]: { plural: P; object: Resources[P]; before: Resources[P] | undefined };
+}[Plural] & { type: "ADDED" | "MODIFIED" | "DELETED"; by: Actor };
+
+export interface Preconditions {
+  uid?: string | undefined;
+  resourceVersion?: string | undefined;
+}
+
+/** An answer other than 2xx. */
+export class Refusal extends Error {
+  readonly status: number;
+  readonly causes: { reason: string; message: string }[];
+
+  constructor(status: number, message: string, causes: Refusal["causes"] = []) {
+    super(message);
+    this.status = status;
+    this.causes = causes;
+  }
+}
+
+/** The objects of one namespace. A stored object is never changed, only replaced, so readers need no copy. */
+export class ApiServer {
+  readonly clock: FakeClock;
+  readonly random: Random;
+  /** Oldest first, for watches to begin in. */
+  readonly history: Change[] = [];
+  readonly listeners = new Set<(change: Change) => void>();
+  readonly #tables = new Map<string, Map<string, Stored>>();
+
+  constructor(clock: FakeClock, random: Random) {
+    this.clock = clock;
+    this.random = random;
+  }
+
+  /** Each change takes one version, so a version is also a place in `history`. */
+  get resourceVersion(): string {
+    return String(this.history.length);
+  }
+
+  get<P extends Plural>(plural: P, name: string): Resources[P] | undefined {
+    return this.#table(plural).get(name) as Resources[P] | undefined;
+  }
+
+  list<P extends Plural>(plural: P): Resources[P][] {
+    return [...this.#table(plural).values()] as Resources[P][];
+  }
+
+  create<P extends Plural>(plural: P, draft: Draft<P>, by: Actor = "cluster"): Resources[P] {
+    const { name } = draft.metadata;
+    if (this.get(plural, name)) throw new Refusal(409, `${plural} "${name}" already exists`);
+    const metadata = {
+      ...draft.metadata,
+      namespace: NAMESPACE,
+      uid: `${this.random.hex()}-0000-4000-8000-${this.resourceVersion.padStart(12, "0")}`,
+      creationTimestamp: timestamp(this.clock.now()),
+      ...("spec" in draft && { generation: 1 }),
+    };
+    return this.#store(plural, { ...draft, metadata } as Resources[P], "ADDED", by);
+  }
+
+  /** A compare-and-swap, if the object has a `resourceVersion`. One that changes nothing takes no new version. */
+  update<P extends Plural>(plural: P, draft: Draft<P>, by: Actor = "cluster"): Resources[P] {
+    const before = this.existing(plural, draft.metadata.name, draft.metadata);
+    const owners = draft.metadata.ownerReferences ?? [];
+    if (owners.filter(({ controller }) => controller).length > 1)
+      throw new Refusal(422, "metadata.ownerReferences: Only one reference can have Controller set to true");
+    if (owners.some(({ apiVersion, kind, name }) => !apiVersion || !kind || !name))
+      throw new Refusal(422, "metadata.ownerReferences: apiVersion, kind and name must not be empty");
+    const { uid, namespace, creationTimestamp, resourceVersion, generation } = before.metadata;
+    const metadata = { ...draft.metadata, uid, namespace, creationTimestamp, resourceVersion };
+    if (generation)
+      metadata.generation = generation + Number(!isDeepStrictEqual(specOf(draft), specOf(before)));
+    const object = { ...draft, metadata } as Resources[P];
+    return isDeepStrictEqual(object, before) ? before : this.#store(plural, object, "MODIFIED", by);
+  }
+
+  patch<P extends Plural>(
+    plural: P,
+    name: string,
+    patch: object,
+    by: Actor = "cluster",
+    strategic = false,
+  ): Resources[P] {
+    return this.update(plural, applyPatch(this.existing(plural, name), patch, strategic) as Draft<P>, by);
+  }
+
+  setStatus<P extends Plural>(plural: P, name: string, status: object): void {
+    const before = this.existing(plural, name);
+    if (JSON.stringify(status) !== JSON.stringify("status" in before && before.status))
+      this.#store(plural, { ...before, status }, "MODIFIED", "cluster");
+  }
+
+  /** A Pod that has a node is only marked, and its kubelet removes it. */
+  delete(plural: Plural, name: string, by: Actor = "cluster", preconditions?: Preconditions): void {
+    this.existing(plural, name, preconditions);
+    const pod = plural === "pods" ? this.get(plural, name) : undefined;
+    if (!pod?.spec?.nodeName) return this.remove(plural, name, by);
+    if (pod.metadata.deletionTimestamp) return;
+    const metadata = {
+      ...pod.metadata,
+      deletionTimestamp: timestamp(this.clock.now() + GRACE_PERIOD * SECOND),
+      deletionGracePeriodSeconds: GRACE_PERIOD,
+    };
+    this.#store("pods", { ...pod, metadata }, "MODIFIED", by);
+  }
+
+  remove(plural: Plural, name: string, by: Actor = "cluster"): void {
+    this.#store(plural, this.existing(plural, name), "DELETED", by);
+  }
+
+  existing<P extends Plural>(plural: P, name: string, expected: Preconditions = {}): Resources[P] {
+    const object = this.get(plural, name);
+    if (!object) throw new Refusal(404, `${plural} "${name}" not found`);
+    const { uid, resourceVersion } = object.metadata;
+    const conflict = (why: string): Refusal =>
+      new Refusal(409, `Operation cannot be fulfilled on ${plural} "${name}": ${why}`);
+    if ((expected.resourceVersion ?? resourceVersion) !== resourceVersion)
+      throw conflict("the object has been modified");
+    if ((expected.uid ?? uid) !== uid)
+      throw conflict(
+        `the UID in the precondition (${expected.uid}) does not match the UID in record (${uid})`,
+      );
+    return object;
+  }
+
+  #table(plural: string): Map<string, Stored> {
+    let table = this.#tables.get(plural);
+    if (!table) this.#tables.set(plural, (table = new Map()));
+    return table;
+  }
+
+  #store<T extends Stored>(plural: Plural, next: T, type: Change["type"], by: Actor): T {
+    const table = this.#table(plural);
+    const { name } = next.metadata;
+    const object = {
+      ...next,
+      metadata: { ...next.metadata, resourceVersion: String(this.history.length + 1) },
+    };
+    const change = { plural, type, object, before: table.get(name), by } as Change;
+    if (type === "DELETED") table.delete(name);
+    else table.set(name, object);
+    this.history.push(change);
+    for (const listener of this.listeners) listener(change);
+    return object;
+  }
+}
+
+function specOf(object: object): unknown {
+  return "spec" in object ? object.spec : undefined;
+}

@@ -1,0 +1,127 @@
+import type { V1Container, V1ContainerStatus } from "@kubernetes/client-node";
+import { MINUTE, SECOND } from "../../../functions/platform/duration.ts";
+import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import { timestamp } from "../clock.ts";
+import type { WorkloadSpec } from "../schedule.ts";
+import { type Fault, faultOf, KEY, valueIn } from "../values.ts";
+import type { ApiServer } from "./api-server.ts";
+
+/** What a container got from one object when it last started, or tried to. */
+export interface Reading {
+  object: string;
+  value: string;
+  resourceVersion: number;
+}
+
+export interface Host {
+  server: ApiServer;
+  workload: WorkloadSpec;
+  /** Makes the call unless the Pod has been asked to stop, and then reports the Pod's status. */
+  after(milliseconds: number, call: () => void): void;
+}
+
+const LONGEST_BACKOFF = 5 * MINUTE;
+const FAILS_AFTER = { brief: 3 * SECOND, late: 45 * SECOND, fade: 45 * SECOND };
+
+/** One long-running container. It reads its objects anew at every start. */
+export class Container {
+  status: Wire<V1ContainerStatus>;
+  readings: Reading[] = [];
+  readonly #host: Host;
+  readonly #spec: Wire<V1Container>;
+  #isBlipping = false;
+  #isServing = false;
+
+  constructor(host: Host, spec: Wire<V1Container>, reason: string) {
+    this.#host = host;
+    this.#spec = spec;
+    const { name, image = "" } = spec;
+    const state = { waiting: { reason } };
+    this.status = { name, image, imageID: "", ready: false, started: false, restartCount: 0, state };
+  }
+
+  start(startUp: number): void {
+    const host = this.#host;
+    const problem = this.#read();
+    if (problem) {
+      this.#set({ state: { waiting: { reason: "CreateContainerConfigError", message: problem } } });
+      return host.after(12 * SECOND, () => this.start(startUp));
+    }
+    const { restartCount, lastState } = this.status;
+    this.#set({
+      state: { running: { startedAt: timestamp(host.server.clock.now()) } },
+      started: !this.#spec.startupProbe,
+      restartCount: restartCount + Number(lastState !== undefined),
+    });
+
+    const hasProbe = this.#spec.readinessProbe !== undefined;
+    const fault = this.#fault(hasProbe);
+    if (!hasProbe) this.#serve(true);
+    if (fault === "crash") return host.after(SECOND, () => this.#crash(startUp));
+    if (fault === "unready") return;
+    if (hasProbe) host.after(startUp, () => this.#serve(true));
+    if (fault === undefined || fault === "missing") return;
+    host.after((hasProbe ? startUp : 0) + FAILS_AFTER[fault], () =>
+      fault === "fade" ? this.#serve(false) : this.#crash(startUp),
+    );
+  }
+
+  blip(milliseconds: number): void {
+    if (!this.#spec.readinessProbe) return;
+    const set = (isBlipping: boolean): void => {
+      this.#isBlipping = isBlipping;
+      this.#serve(this.#isServing);
+    };
+    this.#host.after(0, () => set(true));
+    this.#host.after(milliseconds, () => set(false));
+  }
+
+  /** Returns why it cannot be given its configuration, if so. */
+  #read(): string | undefined {
+    let problem: string | undefined;
+    this.readings = (this.#spec.env ?? []).map(({ valueFrom }) => {
+      const object = valueFrom?.configMapKeyRef?.name ?? "";
+      const found = this.#host.server.get("configmaps", object);
+      if (!found) problem ??= `configmap "${object}" not found`;
+      else if (!found.data?.[KEY]) problem ??= `couldn't find key ${KEY} in ConfigMap ${object}`;
+      const resourceVersion = Number(found?.metadata.resourceVersion ?? 0);
+      return { object, value: found ? valueIn(found.data) : "missing", resourceVersion };
+    });
+    return problem;
+  }
+
+  #fault(hasProbe: boolean): Fault | undefined {
+    const { name, sidecar } = this.#host.workload;
+    const faults = this.readings.flatMap(({ value }) => faultOf(value, name) ?? []);
+    const isSidecar = this.#spec.name === "sidecar";
+    const [fault] = sidecar ? faults.filter((each) => (each === "brief") === isSidecar) : faults;
+    // With no probe to fail, an app can only show its trouble by exiting.
+    if (hasProbe) return fault;
+    return fault === "unready" ? "crash" : fault === "fade" ? "late" : fault;
+  }
+
+  #serve(isServing: boolean): void {
+    this.#isServing = isServing;
+    this.#set({ ready: isServing && !this.#isBlipping, started: this.status.started || isServing });
+  }
+
+  /** The first restart comes at once. The next wait 10 s, 20 s and so on. */
+  #crash(startUp: number): void {
+    const { state, restartCount } = this.status;
+    const finishedAt = timestamp(this.#host.server.clock.now());
+    const terminated = { exitCode: 1, reason: "Error", startedAt: state?.running?.startedAt, finishedAt };
+    this.#serve(false);
+    this.#set({ state: { terminated }, started: false });
+    this.#host.after(SECOND, () => {
+      this.#set({ lastState: { terminated } });
+      if (restartCount === 0) return this.start(startUp);
+      this.#set({ state: { waiting: { reason: "CrashLoopBackOff" } } });
+      const backoff = Math.min(5 * SECOND * 2 ** restartCount, LONGEST_BACKOFF);
+      this.#host.after(backoff, () => this.start(startUp));
+    });
+  }
+
+  #set(fields: Partial<Wire<V1ContainerStatus>>): void {
+    this.status = { ...this.status, ...fields };
+  }
+}

@@ -1,0 +1,134 @@
+import type { V1ContainerStatus } from "@kubernetes/client-node";
+import { SECOND } from "../../../functions/platform/duration.ts";
+import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
+import { timestamp } from "../clock.ts";
+import type { WorkloadSpec } from "../schedule.ts";
+import type { ApiServer, Pod } from "./api-server.ts";
+import { Container, type Host, type Reading } from "./container.ts";
+
+/** In seconds, where the workload does not say. */
+const USUAL = { pull: 1, startUp: 2, stop: 0.5 };
+
+/** What the kubelet does for one Pod, from its binding to its removal. */
+export class PodWorker implements Host {
+  readonly server: ApiServer;
+  readonly workload: WorkloadSpec;
+  readonly #pod: Pod;
+  readonly #startTime: string;
+  readonly #containers: Container[];
+  readonly #sidecars: Container[];
+  #init: Wire<V1ContainerStatus> | undefined;
+  #isInitialized: boolean;
+  #gate: "closed" | "opening" | "open" = "closed";
+  #isStopping = false;
+  /** The Pods that a schedule begins with skip the slow parts of their start. */
+  readonly #delays: Pick<WorkloadSpec, "pull" | "init" | "startUp" | "readinessGate">;
+
+  constructor(server: ApiServer, pod: Pod, workload: WorkloadSpec, isHurried: boolean) {
+    this.server = server;
+    this.workload = workload;
+    this.#pod = pod;
+    this.#delays = isHurried ? {} : workload;
+    this.#startTime = timestamp(server.clock.now());
+    const { containers = [], initContainers = [] } = pod.spec ?? {};
+    const reason = initContainers.length > 0 ? "PodInitializing" : "ContainerCreating";
+    this.#isInitialized = initContainers.length === 0;
+    this.#containers = containers.map((spec) => new Container(this, spec, reason));
+    this.#sidecars = initContainers.flatMap((spec) =>
+      spec.restartPolicy ? new Container(this, spec, reason) : [],
+    );
+    const init = initContainers.find(({ restartPolicy }) => !restartPolicy);
+    this.#init = init && new Container(this, init, reason).status;
+    this.after(50, () => this.after((this.#delays.pull ?? USUAL.pull) * SECOND, () => this.#initialize()));
+  }
+
+  get readings(): Reading[] {
+    return [...this.#containers, ...this.#sidecars].flatMap(({ readings }) => readings);
+  }
+
+  after(milliseconds: number, call: () => void): void {
+    this.server.clock.later(milliseconds, () => {
+      if (this.#isStopping) return;
+      call();
+      this.#report();
+    });
+  }
+
+  blip(): void {
+    this.#containers[0]?.blip(5 * SECOND);
+  }
+
+  stop(): void {
+    if (this.#isStopping) return;
+    this.#isStopping = true;
+    const isRunning = this.#containers.some(({ status }) => status.state?.running);
+    const seconds = (isRunning ? this.workload.stop : undefined) ?? USUAL.stop;
+    this.server.clock.later(seconds * SECOND, () => this.server.remove("pods", this.#pod.metadata.name));
+  }
+
+  #initialize(): void {
+    const init = this.#init;
+    if (!init) return this.#startContainers();
+    const startedAt = timestamp(this.server.clock.now());
+    this.#init = { ...init, started: true, state: { running: { startedAt } } };
+    this.after((this.#delays.init ?? 0) * SECOND, () => {
+      const finishedAt = timestamp(this.server.clock.now());
+      const terminated = { exitCode: 0, reason: "Completed", startedAt, finishedAt };
+      this.#init = { ...init, ready: true, state: { terminated } };
+      this.#startContainers();
+    });
+  }
+
+  #startContainers(): void {
+    const startUp = (this.#delays.startUp ?? USUAL.startUp) * SECOND;
+    for (const sidecar of this.#sidecars) sidecar.start(startUp);
+    const onceSidecarsRun = (): void => {
+      if (!this.#sidecars.every(({ status }) => status.started))
+        return this.after(3 * SECOND, onceSidecarsRun);
+      this.#isInitialized = true;
+      for (const container of this.#containers) container.start(startUp);
+    };
+    onceSidecarsRun();
+  }
+
+  #report(): void {
+    const { name } = this.#pod.metadata;
+    const before = this.server.existing("pods", name).status?.conditions ?? [];
+    const condition = (type: string, holds: boolean, reason?: string): object => {
+      const status = holds ? "True" : "False";
+      const same = before.find((each) => each.type === type && each.status === status);
+      const lastTransitionTime = same?.lastTransitionTime ?? timestamp(this.server.clock.now());
+      return { type, status, lastTransitionTime, reason: holds ? undefined : reason };
+    };
+    const containerStatuses = this.#containers.map(({ status }) => status);
+    const sidecars = this.#sidecars.map(({ status }) => status);
+    const areReady = [...containerStatuses, ...sidecars].every(({ ready }) => ready);
+    const gate = this.#pod.spec?.readinessGates?.[0]?.conditionType;
+    if (gate && areReady && this.#gate === "closed") {
+      this.#gate = "opening";
+      this.after((this.#delays.readinessGate ?? 0) * SECOND, () => (this.#gate = "open"));
+    }
+    const isOpen = this.#gate === "open";
+    const hasRun = containerStatuses.every(({ state, lastState }) => !state?.waiting || lastState);
+    this.server.setStatus("pods", name, {
+      phase: hasRun ? "Running" : "Pending",
+      startTime: this.#startTime,
+      conditions: [
+        ...(gate && isOpen ? [condition(gate, true)] : []),
+        condition("Initialized", this.#isInitialized, "ContainersNotInitialized"),
+        condition(
+          "Ready",
+          areReady && (!gate || isOpen),
+          areReady ? "ReadinessGatesNotReady" : "ContainersNotReady",
+        ),
+        condition("ContainersReady", areReady, "ContainersNotReady"),
+        condition("PodScheduled", true),
+      ],
+      initContainerStatuses: this.#pod.spec?.initContainers && [
+        ...(this.#init ? [this.#init] : []),
+        ...sidecars,
+      ],
+      containerStatuses,
+    });
+  }
+}

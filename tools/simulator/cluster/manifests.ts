@@ -1,0 +1,105 @@
+import { type Budget, type ObjectSpec, WINDOW, type WorkloadSpec } from "../schedule.ts";
+import { dataOf, KEY } from "../values.ts";
+import type { Draft } from "./api-server.ts";
+import { NODES } from "./daemon-set.ts";
+import type { Template } from "./pods.ts";
+
+export type WorkloadPlural = "deployments" | "statefulsets" | "daemonsets";
+
+const HOURLY_WINDOW = Array.from({ length: 24 }, (_, hour) => String(hour).padStart(2, "0"))
+  .map((hour) => `${hour}:${WINDOW.opens}-${hour}:${WINDOW.closes}`)
+  .join(";");
+
+export function pluralOf({ kind }: WorkloadSpec): WorkloadPlural {
+  return kind === "StatefulSet" ? "statefulsets" : kind === "DaemonSet" ? "daemonsets" : "deployments";
+}
+
+function annotationsOf(
+  values: Record<string, string | number | boolean | undefined>,
+): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([name, value]) =>
+      value === undefined ? [] : [[`k8spatterns.io/${name}`, String(value)]],
+    ),
+  );
+}
+
+function duration(seconds: number | undefined): string | undefined {
+  return seconds === undefined ? undefined : `${seconds}s`;
+}
+
+export function configMapOf({ name, noCanary, maxFailures, restartDelay }: ObjectSpec): Draft<"configmaps"> {
+  const annotations = annotationsOf({
+    restartConsumers: true,
+    canary: noCanary ? false : undefined,
+    maxFailures,
+    restartDelay: duration(restartDelay),
+  });
+  return { apiVersion: "v1", kind: "ConfigMap", metadata: { name, annotations }, data: dataOf("good-0") };
+}
+
+export function podSpecOf(workload: WorkloadSpec, reads: string[], image: string): Template["spec"] {
+  const env = reads.map((name) => ({
+    name: name.toUpperCase(),
+    valueFrom: { configMapKeyRef: { name, key: KEY } },
+  }));
+  const probe = { httpGet: { port: 8080 }, periodSeconds: 10, failureThreshold: 3 };
+  const app = {
+    name: "app",
+    image,
+    env,
+    ...(!workload.noProbe && { readinessProbe: probe }),
+    ...(workload.startUp && { startupProbe: { ...probe, failureThreshold: 180 } }),
+  };
+  const sidecar = { name: "sidecar", image, env };
+  const initContainers = [
+    ...(workload.init ? [{ name: "init", image }] : []),
+    ...(workload.sidecar === "native" ? [{ ...sidecar, restartPolicy: "Always" }] : []),
+  ];
+  return {
+    restartPolicy: "Always",
+    terminationGracePeriodSeconds: 30,
+    containers: workload.sidecar === "plain" ? [app, sidecar] : [app],
+    ...(initContainers.length > 0 && { initContainers }),
+    ...(workload.readinessGate && { readinessGates: [{ conditionType: "example.com/registered" }] }),
+  };
+}
+
+export function workloadOf(workload: WorkloadSpec): Draft<WorkloadPlural> {
+  const { name, kind = "Deployment", replicas = 1, maxSurge = "25%", maxUnavailable = "25%" } = workload;
+  const labels = { app: name };
+  const annotations = annotationsOf({
+    restartStrategy: workload.strategy,
+    minReady: duration(workload.minReady),
+    restartWindow: workload.window ? HOURLY_WINDOW : undefined,
+    restartInterval: duration(workload.interval),
+    restartOrder: workload.order,
+  });
+  if (kind === "DaemonSet") annotations[NODES] = String(replicas);
+  const rolling = (rollingUpdate: object): object => ({ type: "RollingUpdate", rollingUpdate });
+  const own = {
+    Deployment: {
+      replicas,
+      progressDeadlineSeconds: 600,
+      strategy: workload.recreate ? { type: "Recreate" } : rolling({ maxSurge, maxUnavailable }),
+    },
+    StatefulSet: { replicas, podManagementPolicy: "OrderedReady", updateStrategy: rolling({ partition: 0 }) },
+    DaemonSet: { updateStrategy: rolling({ maxSurge: 0, maxUnavailable: 1 }) },
+  };
+  const spec = {
+    ...own[kind],
+    minReadySeconds: workload.minReadySeconds,
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: podSpecOf(workload, workload.reads, "app:1") },
+  };
+  return { apiVersion: "apps/v1", kind, metadata: { name, labels, annotations }, spec };
+}
+
+export function budgetOf(app: string, budget: Budget): Draft<"poddisruptionbudgets"> {
+  return {
+    apiVersion: "policy/v1",
+    kind: "PodDisruptionBudget",
+    metadata: { name: app, labels: { app } },
+    spec: { ...budget, selector: { matchLabels: { app } } },
+  };
+}

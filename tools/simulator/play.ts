@@ -1,0 +1,124 @@
+import { HOUR, MINUTE, SECOND } from "../../functions/platform/duration.ts";
+import { writeEvent } from "../../functions/platform/kubernetes/events.ts";
+import { startChecks } from "./checks/checks.ts";
+import { unfinished } from "./checks/ending.ts";
+import type { Report, Violation } from "./checks/violation.ts";
+import { Witness } from "./checks/witness.ts";
+import { EPOCH } from "./clock.ts";
+import { NAMESPACE } from "./cluster/api-server.ts";
+import { connect } from "./cluster/client.ts";
+import { Cluster } from "./cluster/cluster.ts";
+import { configMapOf } from "./cluster/manifests.ts";
+import { Installation, SWEEP_EVERY } from "./installation.ts";
+import { recovery, tidyUp } from "./recovery.ts";
+import type { RestarterFactory } from "./restarter.ts";
+import type { Action, Schedule } from "./schedule.ts";
+import { announce, perform, type Stage } from "./steps.ts";
+import { literal } from "./story.ts";
+import { startTrace, type Trace } from "./trace.ts";
+
+/** Four workloads in order may each wait an hour for a window or an interval, and a retry takes another. */
+const TIME_TO_END = 8 * HOUR;
+/** Long enough for a lost event to be made up for, and for a recheck. */
+const TIME_AT_REST = 2 * SWEEP_EVERY;
+
+export interface Outcome {
+  /** The first of each check that failed, in order. */
+  violations: Violation[];
+  /** On the fake clock, in milliseconds. */
+  duration: number;
+}
+
+export interface PlayOptions {
+  print?: (line: string) => void;
+  /** config-watcher, if unset. */
+  restarter?: RestarterFactory;
+}
+
+/** The same schedule always gives the same run. Play one at a time in a process. */
+export async function play(schedule: Schedule, options: PlayOptions = {}): Promise<Outcome> {
+  const { print, restarter: createRestarter = (...parts) => new Installation(...parts) } = options;
+  await writeFirstEvent();
+  const cluster = new Cluster(schedule.seed);
+  const { clock } = cluster;
+  const trace = print && startTrace(cluster, print);
+  const violations: Violation[] = [];
+  const report: Report = (check, message) => {
+    if (violations.some((each) => each.check === check)) return;
+    violations.push({ check, at: clock.now(), message });
+    trace?.("FAILED", `${check}: ${message}`);
+  };
+  const witness = new Witness(cluster, schedule, report);
+  startChecks(witness);
+  const stage = {
+    schedule,
+    cluster,
+    restarter: createRestarter(cluster, schedule, (problem) => report("crash", problem)),
+  };
+  const act = (action: Action): Promise<void> => {
+    trace?.("step", literal(action));
+    witness.steppedAt = clock.now();
+    if ((action.do === "pause" || action.do === "resume") && action.object === undefined)
+      witness.pausedSince = action.do === "pause" ? Math.min(witness.pausedSince, clock.now()) : Infinity;
+    return perform(stage, action);
+  };
+
+  await setUp(stage);
+  for (const { after, ...action } of schedule.steps) {
+    await clock.advance(after * SECOND);
+    if (action.do !== "wait") await act(action);
+  }
+  stage.restarter.killAfter(0);
+  stage.restarter.refuse(0);
+  for (const action of recovery(witness)) await act(action);
+  await runToRest(witness, trace);
+
+  const duration = clock.now() - EPOCH;
+  const found = [...violations];
+  // The calls in flight fail, which clears the real timers of their deadlines.
+  stage.restarter.stop();
+  await clock.advance(SECOND);
+  return { violations: found, duration };
+}
+
+/** The objects are adopted, the workloads come up, and one sweep sees them so. */
+async function setUp({ schedule, cluster, restarter }: Stage): Promise<void> {
+  for (const object of schedule.objects)
+    announce(restarter, "add", cluster.server.create("configmaps", configMapOf(object), "user"));
+  await cluster.clock.advance(5 * SECOND);
+  cluster.isHurried = true;
+  for (const workload of schedule.workloads) cluster.deploy(workload);
+  // The steps then fall at some point within a second, as they would, and not on a timestamp.
+  await cluster.clock.advance(SWEEP_EVERY + MINUTE + cluster.server.random.between(0, 999));
+  cluster.isHurried = false;
+}
+
+async function runToRest(witness: Witness, trace: Trace | undefined): Promise<void> {
+  const { clock } = witness.cluster;
+  const deadline = clock.now() + TIME_TO_END;
+  let restingSince = Infinity;
+  while (clock.now() - restingSince < TIME_AT_REST) {
+    for (const done of tidyUp(witness)) {
+      trace?.("step", done);
+      witness.steppedAt = clock.now();
+    }
+    const problem = unfinished(witness);
+    if (problem && clock.now() >= deadline) return witness.report(problem.check, problem.message);
+    restingSince = problem ? Infinity : Math.min(restingSince, clock.now());
+    await clock.advance(SWEEP_EVERY);
+    if (unfinished(witness)) restingSince = Infinity;
+  }
+}
+
+/** A process sends its first Event alone, so the first run in it would differ from the same run later. */
+function writeFirstEvent(): Promise<void> {
+  const kubernetes = connect(new Cluster(0), { by: "user", latency: () => 0, isCut: () => false });
+  const regarding = { apiVersion: "v1", kind: "Namespace", namespace: NAMESPACE, name: NAMESPACE };
+  return writeEvent(kubernetes, {
+    controller: "simulator",
+    regarding,
+    type: "Normal",
+    reason: "Started",
+    note: "",
+  });
+}

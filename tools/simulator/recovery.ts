@@ -1,0 +1,48 @@
+import type { Witness } from "./checks/witness.ts";
+import type { Action } from "./schedule.ts";
+import { faultOf } from "./values.ts";
+
+/** What makes the content good and the cluster healthy. Good content is left as it is, since an edit would hide a restart that is stuck. */
+export function recovery(witness: Witness): Action[] {
+  const actions: Action[] = [];
+  if (!witness.cluster.hasRoom) actions.push({ do: "room" });
+  if (witness.pausedSince < Infinity) actions.push({ do: "resume" });
+  for (const history of witness.objects) {
+    const { name: object, exists, pausedSince, current, change } = history;
+    if (!exists) continue;
+    if (pausedSince < Infinity) actions.push({ do: "resume", object });
+    // A cancel leaves Pods on old content on purpose, and a failure outlasts its workload.
+    if (faultOf(current.value) || change?.isCancelled || witness.mayStayBlamed(history))
+      actions.push({ do: "edit", object, value: "good-last" });
+  }
+  return actions;
+}
+
+/** Clears away what the documented limits leave to a person. Returns what it has done. */
+export function tidyUp(witness: Witness): string[] {
+  const { server } = witness.cluster;
+  const done: string[] = [];
+  for (const workload of witness.workloads) {
+    const { name, pods } = workload;
+    const { minAvailable, maxUnavailable } = server.get("poddisruptionbudgets", name)?.spec ?? {};
+    const allowsNone = maxUnavailable === 0 || Number(minAvailable) >= witness.cluster.desired(name);
+    const isSpent = pods.some((pod) => pod.isLive && pod.holdsBadValue);
+    if (witness.hasBudget(workload) && (allowsNone || isSpent)) {
+      server.delete("poddisruptionbudgets", name, "user");
+      done.push(`the budget of ${name} is removed`);
+    }
+    for (const pod of pods) {
+      const isBeyondReach =
+        pod.isLive &&
+        pod.readings.some(({ object: objectName, value, resourceVersion }) => {
+          const object = witness.object(objectName);
+          if (!object?.exists) return faultOf(value, name) !== undefined;
+          return value !== object.current.value && object.wentUnnoticed(resourceVersion);
+        });
+      if (!isBeyondReach) continue;
+      server.delete("pods", pod.name, "user");
+      done.push(`${pod.name} is deleted, since its content was undone unnoticed or its object is gone`);
+    }
+  }
+  return done;
+}

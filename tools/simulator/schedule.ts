@@ -1,0 +1,89 @@
+import type { StrategyChoice } from "../../functions/config-watcher/model.ts";
+
+// A schedule is plain data, so that it can be shrunk, printed and pasted into a test. Times are in seconds.
+
+export interface Schedule {
+  /** Fixes how long each call takes, and which instance gets each event. */
+  seed: number;
+  /** `RESTART_STRATEGY` */
+  strategy?: StrategyChoice;
+  /** `MAX_CONCURRENT_RESTARTS` */
+  cap?: number;
+  instances?: number;
+  /** Calls take up to 200 ms, not 10. */
+  slowApi?: boolean;
+  objects: ObjectSpec[];
+  workloads: WorkloadSpec[];
+  /** After the last, the content is made good and the cluster healthy, and every restart must end. */
+  steps: Step[];
+}
+
+/** A ConfigMap with `restartConsumers`. It begins as `good-0`. */
+export interface ObjectSpec {
+  name: string;
+  noCanary?: boolean;
+  maxFailures?: number;
+  restartDelay?: number;
+}
+
+export interface WorkloadSpec {
+  name: string;
+  reads: string[];
+  /** A Deployment if unset. */
+  kind?: "StatefulSet" | "DaemonSet";
+  /** 1 if unset. For a DaemonSet, the nodes that it runs on. */
+  replicas?: number;
+  maxSurge?: number;
+  maxUnavailable?: number;
+  recreate?: boolean;
+  minReadySeconds?: number;
+  budget?: Budget;
+
+  strategy?: StrategyChoice;
+  minReady?: number;
+  /** Its `restartWindow` is open from 45 to 55 minutes past each hour. */
+  window?: boolean;
+  interval?: number;
+  order?: number;
+
+  noProbe?: boolean;
+  /** A second container that reads the same objects, and has no probe. A native one is an init container. */
+  sidecar?: "plain" | "native";
+  /** How long a Pod takes over each part of its start. With `startUp` it has a start-up probe that allows 30 minutes. */
+  pull?: number;
+  init?: number;
+  startUp?: number;
+  readinessGate?: number;
+  stop?: number;
+}
+
+export type Budget = { minAvailable: number } | { maxUnavailable: number };
+
+/** What becomes of the source's event. A late one takes 40 s. */
+export type Delivery = "lost" | "late" | "twice";
+
+export type Action =
+  | { do: "edit"; object: string; value: string; event?: Delivery }
+  /** Changes its metadata alone. */
+  | { do: "label"; object: string }
+  /** Deletes it, and takes it out of its workloads' templates. */
+  | { do: "retire"; object: string; event?: Delivery }
+  | { do: "cancel"; object: string }
+  /** The object's annotation, or without one the whole install. */
+  | { do: "pause" | "resume"; object?: string }
+  | { do: "scale"; workload: string; replicas: number }
+  | { do: "budget"; workload: string; budget?: Budget }
+  /** A blip is a Pod that fails its probe for 5 s. */
+  | { do: "deleteWorkload" | "deletePod" | "newImage" | "blip"; workload: string }
+  /** The nodes have room for so many more Pods than they hold now, or for any number. */
+  | { do: "room"; free?: number }
+  /** The instance that makes that many more writes dies before it hears the answer to the last. */
+  | { do: "kill"; writes: number }
+  /** So many calls are answered 500. */
+  | { do: "refuse"; calls: number }
+  | { do: "wait" };
+
+/** `after` counts from the step before. */
+export type Step = { after: number } & Action;
+
+export const WINDOW = { opens: 45, closes: 55 };

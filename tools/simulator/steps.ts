@@ -1,0 +1,115 @@
+import type { Resources } from "./cluster/api-server.ts";
+import type { Cluster } from "./cluster/cluster.ts";
+import { NODES } from "./cluster/daemon-set.ts";
+import { budgetOf, pluralOf, podSpecOf } from "./cluster/manifests.ts";
+import { isLive, isReady, podsOf } from "./cluster/pods.ts";
+import type { Restarter, SourceEvent } from "./restarter.ts";
+import type { Action, Delivery, Schedule, WorkloadSpec } from "./schedule.ts";
+import { dataOf } from "./values.ts";
+
+export interface Stage {
+  schedule: Schedule;
+  cluster: Cluster;
+  restarter: Restarter;
+}
+
+export const PAUSED = "k8spatterns.io/paused";
+
+/** A step whose object or workload has gone does nothing, so a schedule stays playable whatever is taken out of it. */
+export async function perform(stage: Stage, action: Action): Promise<void> {
+  const { schedule, cluster, restarter } = stage;
+  if ("workload" in action) {
+    const workload = schedule.workloads.find(({ name }) => name === action.workload);
+    if (workload && cluster.workload(workload.name)) changeWorkload(cluster, workload, action);
+  } else if ("object" in action && action.object !== undefined) {
+    const object = cluster.server.get("configmaps", action.object);
+    if (object) await changeObject(stage, object, action);
+  } else if (action.do === "pause" || action.do === "resume")
+    await restarter.setPaused(action.do === "pause");
+  else if (action.do === "room") cluster.setRoom(action.free);
+  else if (action.do === "kill") restarter.killAfter(action.writes);
+  else if (action.do === "refuse") restarter.refuse(action.calls);
+}
+
+export function announce(
+  restarter: Restarter,
+  cause: SourceEvent["cause"],
+  { metadata: { name, uid, resourceVersion } }: Resources["configmaps"],
+  delivery?: Delivery,
+): void {
+  restarter.notify({ cause, name, uid, resourceVersion }, delivery);
+}
+
+async function changeObject(stage: Stage, object: Resources["configmaps"], action: Action): Promise<void> {
+  const { schedule, cluster, restarter } = stage;
+  const { server } = cluster;
+  const { name } = object.metadata;
+  const tell = (written: Resources["configmaps"], delivery?: Delivery): void => {
+    if (written !== object) announce(restarter, "update", written, delivery);
+  };
+  const setMetadata = (metadata: object): void =>
+    tell(server.patch("configmaps", name, { metadata }, "user"));
+  switch (action.do) {
+    case "edit":
+      return tell(
+        server.update("configmaps", { ...object, data: dataOf(action.value) }, "user"),
+        action.event,
+      );
+    case "label":
+      return setMetadata({ labels: { release: server.resourceVersion } });
+    case "pause":
+    case "resume":
+      return setMetadata({ annotations: { [PAUSED]: action.do === "pause" ? "true" : null } });
+    case "cancel":
+      return restarter.cancel(name);
+    case "retire":
+      server.delete("configmaps", name, "user");
+      for (const workload of schedule.workloads)
+        if (workload.reads.includes(name)) setTemplate(cluster, workload);
+      return announce(restarter, "delete", object, action.event);
+    default:
+      throw new Error(`"${action.do}" takes no object.`);
+  }
+}
+
+function changeWorkload(cluster: Cluster, workload: WorkloadSpec, action: Action): void {
+  const { server } = cluster;
+  const { name } = workload;
+  const pods = podsOf(server, name).filter(isLive);
+  switch (action.do) {
+    case "scale": {
+      const { replicas } = action;
+      const nodes = { metadata: { annotations: { [NODES]: String(replicas) } } };
+      server.patch(
+        pluralOf(workload),
+        name,
+        workload.kind === "DaemonSet" ? nodes : { spec: { replicas } },
+        "user",
+      );
+      return;
+    }
+    case "budget":
+      if (server.get("poddisruptionbudgets", name)) server.delete("poddisruptionbudgets", name, "user");
+      if (action.budget) server.create("poddisruptionbudgets", budgetOf(name, action.budget), "user");
+      return;
+    case "deleteWorkload":
+      return server.delete(pluralOf(workload), name, "user");
+    case "deletePod":
+      return pods[0] && server.delete("pods", pods[0].metadata.name, "user");
+    case "newImage":
+      return setTemplate(cluster, workload);
+    case "blip":
+      return cluster.workers.get(pods.findLast(isReady)?.metadata.uid ?? "")?.blip();
+    default:
+      throw new Error(`"${action.do}" takes no workload.`);
+  }
+}
+
+/** A new image, and only the objects that still exist. */
+function setTemplate(cluster: Cluster, workload: WorkloadSpec): void {
+  const { server } = cluster;
+  if (!cluster.workload(workload.name)) return;
+  const reads = workload.reads.filter((name) => server.get("configmaps", name));
+  const spec = podSpecOf(workload, reads, `app:${server.resourceVersion}`);
+  server.patch(pluralOf(workload), workload.name, { spec: { template: { spec } } }, "user");
+}
