@@ -70,6 +70,17 @@ export async function findBinaries(
   throw new Error(installAdvice(failures));
 }
 
+/** Few clusters run it, so an install without it is good enough for the rest. */
+export function findScheduler({ apiServer }: Binaries, env: NodeJS.ProcessEnv): string {
+  const folder = path.dirname(apiServer);
+  const scheduler = findProgram("kube-scheduler", [folder, ...searchPath(env)]);
+  if (scheduler) return scheduler;
+  throw new Error(
+    `This cluster needs kube-scheduler, which is neither in ${folder} nor on PATH. ` +
+      "Add it. If that folder is in config-watcher's cache, remove it to have everything installed again.",
+  );
+}
+
 function searchPath(env: NodeJS.ProcessEnv): string[] {
   return (env.PATH ?? "").split(path.delimiter).filter(Boolean);
 }

@@ -7,9 +7,9 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import type { V1ReplicaSet } from "@kubernetes/client-node";
 import { SECOND } from "../../functions/platform/duration.ts";
-import { addresser } from "../../functions/platform/kubernetes/resources.ts";
+import { addresser, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { adminClient, type ClusterAccess, writeKubeconfig } from "./access.ts";
-import { findBinaries } from "./binaries.ts";
+import { findBinaries, findScheduler } from "./binaries.ts";
 import { afterThisProcess, type Daemon, freePorts, startDaemon } from "./daemon.ts";
 
 export interface ControlPlane {
@@ -19,6 +19,13 @@ export interface ControlPlane {
   /** Has etcd forget the versions before this one, as the API server does every 5 minutes. */
   compact(resourceVersion: string): Promise<void>;
   stop(): Promise<void>;
+}
+
+export interface ControlPlaneOptions {
+  /** Runs kube-scheduler too. Pods then need `startKubelets`, and Nodes that state their capacity. */
+  scheduler?: boolean;
+  /** Further controllers, by kube-controller-manager's names for them. */
+  controllers?: string[];
 }
 
 const CONTROLLERS = [
@@ -33,8 +40,12 @@ const CONTROLLERS = [
 ];
 
 /** Real etcd, kube-apiserver and kube-controller-manager on loopback. Pods also need `startNode`. */
-export async function startControlPlane(env: NodeJS.ProcessEnv = process.env): Promise<ControlPlane> {
+export async function startControlPlane(
+  env: NodeJS.ProcessEnv = process.env,
+  options: ControlPlaneOptions = {},
+): Promise<ControlPlane> {
   const binaries = await findBinaries(env);
+  const schedulerProgram = options.scheduler ? findScheduler(binaries, env) : undefined;
   const directory = await mkdtemp(path.join(tmpdir(), "config-watcher-"));
   // The pause lets the servers die first, or they would write new files.
   const cancelRemoval = afterThisProcess(`sleep 1; rm -rf "$1"`, directory);
@@ -66,7 +77,11 @@ export async function startControlPlane(env: NodeJS.ProcessEnv = process.env): P
     let apiServer = launch(binaries.apiServer, flags);
     await apiServer.waitUntil(() => isReady(access));
 
-    await waitForControllers(access, launch(binaries.controllerManager, controllerFlags(access)));
+    const controllers = `--controllers=${[...CONTROLLERS, ...(options.controllers ?? [])].join(",")}`;
+    await Promise.all([
+      waitForControllers(access, launch(binaries.controllerManager, [...clientFlags(access), controllers])),
+      schedulerProgram && waitForScheduler(access, launch(schedulerProgram, clientFlags(access))),
+    ]);
     return {
       access,
       async restartApiServer() {
@@ -130,10 +145,10 @@ function apiServerFlags({ directory, server }: ClusterAccess, etcdUrl: string): 
   ];
 }
 
-function controllerFlags({ kubeconfig }: ClusterAccess): string[] {
+/** What the controller manager and the scheduler have in common. */
+function clientFlags({ kubeconfig }: ClusterAccess): string[] {
   return [
     `--kubeconfig=${kubeconfig}`,
-    `--controllers=${CONTROLLERS.join(",")}`,
     "--secure-port=0",
     "--leader-elect=false",
     // The default, 20 calls a second, would be what every benchmark measured.
@@ -164,5 +179,15 @@ async function waitForControllers(access: ClusterAccess, controllerManager: Daem
   await controllerManager.waitUntil(
     async () => (await kubernetes.get(probe))?.status?.observedGeneration !== undefined,
   );
+  await kubernetes.delete(probe);
+}
+
+/** Nor has the scheduler a port. It shows that it is up by finding no Node for a Pod. */
+async function waitForScheduler(access: ClusterAccess, scheduler: Daemon): Promise<void> {
+  const kubernetes = adminClient(access);
+  const probe = pods("kube-system", "probe");
+  const spec = { containers: [{ name: "none", image: "none" }] };
+  await kubernetes.create(pods(probe.namespace), { metadata: { name: probe.name }, spec });
+  await scheduler.waitUntil(async () => (await kubernetes.get(probe))?.status?.conditions !== undefined);
   await kubernetes.delete(probe);
 }

@@ -35,6 +35,20 @@ type Work = (kubernetes: Kubernetes, pod: Pod, signal: AbortSignal) => Promise<v
 export async function startNode(kubernetes: Kubernetes, scheduler?: Scheduler): Promise<StandInNode> {
   if (!scheduler) await Promise.all(NODES.map((name) => registerNode(kubernetes, name)));
   const start: Work = (lane, pod, signal) => startPod(lane, pod, signal, scheduler);
+  return runPods(kubernetes, start, ({ spec }) => !spec?.schedulingGates?.length);
+}
+
+/** Stands in for the kubelets alone, beside a real scheduler. The caller brings its own Nodes. */
+export function startKubelets(kubernetes: Kubernetes): Promise<StandInNode> {
+  const start: Work = (lane, pod, signal) => startPod(lane, pod, signal, undefined);
+  return runPods(kubernetes, start, ({ spec }) => Boolean(spec?.nodeName));
+}
+
+async function runPods(
+  kubernetes: Kubernetes,
+  start: Work,
+  mayStart: (pod: Pod) => boolean,
+): Promise<StandInNode> {
   // Two queues, so that a thousand starting Pods do not hold up one that is ending.
   const starts = kubernetes.lane(16);
   const stops = kubernetes.lane(16);
@@ -60,8 +74,7 @@ export async function startNode(kubernetes: Kubernetes, scheduler?: Scheduler): 
   function notice(pod: Pod): void {
     if (pod.metadata.annotations?.[`${PREFIX}ignore`] === "true") forget(pod.metadata.uid);
     else if (pod.metadata.deletionTimestamp) assign(pod, finishDeletion, stops);
-    else if (pod.status?.phase === "Pending" && !pod.spec?.schedulingGates?.length)
-      assign(pod, start, starts);
+    else if (pod.status?.phase === "Pending" && mayStart(pod)) assign(pod, start, starts);
   }
 
   const follower = await follow(kubernetes, pods(), {

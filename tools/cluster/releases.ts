@@ -19,6 +19,8 @@ export interface Release {
   /** Where in the archive the programs are. */
   folder: string;
   programs: string[];
+  /** Also taken, though a cluster can start without them. */
+  extras?: string[];
 }
 
 const CHECKSUMS = {
@@ -46,6 +48,7 @@ export function officialReleases(platform: string, architecture: string): Releas
       checksum: CHECKSUMS[arch].kubernetes,
       folder: "kubernetes/server/bin",
       programs: ["kube-apiserver", "kube-controller-manager", "kubectl"],
+      extras: ["kube-scheduler"],
     },
     {
       url: `https://github.com/etcd-io/etcd/releases/download/v${ETCD_VERSION}/${etcd}.tar.gz`,
@@ -70,7 +73,9 @@ export async function installRelease(
     if (checksum !== release.checksum) {
       throw new Error(`its ${release.algorithm} is ${checksum}, not the pinned ${release.checksum}`);
     }
-    const members = release.programs.map((program) => `${release.folder}/${program}`);
+    const members = [...release.programs, ...(release.extras ?? [])].map(
+      (program) => `${release.folder}/${program}`,
+    );
     const strip = `--strip-components=${release.folder.split("/").length}`;
     await promisify(execFile)("tar", ["-xzf", archive, "-C", directory, strip, ...members]);
   } catch (error) {
