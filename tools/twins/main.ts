@@ -1,0 +1,54 @@
+import { constants } from "node:os";
+import { InvalidArgumentError, program } from "commander";
+import pLimit from "p-limit";
+import { formatDuration } from "../../functions/platform/duration.ts";
+import { report } from "./report.ts";
+import { startRig } from "./rig.ts";
+import { runSituation } from "./run.ts";
+import { TABLE } from "./table/table.ts";
+
+function positive(text: string): number {
+  if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number from 1 to 999.");
+}
+
+const { only, parallel, list } = program
+  .name("npm run twins --")
+  .description(
+    "Runs each situation under config-watcher and as a patch of the Pod template, and checks that ours is no worse.",
+  )
+  .option("--only <text...>", "the rows with any of these texts in their names")
+  .option("--parallel <number>", "how many rows at once", positive, 10)
+  .option("--list", "name the rows, and run none")
+  .parse()
+  .opts<{ only?: string[]; parallel: number; list?: boolean }>();
+
+const rows = TABLE.filter(
+  ({ name }) => only?.some((text) => name.toLowerCase().includes(text.toLowerCase())) ?? true,
+);
+if (rows.length === 0) program.error("No row has that in its name. --list names them all.");
+
+async function runRows(): Promise<void> {
+  // Every server ends with this process. The function needs an exit for that, which a signal alone would skip.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
+    process.once(signal, () => process.exit(128 + constants.signals[signal]));
+
+  const startedAt = Date.now();
+  const rig = await startRig();
+  try {
+    const results = await pLimit(parallel).map(rows, async (situation) => {
+      const result = await runSituation(rig, situation);
+      console.log(report(result));
+      return result;
+    });
+    const failed = results.filter(({ failures }) => failures.length > 0).length;
+    console.log(`\nTook ${formatDuration(Date.now() - startedAt)}.`);
+    console.log(`${results.length - failed} passed, ${failed} failed`);
+    process.exitCode = failed > 0 ? 1 : 0;
+  } finally {
+    await rig.stop();
+  }
+}
+
+if (list) console.log(rows.map(({ name }) => name).join("\n"));
+else await runRows();
