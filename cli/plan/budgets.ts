@@ -1,116 +1,20 @@
-import type { V1LabelSelector, V1PodDisruptionBudget } from "@kubernetes/client-node";
-import {
-  type Event,
-  isReady,
-  namesOf,
-  type Pod,
-  STRATEGIES,
-  type WorkloadPlan,
-} from "../../functions/config-watcher/api.ts";
+import type { V1PodDisruptionBudget } from "@kubernetes/client-node";
+import { judgeBudgets, podsToEvict, type WorkloadPlan } from "../../functions/config-watcher/api.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { ofKind, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
-import { type Labels, matches, type Requirement } from "../../functions/platform/kubernetes/selector.ts";
+import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
 
-// Budgets are read rather than tried with a dry-run eviction, which would need the right to evict.
-
-type Budget = Stored<V1PodDisruptionBudget>;
-
-export interface BudgetReport {
-  name: string;
-  /** The evictions that it allows now. It narrows any wave that is larger. */
-  disruptionsAllowed: number;
-  blocks: boolean;
-  /** All of its Pods surge, so the extra Pods make room in it. */
-  surges: boolean;
-}
-
-const OPERATORS: Record<string, Requirement["operator"]> = { In: "in", NotIn: "notin", Exists: "exists" };
-
-/** The budgets over the Pods that would be evicted, and what they would refuse as things stand. */
+/** Budgets are read rather than tried with a dry-run eviction, which would need the right to evict. */
 export async function checkBudgets(
   kubernetes: Kubernetes,
   namespace: string,
   plans: WorkloadPlan[],
-): Promise<{ budgets: BudgetReport[]; notices: Event[] }> {
-  const gains = new Map(plans.flatMap(gainsBySurge));
-  const evicted = plans
-    .flatMap(({ verdicts }) => verdicts)
-    .filter(
-      (each) =>
-        each.action === "evict" ||
-        each.action === "surge" ||
-        (each.action === "wait" && each.reason === "NextWave"),
-    )
-    .map(({ pod }) => pod);
+): Promise<ReturnType<typeof judgeBudgets>> {
   const address = ofKind<V1PodDisruptionBudget>("policy/v1", "PodDisruptionBudget")(namespace);
-  const all = evicted.length > 0 ? await kubernetes.list(address) : [];
+  const all = podsToEvict(plans).length > 0 ? await kubernetes.list(address) : [];
   const listed = all.length > 0 ? await kubernetes.list(pods(namespace), { metadataOnly: true }) : [];
-  const labels = new Map(listed.map(({ metadata }) => [metadata.uid, metadata.labels ?? {}]));
-  // Kubernetes consults no budget for a Pod that has not started.
-  const over = (pod: Pod): Budget[] =>
-    pod.started ? all.filter(({ spec }) => selects(spec?.selector, labels.get(pod.uid))) : [];
-
-  const notices: Event[] = [];
-  const budgets = all.flatMap((budget): BudgetReport[] => {
-    const covered = evicted.filter((pod) => over(pod).includes(budget));
-    if (covered.length === 0) return [];
-    const { name } = budget.metadata;
-    const { disruptionsAllowed = 0, currentHealthy = 0, desiredHealthy = 0 } = budget.status ?? {};
-    const refused = covered.filter((pod) => !allows(budget, pod, gains.get(pod.uid)));
-    const surges = covered.every(({ uid }) => gains.has(uid));
-    if (refused.length > 0) {
-      const remedy = refused.some((pod) => !isReady(pod))
-        ? "Delete those that are not Ready, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."
-        : surges
-          ? "An extra Pod is not enough for it. Add a replica, or loosen the budget."
-          : "Add a replica, loosen the budget, or set restartStrategy to rollout.";
-      const message = `PodDisruptionBudget ${name} needs ${desiredHealthy} healthy Pods and has ${currentHealthy}, so it would block the eviction of ${namesOf(refused, 3)}. ${remedy}`;
-      notices.push({ reason: "BudgetBlocked", message });
-    }
-    return [
-      {
-        name,
-        disruptionsAllowed,
-        surges,
-        blocks: refused.length > 0 || covered.some((pod) => over(pod).length > 1),
-      },
-    ];
-  });
-  const doubled = evicted.filter((pod) => over(pod).length > 1);
-  if (doubled.length > 0) {
-    const names = namesOf([...new Set(doubled.flatMap(over))].map(({ metadata }) => metadata));
-    const message = `Kubernetes cannot evict ${namesOf(doubled, 3)}, under more than one PodDisruptionBudget: ${names}. Narrow their selectors.`;
-    notices.push({ reason: "MultipleBudgets", message });
-  }
-  return { budgets, notices };
-}
-
-/** By Pod, how many more will be Ready when it is evicted. At 1 of 1 Ready that is 1, and at 2 of 1 it is 0. */
-function gainsBySurge({
-  member: { strategy, workload, pods: all, stale },
-}: WorkloadPlan): [string, number][] {
-  const gain = (workload?.spec?.desired ?? 0) + 1 - all.filter(isReady).length;
-  return STRATEGIES[strategy].detaches ? stale.map(({ uid }) => [uid, gain]) : [];
-}
-
-function allows({ spec, status }: Budget, pod: Pod, gain: number | undefined): boolean {
-  const { disruptionsAllowed = 0, currentHealthy = 0, desiredHealthy = 0 } = status ?? {};
-  if (disruptionsAllowed > 0) return true;
-  if (gain !== undefined && isReady(pod)) return currentHealthy + gain > desiredHealthy;
-  const isMet = desiredHealthy > 0 && currentHealthy >= desiredHealthy;
-  return !isReady(pod) && (isMet || spec?.unhealthyPodEvictionPolicy === "AlwaysAllow");
-}
-
-/** An empty selector takes every Pod, and a missing one none. */
-function selects(selector: V1LabelSelector | undefined, labels: Labels | undefined): boolean {
-  if (!selector || !labels) return false;
-  const expressions = (selector.matchExpressions ?? []).map(
-    ({ key, operator, values = [] }): Requirement => ({
-      key,
-      operator: OPERATORS[operator] ?? "absent",
-      values,
-    }),
+  return judgeBudgets(
+    plans,
+    all,
+    new Map(listed.map(({ metadata }) => [metadata.uid, metadata.labels ?? {}])),
   );
-  const exact = Object.entries(selector.matchLabels ?? {});
-  return exact.every(([key, value]) => labels[key] === value) && matches(expressions, labels);
 }

@@ -1,17 +1,20 @@
 import {
-  amend,
   analyze,
+  asUntold,
+  type BudgetReport,
   type Config,
   type Context,
   detectChange,
   type Detection,
   differingKeys,
   type Event,
-  gateEvents,
+  isBlocker,
   isKeyWatched,
+  isOpen,
   isWatched,
   keysOf,
   needsTargets,
+  noticesOf,
   type ObjectRecord,
   type ObjectRef,
   objectsOf,
@@ -32,7 +35,7 @@ import { notFound, whyUnwatched } from "../inventory.ts";
 import { formatName } from "../options.ts";
 import { timestamp } from "../output.ts";
 import { applied } from "./applied.ts";
-import { type BudgetReport, checkBudgets } from "./budgets.ts";
+import { checkBudgets } from "./budgets.ts";
 import type { FileObject } from "./config-file.ts";
 
 /** What the function would do about one object. docs/cli.md describes each field. */
@@ -166,11 +169,10 @@ async function forecast(
   keys: KeyChange[],
 ): Promise<Forecast> {
   const { kubernetes, settings } = context;
-  const { request, config, policy, record } = detection;
+  const { request, config, policy } = detection;
   const watched = config !== undefined && isWatched(request.ref, config, settings);
   const notes = config && !watched ? [whyUnwatched(config, settings)] : [];
-  // The function tells each notice once, but whoever asks wants to hear them all.
-  const untold = { ...detection, record: record && amend(record, () => ({ reported: [] })) };
+  const untold = asUntold(detection);
   const targets = needsTargets(untold)
     ? await new TargetReader(request.ref).read(context, untold)
     : undefined;
@@ -184,16 +186,10 @@ async function forecast(
     },
   );
   const isSuperseded = ({ reason }: Event): boolean => checked.notices.some((each) => each.reason === reason);
-  // Behind a delay or a pause the function says nothing of its workloads yet, so their news is taken from each.
-  const open = plan.workloads.filter(({ done }) => !done);
-  const expected = [
-    ...plan.events,
-    ...gateEvents(open),
-    ...open.flatMap(({ blockers, events }) => [...blockers, ...events]),
-    ...(settings.maySurge === false ? surgeRefusals(open) : []),
-  ].filter((each) => !OF_WORK_DONE.includes(each.reason) && !isSuperseded(each));
+  const open = plan.workloads.filter(isOpen);
+  const expected = [...noticesOf(plan), ...(settings.maySurge === false ? surgeRefusals(open) : [])];
   const notices = [
-    ...new Map(expected.map((each) => [`${each.reason} ${each.message}`, each])).values(),
+    ...expected.filter((each) => !OF_WORK_DONE.includes(each.reason) && !isSuperseded(each)),
     ...checked.notices,
   ];
   const surging = open.filter(({ member }) => STRATEGIES[member.strategy].detaches);
@@ -204,7 +200,7 @@ async function forecast(
     ...request.ref,
     basis,
     watched,
-    blocked: notices.some(({ reason }) => REASONS[reason].blocks),
+    blocked: notices.some(isBlocker),
     keys: keys.map((key) => ({ ...key, ignored: !isKeyWatched(key.name, policy) })),
     pods: plan.verdicts
       .map((verdict) => toRow(verdict, surged.has(verdict.pod.uid)))

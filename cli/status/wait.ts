@@ -75,16 +75,17 @@ export async function waitFor(
   }
 }
 
+export function needsPerson({ state, blockers }: Pick<ObjectStatus, "state" | "blockers">): boolean {
+  return ["held", "paused"].includes(state) || blockers.some(({ reason }) => meaningOf(reason).needsPerson);
+}
+
 function failure(open: ObjectStatus[], failFast = false): Omit<Waited, "items"> | undefined {
   if (open.some(({ state }) => state === "stalled"))
     return {
       code: EXIT.attention,
       why: "A restart has stalled. Mend what blocks it, and it resumes by the next sweep.",
     };
-  const stuck = open.filter(
-    ({ state, blockers }) =>
-      ["held", "paused"].includes(state) || blockers.some(({ reason }) => meaningOf(reason).needsPerson),
-  );
+  const stuck = open.filter(needsPerson);
   if (!failFast || stuck.length === 0) return undefined;
   return {
     code: EXIT.attention,

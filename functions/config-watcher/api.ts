@@ -7,9 +7,9 @@ export { keysOf } from "./analyze/change/changes.ts";
 export { detectChange, type Detection, type Observed } from "./analyze/change/detect-change.ts";
 export { differingKeys } from "./analyze/change/fingerprint.ts";
 export { isHelmRelease, isInScope, isWatched, watchedKinds } from "./analyze/change/scope.ts";
-export { type Event, namesOf } from "./analyze/report/event.ts";
+export { type Event, isBlocker, namesOf } from "./analyze/report/event.ts";
 export { meaningOf, type Reason, REASONS } from "./analyze/report/reasons.ts";
-export { gateEvents } from "./analyze/restart/gate-events.ts";
+export { type BudgetReport, judgeBudgets, podsToEvict } from "./analyze/restart/budgets.ts";
 export {
   describePause,
   type PauseInForce,
@@ -18,7 +18,8 @@ export {
   withPause,
   withPauses,
 } from "./analyze/restart/pauses.ts";
-export type { WorkloadPlan } from "./analyze/restart/workload-plan.ts";
+export { asUntold, noticesOf } from "./analyze/restart/plan.ts";
+export { isOpen, type WorkloadPlan } from "./analyze/restart/workload-plan.ts";
 export { STRATEGIES } from "./analyze/workload/strategies/strategies.ts";
 export type { Verdict } from "./analyze/workload/strategies/strategy.ts";
 export { isKeyWatched } from "./annotations/globs.ts";

@@ -84,7 +84,7 @@ async function run(
 
   session.holdsReads = reader.pods.isListed;
   if (requeueAt !== undefined && !request.storeOnly)
-    trigger.arm(context, () => nextReconcileAt(after, reader.targets, settings, clock.now()));
+    trigger.arm(context, () => nextReconcileAt(after, reader, settings, clock.now()));
   return {
     outcome,
     uid,

@@ -35,6 +35,7 @@ interface Entry {
   lastChange: PastChange | undefined;
   hasRestarted: boolean;
   pending: boolean;
+  isRecheckDue: boolean;
   gone: boolean;
   /** Its object has been gone or unwatched for a day. */
   dead: boolean;
@@ -96,7 +97,7 @@ export class RecordLedger implements Ledger {
     // A new key must be noticed before the Secret's next edit, or that edit would be taken for the change of key.
     const keyId = isConfidential(ref) ? this.#keyId : undefined;
     const isCurrent = entry?.resourceVersion === metadata.resourceVersion && entry.keyId === keyId;
-    if (!isCurrent || entry.pending || entry.gone) return "due";
+    if (!isCurrent || entry.pending || entry.gone || entry.isRecheckDue) return "due";
     this.#refresh(ref, metadata, entry, tasks);
     return "settled";
   }
@@ -211,6 +212,7 @@ function entryOf({ name, text, lease }: StoredLease, now: number): Entry {
     lastChange: record?.lastChange,
     hasRestarted: record !== undefined && hasRestarted(record),
     pending: record?.restart !== undefined,
+    isRecheckDue: (record?.recheck?.at ?? Infinity) <= now,
     gone: goneAt !== undefined,
     dead: goneAt !== undefined && now - goneAt > DAY,
   };

@@ -75,6 +75,12 @@ export interface Reads {
   optional: boolean;
 }
 
+/** An object that a Pod template refers to. */
+export interface Reference extends Reads, Pick<ObjectRef, "kind" | "name"> {
+  /** The keys without which it cannot start. */
+  required: string[];
+}
+
 export interface OwnerRef {
   apiVersion: string;
   kind: string;
@@ -118,12 +124,19 @@ export interface Pod {
   unreadySince: number | undefined;
   /** The control plane, not its kubelet, has marked it unready. */
   nodeLost: boolean;
+  /** Its readiness speaks for the app, and for every long-running container that reads the object. */
   hasProbe: boolean;
-  /** By when its probes expect it to be Ready. */
+  /** By when its probes would expect it to be Ready, had its containers started at once. */
   startsBy: number;
+  /** From when a running container has been unready for longer than its probes allow. */
+  overdueAt: number | undefined;
+  /** Some container has started, if only an init container. */
+  hasRun: boolean;
   restarted: boolean;
-  /** The kubelet's or scheduler's reason, such as `CrashLoopBackOff`, if it is failing. */
+  /** The kubelet's reason, such as `CrashLoopBackOff`, if a container has crashed or cannot be given its configuration. */
   trouble: string | undefined;
+  /** What else keeps it from being Ready. Kubernetes names some causes as errors, such as a failed pull. */
+  waiting: { reason: string; isError: boolean } | undefined;
 }
 
 /** A number of Pods, or a percentage of those desired. */
@@ -152,6 +165,10 @@ export interface WorkloadSpec {
   restartAt?: number | undefined;
   policy: WorkloadPolicy;
   minReady: number;
+  progressDeadline?: number | undefined;
+  /** A hash of its Pod template, without our own annotations. */
+  template: string;
+  references: Reference[];
   /** The labels that all of its Pods have. */
   matchLabels: Labels;
   paused: boolean;
@@ -205,4 +222,8 @@ export function isLive(pod: Pod): boolean {
 
 export function isReady(pod: Pod): boolean {
   return isLive(pod) && pod.readySince !== undefined;
+}
+
+export function isAttached(pod: Pod): boolean {
+  return isLive(pod) && !pod.detached;
 }

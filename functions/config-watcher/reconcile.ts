@@ -5,7 +5,7 @@ import type { VersionedLease } from "../platform/kubernetes/leases.ts";
 import { act } from "./act/act.ts";
 import { reattachAtRest } from "./act/reattach.ts";
 import { analyze, needsTargets } from "./analyze/analyze.ts";
-import { asStored, detectChange, type Detection, type Observed } from "./analyze/change/detect-change.ts";
+import { asStored, detectChange, type Detection } from "./analyze/change/detect-change.ts";
 import { restEvent } from "./analyze/change/up-to-date.ts";
 import type { Targets } from "./analyze/pods/targets.ts";
 import type { Event } from "./analyze/report/event.ts";
@@ -16,19 +16,22 @@ import { isDisruptive, ownerOf } from "./analyze/workload/step.ts";
 import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
 import { TargetReader } from "./observe/targets.ts";
-import { conclude, type Result, leavesPodsDetached, nextForSlot } from "./result.ts";
+import { conclude, leavesPodsDetached, nextForSlot, type Result, waitingOn, WORKER_STEPS } from "./result.ts";
 
 export interface Reconciled extends Result {
   uid: string | undefined;
   results: StepResult[];
   /** The detection as it would be if the object were read again now. */
   after: Detection;
-  /** Other objects for which a slot is free. */
+  /** Other objects that may now be able to go on. */
   wake: ObjectRef[];
 }
 
 /** A worker's reconcile is kept short, so that others get their turn. Whoever asked for the summary wants it whole. */
-const BATCHES = { worker: { budget: 2 * SECOND, steps: 64 }, caller: { budget: 10 * SECOND, steps: 256 } };
+const BATCHES = {
+  worker: { budget: 2 * SECOND, steps: WORKER_STEPS },
+  caller: { budget: 10 * SECOND, steps: 256 },
+};
 
 /** One object: observe, analyze, act, store. */
 export async function reconcile(
@@ -41,22 +44,13 @@ export async function reconcile(
   const { budget, steps: maxSteps } = BATCHES[request.cause === "continue" ? "worker" : "caller"];
 
   // Observe.
-  const detect = (observed: Observed): Detection => ({
-    ...detectChange(observed, settings, clock.now()),
-    sweptAt,
-  });
-  const wouldEnd = (kept: Observed): boolean =>
-    kept.stored.record?.restart?.startedAt !== undefined &&
-    analyze(detect(kept), reader.targets, settings, clock.now()).ended;
-  const read = await reader.object.read(context, request, wouldEnd);
-  const detection = detect(read.observed);
+  const read = await reader.object.read(context, request);
+  const detection = detectChange({ ...read.observed, sweptAt }, settings, read.readAt);
   const targets = await observeTargets(context, detection, read.lease, reader, budget);
 
-  // Analyze, and once more if anything that it would act on had to be read again.
-  let plan = analyze(detection, targets, settings, clock.now());
-  const acting = plan.steps.slice(0, maxSteps).filter(isDisruptive).map(ownerOf);
-  if (await reader.confirm(context, acting, { ending: plan.ended }))
-    plan = analyze(detection, reader.targets, settings, clock.now());
+  // Analyze. A step that rests on an old read is left to the next reconcile, which follows at once.
+  const plan = analyze(detection, targets, settings, clock.now());
+  const listed = reader.pods.resourceVersion;
   const steps = plan.steps
     .slice(0, maxSteps)
     .filter((step) => !isDisruptive(step) || reader.isConfirmed(ownerOf(step), clock.now()));
@@ -82,16 +76,25 @@ export async function reconcile(
   if (!plan.ended && !mustReattach && !results.some(({ retry }) => retry))
     reader.object.keep({ ...read, observed: after, lease });
 
-  const done = { plan, results, isStored, leftOver: (mustReattach && !mayReattach) || plan.slots !== slots };
-  const conclusion = conclude(done, after, reader.targets, settings, clock.now());
-  const atRest = restEvent(detection.stored.record, after, conclusion.events);
+  const isIdle = lease === read.lease && !slots && listed === reader.pods.resourceVersion;
+  const done = {
+    plan,
+    results,
+    isStored,
+    isIdle,
+    leftOver: (mustReattach && !mayReattach) || plan.slots !== slots,
+  };
+  const result = conclude(done, after, reader, settings, clock.now());
+  const atRest = restEvent(detection.stored.record, after, result.events);
   return {
-    ...conclusion,
-    events: atRest ? [...conclusion.events, atRest] : conclusion.events,
+    ...result,
+    events: atRest ? [...result.events, atRest] : result.events,
     uid: detection.config?.uid ?? after.record?.object.uid,
     results,
     after,
-    wake: request.storeOnly ? [] : nextForSlot(after, settings, slots !== undefined),
+    wake: request.storeOnly
+      ? []
+      : [...nextForSlot(after, settings, slots !== undefined), ...waitingOn(results)],
   };
 }
 

@@ -3,14 +3,16 @@ import { keyOf } from "../platform/kubernetes/resources.ts";
 import { nextInLine } from "../platform/scheduling/semaphore.ts";
 import { analyze } from "./analyze/analyze.ts";
 import type { Detection } from "./analyze/change/detect-change.ts";
-import type { Targets } from "./analyze/pods/targets.ts";
 import type { Event } from "./analyze/report/event.ts";
 import { unstoredEvent } from "./analyze/report/refusals.ts";
 import type { Plan } from "./analyze/restart/plan.ts";
 import type { StepResult } from "./analyze/workload/step-result.ts";
+import { isDisruptive, ownerOf } from "./analyze/workload/step.ts";
 import { isLive, type ObjectRef, type Pod, refOfKey, type Rules } from "./model.ts";
+import { TargetReader } from "./observe/targets.ts";
 import type { Settings } from "./settings.ts";
 import { isFollowed, type ObjectRecord } from "./state/object-record.ts";
+import { othersIn } from "./state/workload-record.ts";
 
 // What a reconcile has come to, and what comes next.
 
@@ -20,17 +22,28 @@ export interface Result {
   requeueAt: number | undefined;
 }
 
+/** A worker's reconcile takes no more steps than this, so that others get their turn. */
+export const WORKER_STEPS = 64;
+
 interface Done {
   plan: Plan;
   results: StepResult[];
   /** False if the end of the restart could not be stored yet. */
   isStored: boolean;
+  /** Nothing was written and no Pod has changed, so the plan still stands. */
+  isIdle: boolean;
   /** There are Pods to reattach or slots to free, which this reconcile had no time for. */
   leftOver: boolean;
 }
 
-/** `after` and `targets` take in what has just been done. Only whoever has stored something tells of it. */
-export function conclude(done: Done, after: Detection, targets: Targets, rules: Rules, now: number): Result {
+/** `after` and `reader` take in what has just been done. Only whoever has stored something tells of it. */
+export function conclude(
+  done: Done,
+  after: Detection,
+  reader: TargetReader,
+  rules: Rules,
+  now: number,
+): Result {
   const { plan, results, isStored } = done;
   const unstored = results.flatMap(({ retry, error }) => (retry === "failure" && error ? error : []));
   const hopeless =
@@ -39,10 +52,10 @@ export function conclude(done: Done, after: Detection, targets: Targets, rules: 
   const isEnd = ({ reason }: Event): number => Number(reason === "RestartCompleted");
   const events = [...(isStored ? plan.events : []), ...told, ...(hopeless ? [hopeless] : [])];
 
-  const rests = isStored && plan.requeueAt === undefined && plan.steps.length === 0;
-  const nextAt = done.leftOver ? now : rests ? undefined : nextReconcileAt(after, targets, rules, now);
+  const stands = isStored && plan.steps.length === 0 && (done.isIdle || plan.requeueAt === undefined);
   // A step that could not be confirmed or stored would be planned again at once.
-  const isStuck = unstored.length > 0 || (results.length === 0 && plan.steps.length > 0);
+  const isStuck = unstored.length > 0 || (results.length === 0 && plan.steps.length > 0 && reader.expectsAny);
+  const nextAt = done.leftOver ? now : stands ? plan.requeueAt : nextReconcileAt(after, reader, rules, now);
   return {
     outcome: isStored ? plan.outcome : "restarting",
     events: events.sort((a, b) => isEnd(a) - isEnd(b)),
@@ -53,7 +66,7 @@ export function conclude(done: Done, after: Detection, targets: Targets, rules: 
 /** When the next reconcile is due, going by what is already known: at once if it would have anything to do or tell. */
 export function nextReconcileAt(
   detection: Detection,
-  targets: Targets,
+  reader: TargetReader,
   rules: Rules,
   now: number,
 ): number | undefined {
@@ -61,10 +74,11 @@ export function nextReconcileAt(
   if (!restart) return undefined;
   const { steps, events, slots, outcome, requeueAt } = analyze(
     { ...detection, sweptAt: undefined },
-    targets,
+    reader.targets,
     rules,
     now,
   );
+  reader.expect(steps.slice(0, WORKER_STEPS).filter(isDisruptive).map(ownerOf));
   return steps.length > 0 || events.length > 0 || slots || outcome !== restart.state ? now : requeueAt;
 }
 
@@ -93,4 +107,15 @@ export function nextForSlot(
   return (line.includes(own) && !hasChanged ? [] : line).flatMap((key) =>
     key === own ? [] : (refOfKey(key) ?? []),
   );
+}
+
+/** The other objects whose restarts have a part in a workload that this one has finished, and may have mended. */
+export function waitingOn(results: StepResult[]): ObjectRef[] {
+  const finished = results.flatMap(({ step: { member }, lease }) =>
+    lease && member.phase === "done" ? member : [],
+  );
+  const others = finished
+    .flatMap(({ record, ref }) => othersIn(record, ref))
+    .filter(([, { blockers = [] }]) => blockers.length > 0);
+  return [...new Map(others.map(([ref]) => [keyOf(ref), ref])).values()];
 }

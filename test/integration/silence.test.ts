@@ -6,7 +6,7 @@ import { test, times } from "../support/shop.ts";
 const timeout = 15_000;
 
 test.for([
-  { kind: "Deployment", reason: "ReplacementFailing", says: "exceeded quota: full" },
+  { kind: "Deployment", reason: "ReplacementPending", says: "exceeded quota: full" },
   { kind: "StatefulSet", reason: "WorkloadUnhealthy", says: "has 1 of 2 Pods, and has not created the rest" },
 ])(
   "a quota that refuses the replacement in a $kind is reported",

@@ -1,6 +1,5 @@
 import { expect } from "vitest";
-import { CLAIM_GRACE } from "../../functions/config-watcher/analyze/workload/strategies/claims.ts";
-import { HOUR, MINUTE } from "../../functions/platform/duration.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
 import { until } from "../../tools/lab/until.ts";
 import { detachedIn, untilOnly } from "../support/detached.ts";
 import { type Shop, test, times } from "../support/shop.ts";
@@ -66,7 +65,7 @@ for (const [name, remove] of Object.entries(REMOVALS)) {
     await remove(shop);
 
     await untilOnly(shop, []);
-    expect((await shop.settled()).restart).toBeUndefined();
+    expect(await shop.reasons()).not.toContain("RestartCompleted");
   });
 }
 
@@ -96,22 +95,17 @@ test("a further edit takes over the detached Pod", async ({ open }) => {
 });
 
 test("a stall puts the Pod back until an hour has passed or the content changes", async ({ open }) => {
-  const shop = await open({ components });
+  const shop = await open({ components, movableClock: true });
   const pods = await midSurge(shop, 2);
-  const stall = async (fields = {}) => {
-    await rewriteRestart(shop, { progressAt: Date.now() - 11 * MINUTE, ...fields });
-    await shop.sweep();
-  };
+  const stall = () => shop.skip(11 * MINUTE);
 
   await stall();
   await shop.event("RestartStalled");
   await untilOnly(shop, times(2, "one"));
-  // While the first claim is in force, it alone would keep a Pod from being detached.
-  await shop.linger(CLAIM_GRACE);
-  await shop.sweep();
+  await shop.skip(50 * MINUTE);
   expect([await detachedIn(shop), pods.removed().length]).toEqual([[], 1]);
 
-  await stall({ gaveUpAt: Date.now() - HOUR });
+  await shop.skip(11 * MINUTE);
   await until("a second try", async () => (await shop.pods()).length === 3);
   await stall();
   await untilOnly(shop, times(2, "one"));

@@ -1,3 +1,5 @@
+import { verdictOn } from "../../functions/config-watcher/analyze/pods/verdict.ts";
+import { withPhase } from "../../functions/config-watcher/analyze/workload/phase.ts";
 import { readPolicy } from "../../functions/config-watcher/annotations/object.ts";
 import { hashContent } from "../../functions/config-watcher/analyze/change/fingerprint.ts";
 import { shortHash } from "../../functions/platform/hash.ts";
@@ -26,6 +28,8 @@ export function pod(name, fields = {}): any {
     started: true,
     readySince: LONG_AGO,
     hasProbe: true,
+    hasRun: true,
+    startsBy: 0,
     ...fields,
   };
 }
@@ -37,6 +41,8 @@ export function workload(spec: object | null = {}, kind = "Deployment"): any {
     minReady: 0,
     firstOrdinal: 0,
     matchLabels: {},
+    template: "first",
+    references: [],
     policy: { skipRestart: false, problems: [] },
   };
   return {
@@ -69,4 +75,31 @@ export function config(data, fields: any = {}): any {
 export function work(key, fields = {}): any {
   const [namespace, name] = key.split("/");
   return { ref: { kind: "ConfigMap", namespace, name }, requeueAt: 0, ...fields };
+}
+
+/** One workload's part in a restart for the change `c1`, with its phase. */
+export function member({ pods, restart = {}, ...fields }: any, now = NOW): any {
+  const changes = [{ id: "c1" }];
+  const state = {
+    ref: REF,
+    wanted: "auto",
+    strategy: "evict",
+    policy: policy({ podDeleteSelector: "app=web" }),
+    resourceVersion: "1",
+    others: [],
+    inputs: "first",
+  };
+  const sorted = {
+    pods,
+    stale: [],
+    superseded: [],
+    fresh: [],
+    changes,
+    missed: changes[0],
+    change: "c1",
+    ...state,
+    ...fields,
+  };
+  const failing = sorted.fresh.filter((each) => verdictOn(each, sorted, now) === "failing");
+  return withPhase({ ...sorted, failing, restart: { id: "c1", ...restart } }, now);
 }

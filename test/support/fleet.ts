@@ -44,7 +44,7 @@ export class Fleet {
 
   add(uid: string) {
     const createdAt = NOW + this.seconds * 1000;
-    const fields = { controller: { uid }, createdAt, readySince: undefined, startsBy: createdAt + 3_600_000 };
+    const fields = { controller: { uid }, createdAt, readySince: undefined, startsBy: createdAt + 30_000 };
     this.pods.push(pod(`${uid}-new${this.#born++}`, { ...fields, holds: this.content }));
   }
 
@@ -68,6 +68,10 @@ export class Fleet {
     return Object.fromEntries(
       this.plan.workloads.flatMap(({ member, gate }) => (gate ? [[member.workload.name, gate.name]] : [])),
     );
+  }
+
+  phases() {
+    return Object.fromEntries(this.plan.workloads.map(({ member }) => [member.workload.name, member.phase]));
   }
 
   #settle(names: string[], fields) {

@@ -1,15 +1,17 @@
 import { detectChange } from "../../functions/config-watcher/analyze/change/detect-change.ts";
 import { analyze, needsTargets } from "../../functions/config-watcher/analyze/analyze.ts";
+import { asUntold, noticesOf } from "../../functions/config-watcher/analyze/restart/plan.ts";
 import { ownerOf } from "../../functions/config-watcher/analyze/workload/step.ts";
 import { parseRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { formatRecord } from "../../functions/config-watcher/state/record-size.ts";
 import { parseWorkloadRecord } from "../../functions/config-watcher/state/workload-record.ts";
+import { keyOf } from "../../functions/platform/kubernetes/resources.ts";
 import { parseSemaphore } from "../../functions/platform/scheduling/semaphore.ts";
 import { config, NOW, REF, RULES, workload } from "./builders.ts";
 
 /** What objects have in common. Give two of them the same one, and they share workloads and slots. */
 export function sharedState() {
-  return { records: new Map(), halted: new Map(), slots: parseSemaphore(undefined) };
+  return { records: new Map(), others: new Map(), contents: new Map(), slots: parseSemaphore(undefined) };
 }
 
 /**
@@ -37,6 +39,7 @@ export function watched(
       install = {},
       workloads = [workload({ desired: pods.length })],
       wholeNamespace = true,
+      withForecast = false,
     } = {} as any,
   ) => {
     const now = NOW + seconds * 1000;
@@ -49,7 +52,7 @@ export function watched(
       config: live,
       slots: rules.maxConcurrentRestarts === undefined ? undefined : shared.slots,
     };
-    const detection = { ...detectChange(observed, rules, now), sweptAt: cause === "sweep" ? now : undefined };
+    const detection = detectChange({ ...observed, sweptAt: cause === "sweep" ? now : undefined }, rules, now);
     const targets = {
       ...shared,
       pods,
@@ -60,10 +63,17 @@ export function watched(
     };
     const plan = analyze(detection, needsTargets(detection) ? targets : undefined, rules, now);
 
+    const asked = asUntold(detection);
+    const forecast = () => noticesOf(analyze(asked, needsTargets(asked) ? targets : undefined, rules, now));
+    const notices = withForecast ? forecast() : [];
+
     text = formatRecord(plan.record as any);
     const restart = parseRecord(text).record?.restart;
     shared.slots = plan.slots ?? shared.slots;
-    shared.halted.set(`${ref.kind}/${ref.namespace}/${name}`, restart?.halted ? restart.id : undefined);
+    for (const key of shared.others.keys())
+      if (key.startsWith(`${keyOf(ref)} `)) shared.others.set(key, "ended");
+    const fate = !content ? "suspended" : restart?.halted || restart?.wasHalted ? "holding" : "running";
+    if (restart?.id) shared.others.set(`${keyOf(ref)} ${restart.id}`, fate);
     for (const step of plan.steps)
       if (step.record)
         shared.records.set(ownerOf(step).uid, parseWorkloadRecord(JSON.stringify(step.record)));
@@ -75,6 +85,7 @@ export function watched(
     return {
       ...plan,
       restart,
+      notices,
       evicted: plan.steps.flatMap(({ actions }) =>
         actions.flatMap(({ pods: all }) => all.map((pod) => pod.name)),
       ),

@@ -186,18 +186,16 @@ test.each([
   });
 });
 
-test.each([
-  { name: "is left to finish starting", seconds: 2, evicted: [] },
-  { name: "goes once its time to start is up", seconds: 30, evicted: ["new"] },
-  { name: "goes at once if it is failing", seconds: 2, trouble: "CrashLoopBackOff", evicted: ["new"] },
-])("a replacement that a further edit supersedes $name", ({ seconds, trouble, evicted }) => {
+test("a superseded replacement goes at once, but in a run of edits the next is left a minute to start", () => {
   const reconcile = watched({ a: "1" });
+  const starting = (name, seconds) => pod(name, { createdAt: NOW + seconds * 1000, readySince: undefined });
+  const evicted = (a, seconds, replacement) => reconcile({ a }, [replacement, pod("b")], { seconds }).evicted;
   reconcile({ a: "2" }, [pod("a"), pod("b")]);
-  const starting = pod("new", { createdAt: NOW, readySince: undefined, startsBy: NOW + 30_000, trouble });
-  expect(reconcile({ a: "3" }, [starting, pod("b")], { seconds })).toMatchObject({
-    stale: ["new", "b"],
-    evicted,
-  });
+  expect({
+    first: evicted("3", 2, starting("first", 0)),
+    second: evicted("4", 4, starting("second", 3)),
+    afterMinute: evicted("4", 63, starting("second", 3)),
+  }).toEqual({ first: ["first"], second: [], afterMinute: ["second"] });
 });
 
 test.each([

@@ -67,7 +67,7 @@ test("a workload whose added Pod fails on the content does not begin", () => {
   fleet.edit("bad");
   fleet.workloads[1].spec.desired = 5;
   fleet.add("b");
-  expect([fleet.crash().step(), fleet.gates()]).toEqual([[], { b: "halt" }]);
+  expect([fleet.crash().step(), fleet.phases()]).toEqual([[], { a: "failing", b: "failing" }]);
 });
 
 test.each([
@@ -115,7 +115,8 @@ test("an unhealthy workload that had to go first halts other such, but no health
   const fleet = new Fleet({ a: { pod: SICK }, b: { annotations: CLOSED }, c: { pod: SICK } });
   expect(fleet.edit("new")).toEqual(["a"]);
   fleet.crash().step();
-  expect(fleet.step({ after: 10 * 3600 })).toEqual(["b"]);
+  // By then its own hourly retry is due too.
+  expect(fleet.step({ after: 10 * 3600 })).toEqual(["b", "a"]);
 });
 
 test("a halt holds its workloads for another object", () => {

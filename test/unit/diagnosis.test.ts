@@ -10,7 +10,7 @@ test.each([
   {
     name: "a replacement that never turns Ready",
     kind: "Deployment",
-    troubled: pod("web-new", { createdAt: after(1), readySince: undefined, startsBy: after(30) }),
+    troubled: pod("web-new", { createdAt: after(1), readySince: undefined, overdueAt: after(50) }),
     reason: "ReplacementFailing",
   },
   {
@@ -19,7 +19,7 @@ test.each([
     troubled: pod("web-1", { terminating: true, deletion: { dueAt: after(30) } }),
     reason: "PodStuck",
   },
-])("$name is named 20 s after its 30 s are up, with no event to prompt it", ({ kind, troubled, reason }) => {
+])("$name is named when its time is up, with no event to prompt it", ({ kind, troubled, reason }) => {
   const reconcile = watched(one);
   const workloads = [workload({ desired: 2 }, kind)];
   expect(reconcile(two, [pod("web-0"), pod("web-1")], { workloads }).evicted).toHaveLength(1);

@@ -5,7 +5,7 @@ import { evictStrategy } from "../../functions/config-watcher/analyze/workload/s
 import { surgeStrategy } from "../../functions/config-watcher/analyze/workload/strategies/surge.ts";
 import { isLive, isReady, shortUid } from "../../functions/config-watcher/model.ts";
 import { HOUR, MINUTE } from "../../functions/platform/duration.ts";
-import { NOW, pod, policy, REF, RULES, workload } from "../support/builders.ts";
+import { member, NOW, pod, policy, RULES, workload } from "../support/builders.ts";
 
 const count = (value) => ({ value, percent: false });
 const quarter = { value: 25, percent: true };
@@ -22,25 +22,10 @@ const begun = { restart: "c1", change: "c1", startedAt: NOW - 2 * HOUR };
 const proven = { ...begun, provenFor: "c1" };
 const quota = { replicaFailure: "exceeded quota" };
 
-function groupOf({ pods, spec = {}, restart = {}, ...fields }: any): any {
+function memberOf({ pods, spec = {}, ...fields }: any, now = NOW): any {
   const named = (pattern) => pods.filter((each) => !each.terminating && pattern.test(each.name));
-  const changes = [{ id: "c1" }];
-  return {
-    ref: REF,
-    wanted: "auto",
-    strategy: "surge",
-    workload: deployment(spec),
-    policy: policy(),
-    pods,
-    resourceVersion: "1",
-    stale: named(/^(old|bad)/),
-    superseded: named(/^bad/),
-    fresh: named(/^new/),
-    changes,
-    missed: changes[0],
-    restart: { id: "c1", ...restart },
-    ...fields,
-  };
+  const sorted = { stale: named(/^(old|bad)/), superseded: named(/^bad/), fresh: named(/^new/) };
+  return member({ strategy: "surge", workload: deployment(spec), pods, ...sorted, ...fields }, now);
 }
 
 /** `does` lists the writes, and then the Warnings. */
@@ -118,7 +103,7 @@ const PLANS: any[] = [
     pods: [detached(old1), old2, { ...crashing, name: "bad1" }],
     does: ["evict bad1"],
   },
-  { name: "a closed gate detaches nothing", fixOnly: true, pods: [old1, old2], does: [] },
+  { name: "a closed gate detaches nothing", clearance: "broken", pods: [old1, old2], does: [] },
   { name: "its own rollout goes first", spec: { outdated: true }, pods: [old1, old2], does: [] },
   { name: "a ReplicaSet that is scaling down goes first", pods: [old1, old2, old3], does: [] },
   {
@@ -134,7 +119,7 @@ const PLANS: any[] = [
   },
   {
     name: "a Pod that another object's restart may count on is not put back",
-    record: { claims: {}, restarts: { "ConfigMap/shop/other": begun } },
+    others: [begun],
     pods: [detached(pod("spared")), old2, starting],
     does: [],
   },
@@ -187,12 +172,16 @@ const PLANS: any[] = [
   },
   {
     name: "an autoscaler gets time to find a node",
-    pods: [detached(old1), old2, { ...starting, trouble: "Unschedulable" }],
+    pods: [detached(old1), old2, { ...starting, waiting: { reason: "Unschedulable" } }],
     does: [],
   },
   {
     name: "a Pod that stays unschedulable means no room",
-    pods: [detached(old1), old2, { ...starting, trouble: "Unschedulable", createdAt: NOW - MINUTE }],
+    pods: [
+      detached(old1),
+      old2,
+      { ...starting, waiting: { reason: "Unschedulable" }, createdAt: NOW - MINUTE },
+    ],
     does: ["reattach old1", "SurgeBlocked"],
   },
   { name: "Recreate cannot surge", spec: { recreate: true }, pods: [old1, old2], does: ["SurgeBlocked"] },
@@ -204,8 +193,13 @@ const PLANS: any[] = [
   },
 ];
 
-test.each(PLANS)("surge: $name", ({ name: _name, does, ...row }) => {
-  const { actions, blockers = [] } = surgeStrategy.plan(groupOf(row), NOW);
+test.each(PLANS)("surge: $name", ({ name: _name, does, clearance, ...row }) => {
+  const each = memberOf(row);
+  const { actions, blockers = [] } = surgeStrategy.plan(
+    each,
+    clearance ?? (each.phase === "refused" ? "broken" : "all"),
+    NOW,
+  );
   const writes = actions.map(({ verb, pods }) => [verb, ...pods.map(({ name }) => name)].join(" "));
   expect([...writes, ...blockers.map(({ reason }) => reason)]).toEqual(does);
 });
@@ -272,7 +266,7 @@ test.each([
   { name: "Recreate", spec: { recreate: true }, pods: [old1, old2], warns: ["side by side"] },
   { name: "a Pod to spare", spec: { maxUnavailable: count(1) }, pods: [old1, old2], warns: [] },
 ])("DowntimeExpected under evict: $name", ({ spec, pods, warns }) => {
-  expect(evictStrategy.plan(groupOf({ spec, pods }), NOW).events).toMatchObject(
+  expect(evictStrategy.plan(memberOf({ spec, pods }), "all", NOW).events).toMatchObject(
     warns.map((text) => ({ reason: "DowntimeExpected", message: expect.stringContaining(text) })),
   );
 });
@@ -286,7 +280,8 @@ function simulate(desired: number, spec: object, isGood: boolean, minAvailable: 
   const change = (found, fields) => found && Object.assign(found, fields);
   const plan = () => {
     const { actions, claim } = surgeStrategy.plan(
-      groupOf({ ...world, spec: { ...spec, desired }, record }),
+      memberOf({ ...world, spec: { ...spec, desired }, record }, now),
+      "all",
       now,
     );
     if (actions.length > 0) record = claim ?? record;

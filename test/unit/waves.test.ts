@@ -4,13 +4,16 @@ import { availableAt, maxUnavailableOf } from "../../functions/config-watcher/an
 import { planWave } from "../../functions/config-watcher/analyze/workload/strategies/waves.ts";
 import { isReady, shortUid } from "../../functions/config-watcher/model.ts";
 import { daemonSet } from "../../functions/config-watcher/workloads/daemon-set.ts";
-import { LONG_AGO, NOW, pod, policy, workload } from "../support/builders.ts";
+import { LONG_AGO, member, NOW, pod, policy, workload } from "../support/builders.ts";
 
 const stale = (name, fields = {}) => pod(name, { isStale: true, ...fields });
 const fresh = (name, fields = {}) => pod(name, { createdAt: NOW - 5000, ...fields });
 const unready = { readySince: undefined };
 const broken = { ...unready, isSuperseded: true, createdAt: NOW - 9000, trouble: "CrashLoopBackOff" };
 const starting = { ...broken, trouble: undefined, startsBy: NOW + 1 };
+const unproven = { ...starting, readySince: NOW, hasProbe: false };
+const begun = { change: "c1", startedAt: NOW };
+const hurried = { ...begun, hurried: { at: LONG_AGO } };
 const two = { maxUnavailable: { value: 2, percent: false } };
 const stopping = (dueAt) => ({
   ...unready,
@@ -26,19 +29,27 @@ const claims = (ages, fields = {}) => ({
   ...fields,
 });
 
-function plan({ pods, spec = {}, kind, annotations = {}, record, retrying = false, now = NOW }: any) {
-  return planWave({
+function plan({
+  pods,
+  spec = {},
+  kind,
+  annotations = {},
+  record,
+  retrying = false,
+  status,
+  clearance = "all",
+}: any) {
+  const fields = {
     workload: workload(spec && { desired: pods.length, ...spec }, kind),
     pods,
     stale: pods.filter((each) => each.isStale && !each.terminating),
     superseded: pods.filter((each) => each.isSuperseded),
     fresh: pods.filter((each) => !each.isStale && !each.terminating && each.createdAt > LONG_AGO),
     record,
-    resourceVersion: "5",
-    policy: policy(annotations),
-    retrying,
-    now,
-  });
+    policy: policy({ podDeleteSelector: "app=web", ...annotations }),
+    status: retrying ? { backoff: { verb: "evict" } } : status,
+  };
+  return planWave(member(fields), clearance, NOW);
 }
 
 test.each([
@@ -74,9 +85,49 @@ test.each([
     pods: [fresh("a"), fresh("b", unready), stale("c", unready)],
     evicts: [],
   },
-  { name: "or missing", pods: [fresh("a"), stale("b", unready)], spec: { desired: 3 }, evicts: [] },
   {
-    name: "or claimed by another instance",
+    name: "or while the first is still to be created",
+    pods: [stale("b", unready)],
+    spec: { desired: 2 },
+    status: begun,
+    record: claims({}),
+    evicts: [],
+  },
+  {
+    name: "though not for ever, since a StatefulSet would never create it",
+    pods: [stale("b", unready)],
+    spec: { desired: 2 },
+    status: begun,
+    record: claims({}, { at: NOW - 10_000 }),
+    evicts: ["b"],
+  },
+  {
+    name: "a StatefulSet's unready Pods go from the lowest ordinal",
+    kind: "StatefulSet",
+    pods: [stale("db-0", unready), stale("db-1", unready)],
+    evicts: ["db-0"],
+  },
+  {
+    name: "behind a gate an unready Pod stays while its probes allow",
+    clearance: "broken",
+    pods: [stale("a", { ...unready, overdueAt: NOW + 1 })],
+    evicts: [],
+  },
+  {
+    name: "and then goes, but no Ready Pod with it",
+    clearance: "broken",
+    pods: [stale("a", { ...unready, overdueAt: NOW }), stale("b")],
+    spec: two,
+    evicts: ["a"],
+  },
+  {
+    name: "with no clearance not even a broken Pod goes",
+    clearance: "none",
+    pods: [stale("a", broken)],
+    evicts: [],
+  },
+  {
+    name: "nor does one go beside another instance's claim",
     pods: [stale("a", unready), stale("b", unready)],
     record: claims({ a: 100 }),
     evicts: [],
@@ -86,11 +137,35 @@ test.each([
     pods: [stale("a", unready), stale("b", broken), stale("c", broken)],
     evicts: ["b", "c"],
   },
-  { name: "one that is still starting may finish", pods: [stale("a"), stale("b", starting)], evicts: [] },
   {
-    name: "until its probes have had their time",
-    pods: [stale("a"), stale("b", { ...starting, startsBy: NOW })],
+    name: "one that is still starting goes at once too",
+    pods: [stale("a"), stale("b", starting)],
+    status: begun,
     evicts: ["b"],
+  },
+  {
+    name: "unless it has itself replaced such a Pod",
+    pods: [stale("a"), stale("b", starting)],
+    status: hurried,
+    evicts: [],
+  },
+  {
+    name: "and then for a minute at most",
+    pods: [stale("a"), stale("b", { ...starting, createdAt: NOW - 60_000 })],
+    status: hurried,
+    evicts: ["b"],
+  },
+  {
+    name: "one that is Ready but not yet available goes if enough stay Ready",
+    pods: [stale("a"), stale("b", unproven)],
+    status: begun,
+    evicts: ["b"],
+  },
+  {
+    name: "and stays if they do not",
+    pods: [pod("a", unready), stale("b", unproven)],
+    status: begun,
+    evicts: [],
   },
   {
     name: "a DaemonSet's Pod on a lost node uses up nothing",

@@ -11,7 +11,7 @@ import { skipEvents } from "./pods/skips.ts";
 import type { Targets } from "./pods/targets.ts";
 import { changedKeys, type Event } from "./report/event.ts";
 import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
-import { isHalted, surveyRestart } from "./restart/object-restart.ts";
+import { isHalted, proofsFor, surveyRestart } from "./restart/object-restart.ts";
 import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
 import { advance, type Decision, finish, wait } from "./restart/progress.ts";
 import { NO_SLOTS } from "./restart/slots.ts";
@@ -54,6 +54,8 @@ export function analyze(
     return { ...onlyStore({ ...record, restart: cut }, detection.events, stateOf(cut)), requeueAt: now };
   const decision = decide(detection, cut, targets, rules, now);
   const postponed = config ? [] : cut.changes.filter(({ deleted }) => !deleted);
+  const isSound = cut.reopened && cut.failingSince === undefined && decision.plans.length === 0;
+  if (isSound) return onlyStore({ ...record, restart: undefined }, detection.events, "unchanged");
   if (!decision.ended || postponed.length === 0) return updateStatus(detection, record, decision, now);
   const rest = { ...decision.restart, changes: postponed, startedAt: undefined };
   return updateStatus(
@@ -74,14 +76,19 @@ function decide(
   const { request, policy, install, config, slots, sweptAt } = detection;
   const identified = { ...restart, id: restart.id ?? restart.changes[0]?.id };
   const changes = changesInForce(restart.changes, config);
-  const { members, finished, skips } = surveyWorkloads(targets, {
-    ref: request.ref,
-    restart: identified,
-    changes,
-    policy,
-    rules,
-    sweptAt,
-  });
+  const { members, finished, skips } = surveyWorkloads(
+    targets,
+    {
+      ref: request.ref,
+      content: config?.content,
+      restart: identified,
+      changes,
+      policy,
+      rules,
+      sweptAt,
+    },
+    now,
+  );
   const remaining = members.reduce((sum, { stale }) => sum + stale.length, 0);
   const begun = restart.startedAt !== undefined;
   const counted = begun ? restart : { ...restart, total: remaining, remaining };
@@ -95,7 +102,9 @@ function decide(
   const isEdit = includesEdit(changes);
   const selector = policy.podDeleteSelector;
   const isUnmatched = isEdit && !begun && selector && !targets.pods.some((pod) => pod.selected);
-  const unmatched = isUnmatched ? [unmatchedEvent(formatSelector(selector))] : [];
+  const unmatched = isUnmatched
+    ? [{ ...unmatchedEvent(formatSelector(selector)), isPassing: members.length > 0 }]
+    : [];
   const keys = changedKeys(keysOf(changes));
   const skipped = skipEvents(skips);
   if (!begun && members.length === 0) {
@@ -132,6 +141,7 @@ function decide(
     ...counted,
     id: comesToWorkload ? identified.id : restart.id,
     halted: isHalted(object) || undefined,
+    wasHalted: (restart.wasHalted && members.some((member) => proofsFor(member, object) === 0)) || undefined,
     pods: (comesToWorkload && narrowed) || undefined,
   };
   const decision = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);

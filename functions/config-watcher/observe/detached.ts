@@ -43,7 +43,7 @@ export async function isClaimed(
   const owner = controller && (await readOwner(kubernetes, namespace, controller));
   const record = owner && parseWorkloadRecord((await state.readWorkloadRecord({ namespace }, owner)).text);
   const claims = await Promise.all(
-    othersIn(record, undefined).map(async ([ref, status]) => {
+    othersIn(record, { namespace }).map(async ([ref, status]) => {
       const restart = (await state.peekRecord(ref))?.restart;
       return restart?.id === status.restart && restart.surging === true && isFollowed(restart);
     }),

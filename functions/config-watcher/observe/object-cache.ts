@@ -8,29 +8,15 @@ const GOOD_FOR = 500;
 
 /** Reconciles come in quick pairs: the source's and the worker's, or an eviction and what follows from it. They share one read. */
 export class ObjectCache {
-  /** The last read is too old to touch a Pod by. */
-  isOld = false;
-  #readAt = -Infinity;
   #kept: ObjectRead | undefined;
 
-  /**
-   * What is kept serves once, so a reconcile that loses a race reads afresh. However old, it serves to complete a
-   * restart: that touches no Pod, and is stored by compare-and-swap.
-   */
-  async read(
-    context: Context,
-    request: Observed["request"],
-    wouldEnd: (kept: Observed) => boolean,
-  ): Promise<ObjectRead> {
+  /** What is kept serves once, so a reconcile that loses a race reads afresh. */
+  async read(context: Context, request: Observed["request"]): Promise<ObjectRead> {
     const kept = this.#kept;
     this.forget();
+    if (!kept || context.clock.now() - kept.readAt > GOOD_FOR) return observeObject(context, request);
     // The stored text has the lock in it, which the plan's record had not.
-    const observed = kept && { ...kept.observed, request, stored: parseRecord(kept.lease.text) };
-    const isFresh = context.clock.now() - this.#readAt <= GOOD_FOR;
-    this.isOld = !isFresh && observed !== undefined && wouldEnd(observed);
-    if (kept && observed && (isFresh || this.isOld)) return { ...kept, observed };
-    this.#readAt = context.clock.now();
-    return observeObject(context, request);
+    return { ...kept, observed: { ...kept.observed, request, stored: parseRecord(kept.lease.text) } };
   }
 
   /** Other objects write the slots, so under a cap nothing is kept. */

@@ -15,30 +15,35 @@ import type { ObjectRecord } from "../state/object-record.ts";
 /** What is known of an object, with the Leases to write back to. */
 export interface ObjectRead {
   observed: Observed;
+  readAt: number;
   lease: VersionedLease;
   slotsLease: VersionedLease | undefined;
 }
 
-export async function observeObject(
-  { kubernetes, state, settings }: Context,
-  request: Observed["request"],
-): Promise<ObjectRead> {
+export async function readConfig(
+  { kubernetes, settings }: Context,
+  ref: ObjectRef,
+): Promise<Config | undefined> {
+  const object =
+    isInScope(ref, settings) && (await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name)));
+  return object ? toConfig(ref, object, settings) : undefined;
+}
+
+export async function observeObject(context: Context, request: Observed["request"]): Promise<ObjectRead> {
+  const { state, settings, clock } = context;
   const { ref } = request;
-  const readConfig = async (): Promise<Config | undefined> => {
-    const object =
-      isInScope(ref, settings) && (await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name)));
-    return object ? toConfig(ref, object, settings) : undefined;
-  };
+  const readAt = clock.now();
   const [lease, install, first, slotsLease] = await Promise.all([
     state.readRecord(ref),
     state.readInstall(),
-    readConfig(),
+    readConfig(context, ref),
     settings.maxConcurrentRestarts === undefined ? undefined : state.readSlots(),
   ]);
   const { stored } = lease;
-  const config = mayTrail(first, stored.record) ? await readConfig() : first;
+  const config = mayTrail(first, stored.record) ? await readConfig(context, ref) : first;
   return {
     observed: { request, stored, install, config, slots: slotsLease && parseSemaphore(slotsLease.text) },
+    readAt,
     lease,
     slotsLease,
   };

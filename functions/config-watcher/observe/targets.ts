@@ -1,12 +1,11 @@
 import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
-import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector, parseSelector } from "../../platform/kubernetes/selector.ts";
 import { changesInForce, includesEdit } from "../analyze/change/changes.ts";
 import { needsCutoff, withCutoffs } from "../analyze/change/cutoff.ts";
 import type { Detection } from "../analyze/change/detect-change.ts";
 import { coversWorkloads, selectorOver } from "../analyze/pods/pod-selector.ts";
 import { missedChange, reachOf } from "../analyze/pods/staleness.ts";
-import { NO_WORKLOAD, type Targets } from "../analyze/pods/targets.ts";
+import { NO_WORKLOAD, type OtherRestart, restartKey, type Targets } from "../analyze/pods/targets.ts";
 import type { StepResult } from "../analyze/workload/step-result.ts";
 import { reachesBarePods } from "../analyze/workload/strategies/choice.ts";
 import { CLAIM_LAPSE } from "../analyze/workload/strategies/claims.ts";
@@ -50,7 +49,8 @@ export class TargetReader {
   #isNarrowed = false;
   #readAt = 0;
   #ahead: Promise<void> | undefined;
-  #halted = new Map<string, string | undefined>();
+  #others = new Map<string, OtherRestart>();
+  #expected: OwnerRef[] = [];
 
   constructor(ref: ObjectRef) {
     this.workloads = new WorkloadCache(ref);
@@ -70,7 +70,8 @@ export class TargetReader {
       podSelector,
       workloads,
       records,
-      halted: this.#halted,
+      others: this.#others,
+      contents: this.workloads.objects.contents,
     };
   }
 
@@ -116,7 +117,9 @@ export class TargetReader {
     const isEdit = includesEdit(this.#restart?.changes ?? []);
     this.#knowsOptedIn ||= !isEdit && !this.pods.pods.some(({ reads }) => reads?.optional);
     await this.#readWorkloads(context, detection, storeOnly ? 0 : context.clock.now() + budget);
-    if (!storeOnly) await this.#readHalts(context, detection.request.ref);
+    if (storeOnly) return this.targets;
+    await this.#confirm(context);
+    await this.#readOthers(context, detection.request.ref);
     return this.targets;
   }
 
@@ -131,29 +134,18 @@ export class TargetReader {
     this.#ahead = this.workloads.read(context, pods, stale, undefined, Infinity).catch(() => {});
   }
 
-  /** Reads again whatever is too old to act on these workloads by. False if there was nothing. */
-  async confirm(context: Context, owners: OwnerRef[], { ending = false } = {}): Promise<boolean> {
-    const { clock } = context;
-    const reread = (some: OwnerRef[]): Promise<void> =>
-      this.workloads.reread(context, some, this.pods.pods, this.#restart?.id);
-    const old = owners.filter((owner) => !this.isFresh(owner));
-    const isSilent = owners.length > 0 && this.pods.isSilent(clock.now());
-    await Promise.all([reread(old), isSilent && this.pods.relist(context)]);
-    const trails = owners.some((owner) => this.#trails(owner, clock.now()));
-    if (trails) await this.pods.relist(context);
-    // Another instance may have begun one whose Pods have changed. Unknown to us, it would count as no canary.
-    const unexplained = ending || owners.length > 0 ? this.#notBegun(this.changed) : [];
-    await reread(unexplained);
-    return old.length + unexplained.length > 0 || isSilent || trails;
+  /** Has the next read bring these workloads up to date, since it is likely to act on them. */
+  expect(owners: OwnerRef[]): void {
+    this.#expected = owners;
+  }
+
+  get expectsAny(): boolean {
+    return this.#expected.length > 0;
   }
 
   /** Whether what is known of a workload is good enough to act on. */
   isConfirmed(owner: OwnerRef, now: number): boolean {
-    return !this.object.isOld && this.isFresh(owner) && !this.#trails(owner, now);
-  }
-
-  isFresh(owner: OwnerRef): boolean {
-    return this.workloads.isFresh(owner, this.#readAt);
+    return this.#isFresh(owner) && !this.pods.isSilent(this.#readAt) && !this.#trails(owner, now);
   }
 
   learn(results: StepResult[], now: number): void {
@@ -209,17 +201,43 @@ export class TargetReader {
     if (isTooNarrow) await this.pods.relist(context).then(read);
   }
 
-  /** A workload's Lease may tell of another object's halt long after it has ended. Only that object's record knows. */
-  async #readHalts({ state }: Context, own: ObjectRef): Promise<void> {
-    const flagged = [...this.workloads.records.values()]
-      .flatMap((record) => othersIn(record, own))
-      .filter(([, { halted }]) => halted);
-    const refs = new Map(flagged.map(([ref]) => [keyOf(ref), ref]));
-    const read = async ([key, ref]: [string, ObjectRef]): Promise<[string, string | undefined]> => {
-      const restart = (await state.peekRecord(ref))?.restart;
-      return [key, restart?.halted ? restart.id : undefined];
-    };
-    this.#halted = new Map(await Promise.all([...refs].map(read)));
+  /** Reads again whatever is too old to act by. */
+  async #confirm(context: Context): Promise<void> {
+    const { clock } = context;
+    const owners = this.#expected;
+    const reread = (some: OwnerRef[]): Promise<void> =>
+      this.workloads.reread(context, some, this.pods.pods, this.#restart?.id);
+    const isSilent = owners.length > 0 && this.pods.isSilent(clock.now());
+    await Promise.all([
+      reread(owners.filter((owner) => !this.#isFresh(owner))),
+      isSilent && this.pods.relist(context),
+    ]);
+    if (owners.some((owner) => this.#trails(owner, clock.now()))) await this.pods.relist(context);
+    // Another instance may have begun one whose Pods have changed. Unknown to us, it would count as no canary.
+    await reread(this.#notBegun(this.changed));
+  }
+
+  #isFresh(owner: OwnerRef): boolean {
+    return this.workloads.isFresh(owner, this.#readAt);
+  }
+
+  /** A workload's Lease may tell of another object's restart long after it has ended. Only that object's record knows. */
+  async #readOthers({ state }: Context, own: ObjectRef): Promise<void> {
+    const told = [...this.workloads.records.values()].flatMap((record) => othersIn(record, own));
+    const restarts = new Map(
+      told.map(([ref, status]) => [restartKey(ref, status), { ref, id: status.restart }]),
+    );
+    const others = await Promise.all(
+      [...restarts].map(async ([key, { ref, id }]): Promise<[string, OtherRestart]> => {
+        const { restart, goneAt } = (await state.peekRecord(ref)) ?? {};
+        if (restart?.id !== id) return [key, "ended"];
+        return [
+          key,
+          goneAt !== undefined ? "suspended" : restart.halted || restart.wasHalted ? "holding" : "running",
+        ];
+      }),
+    );
+    this.#others = new Map(others);
   }
 
   /** Chooses the selector for the rest of the restart. True if the last list lacked some of what it takes in. */
@@ -227,12 +245,14 @@ export class TargetReader {
     const { workloads } = this.workloads;
     const all = [...new Set(workloads.values())];
     const isCovered = coversWorkloads(this.pods.selector, all);
-    if (isCovered && this.pods.selector.length > 0) return false;
+    // A finished workload is not read again, so its labels may be unknown. Its Pods still have to be followed.
+    const { hasUnread } = this.workloads;
+    if (isCovered && (this.pods.selector.length > 0 || hasUnread)) return false;
     const outside = this.#stale(this.pods.pods).filter(
       ({ controller }) => !controller || !workloads.has(controller.uid),
     );
     const hasNoWorkload = takesBarePods && outside.length > 0;
-    const selector = hasNoWorkload ? [] : selectorOver(all);
+    const selector = hasNoWorkload || hasUnread ? [] : selectorOver(all);
     this.pods.select(selector, selector.length > 0 ? outside : []);
     return !isCovered;
   }

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import { MINUTE } from "../../platform/duration.ts";
 import type { VersionedLease } from "../../platform/kubernetes/leases.ts";
+import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { isJobPod } from "../analyze/pods/skips.ts";
 import { NO_WORKLOAD } from "../analyze/pods/targets.ts";
 import { foldResult, type StepResult } from "../analyze/workload/step-result.ts";
@@ -8,6 +9,7 @@ import { ownerOf } from "../analyze/workload/step.ts";
 import type { Context } from "../context.ts";
 import { type ObjectRef, type OptIn, type OwnerRef, type Pod, shortUid, type Workload } from "../model.ts";
 import { parseWorkloadRecord, statusIn, type WorkloadRecord } from "../state/workload-record.ts";
+import { ContentCache } from "./content-cache.ts";
 import type { OptedIn } from "./opted-in.ts";
 import { isReplicaSet, readOwner, readWorkload } from "./owners.ts";
 
@@ -33,6 +35,7 @@ interface Entry {
 
 /** The workloads of one object's restart, with their Leases. They cannot be watched, so their Pods vouch for them. */
 export class WorkloadCache {
+  readonly objects = new ContentCache();
   readonly #ref: ObjectRef;
   /** By the UID of a Pod's controller. Who owns a ReplicaSet does not change. */
   readonly #owners = new Map<string, OwnerRef | undefined>();
@@ -59,6 +62,10 @@ export class WorkloadCache {
 
   get records(): Map<string, WorkloadRecord | undefined> {
     return new Map([...this.#entries].map(([uid, { record }]) => [uid, record]));
+  }
+
+  get hasUnread(): boolean {
+    return [...this.#entries.values()].some(({ members }) => members === undefined);
   }
 
   recordOf(uid: string): WorkloadRecord | undefined {
@@ -90,7 +97,9 @@ export class WorkloadCache {
   /** Whether every workload that matters is known. `stale` are the Pods that are so whatever their workload. */
   isComplete(pods: Pod[], stale: Pod[], restart: string | undefined): boolean {
     const unresolved = this.#unresolved(pods, stale);
-    const unread = this.#open(stale, restart).some(({ readAt, lease }) => readAt === undefined || !lease);
+    const unread = this.#open(pods, stale, restart).some(
+      ({ readAt, lease }) => readAt === undefined || !lease,
+    );
     return unresolved.length === 0 && !unread;
   }
 
@@ -112,7 +121,7 @@ export class WorkloadCache {
       });
     }
     const members = this.#members(pods);
-    const due = this.#open(stale, restart).filter((entry) => isDue(entry, members(entry), clock.now()));
+    const due = this.#open(pods, stale, restart).filter((entry) => isDue(entry, members(entry), clock.now()));
     await each(due, (entry) => this.#refresh(context, entry, members(entry), restart));
   }
 
@@ -123,7 +132,7 @@ export class WorkloadCache {
   /** Those whose Pods have come or gone since they were read. */
   changed(pods: Pod[], stale: Pod[], restart: string | undefined): OwnerRef[] {
     const members = this.#members(pods);
-    return this.#open(stale, restart).flatMap((entry) =>
+    return this.#open(pods, stale, restart).flatMap((entry) =>
       entry.members === members(entry) ? [] : entry.owner,
     );
   }
@@ -174,12 +183,13 @@ export class WorkloadCache {
     return [...new Map(unknown.map((each) => [each.uid, each])).values()];
   }
 
-  /** All but those that have finished. One that has opted in may have stale Pods that only it can tell. */
-  #open(stale: Pod[], restart: string | undefined): Entry[] {
-    const withStale = new Set(stale.map((pod) => this.#ownerOf(pod)?.uid));
+  /** All but those that have finished and are well. One that has opted in may have stale Pods that only it can tell. */
+  #open(pods: Pod[], stale: Pod[], restart: string | undefined): Entry[] {
+    const suspect = pods.filter(({ trouble, overdueAt, restarted }) => trouble ?? overdueAt ?? restarted);
+    const withWork = new Set([...stale, ...suspect].map((pod) => this.#ownerOf(pod)?.uid));
     return [...this.#entries.values()].filter(
       ({ owner: { uid }, record }) =>
-        withStale.has(uid) ||
+        withWork.has(uid) ||
         this.#optedIn.has(uid) ||
         statusIn(record, this.#ref, restart)?.finishedAt === undefined,
     );
@@ -196,11 +206,12 @@ export class WorkloadCache {
   }
 
   async #refresh(
-    { kubernetes, state, clock }: Context,
+    context: Context,
     entry: Entry,
     members: string,
     restart: string | undefined,
   ): Promise<void> {
+    const { kubernetes, state, clock } = context;
     const { owner } = entry;
     const readAt = clock.now();
     // A write to the Lease would show that it has changed. Without one, only its Pods or its template show that
@@ -213,6 +224,14 @@ export class WorkloadCache {
     ]);
     const isPatched = workload?.spec?.restartedFor !== entry.workload?.spec?.restartedFor;
     const lease = !isBegun && isPatched ? await readLease() : known;
+    const objects = (workload?.spec?.references ?? []).map(({ kind, name }) => ({
+      ...this.#ref,
+      kind,
+      name,
+    }));
+    await Promise.all(
+      objects.filter((ref) => keyOf(ref) !== keyOf(this.#ref)).map((ref) => this.objects.read(context, ref)),
+    );
     if (lease.text !== entry.lease?.text) entry.record = parseWorkloadRecord(lease.text);
     if (members !== entry.members) entry.membersSince = readAt;
     Object.assign(entry, { workload, lease, readAt, members });

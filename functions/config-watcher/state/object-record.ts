@@ -14,7 +14,7 @@ const fingerprint = v.looseObject({
   keyId: v.optional(v.string()),
 });
 
-const cutoff = v.looseObject({
+export const cutoff = v.looseObject({
   at: v.number(),
   uids: v.optional(v.array(v.string())),
   holdUntil: v.optional(v.number()),
@@ -59,6 +59,10 @@ const restart = v.looseObject({
   state: v.string(),
   /** More workloads are failing than `maxFailures` allows. */
   halted: v.optional(v.boolean()),
+  /** It halted on earlier content, and the newest is not proven yet. */
+  wasHalted: v.optional(v.boolean()),
+  /** It has completed once, and is open again for its recheck. */
+  reopened: v.optional(v.boolean()),
   /** When a replacement first failed on the newest content. */
   failingSince: v.optional(v.number()),
   /** It may have detached Pods, and when it last put them back after a stall. */
@@ -112,6 +116,8 @@ const objectRecord = v.looseObject({
   /** The changes before the last, oldest first. */
   history: v.optional(v.array(pastChange)),
   restart: v.optional(restart),
+  /** A restart that has completed, until a sweep has looked at its Pods once more. */
+  recheck: v.optional(v.looseObject({ at: v.number(), restart })),
 });
 
 export type Fingerprint = v.InferOutput<typeof fingerprint>;

@@ -9,7 +9,7 @@ const ECONOMIES: ((record: ObjectRecord) => ObjectRecord)[] = [
   (record) => amend(record, ({ blockers }) => ({ blockers: blockers.slice(0, 1) })),
   (record) => ({ ...record, lastChange: record.lastChange && { ...record.lastChange, keys: undefined } }),
   (record) => amend(record, () => ({ pods: undefined, before: undefined })),
-  (record) => ({ ...record, baseline: undefined }),
+  (record) => ({ ...record, baseline: undefined, recheck: undefined }),
   // Before the restart has an id, this list is all that there is of its workloads.
   (record) => amend(record, ({ id, workloads }) => ({ workloads: id ? workloads.slice(0, 3) : workloads })),
   (record) => amend(record, ({ changes }) => ({ changes: [changes.reduce(mergeChanges)] })),

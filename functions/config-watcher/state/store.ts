@@ -11,6 +11,7 @@ import {
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import type { Semaphore } from "../../platform/scheduling/semaphore.ts";
 import { CONTROLLER, type ObjectRef, type OwnerRef } from "../model.ts";
+import { workloadId } from "../workloads/kinds.ts";
 import { type Install, parseInstall } from "./install-record.ts";
 import {
   amend,
@@ -73,12 +74,8 @@ export class StateStore {
       : write(record.restart.claim);
   }
 
-  /** The Pods that have no workload share one Lease in each namespace. */
-  readWorkloadRecord(
-    { namespace }: Pick<ObjectRef, "namespace">,
-    { uid }: OwnerRef,
-  ): Promise<VersionedLease> {
-    return this.#leases.read(`${this.#owner}-wave-${shortHash(uid || namespace, 20)}`);
+  readWorkloadRecord({ namespace }: Pick<ObjectRef, "namespace">, owner: OwnerRef): Promise<VersionedLease> {
+    return this.#leases.read(`${this.#owner}-wave-${shortHash(workloadId(namespace, owner), 20)}`);
   }
 
   /** The Lease gets a label for each object that it holds a status for, so that one list finds an object's workloads. */

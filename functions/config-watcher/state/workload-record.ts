@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { parseJson } from "../../platform/json.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { type ObjectRef, refOfKey } from "../model.ts";
+import { cutoff } from "./object-record.ts";
 
 const backoff = v.looseObject({
   /** What was refused, and under which strategy. */
@@ -31,15 +32,31 @@ const workloadStatus = v.looseObject({
   availableBefore: v.optional(v.number()),
   /** Since when its controller has lacked a Pod, with nothing to wait for. */
   shortSince: v.optional(v.number()),
-  /** It was unhealthy when it began, so its failures halt nothing. */
+  /** The last time that a change was tried on it, also if that reached only broken Pods behind a gate. */
+  tried: v.optional(
+    v.looseObject({
+      change: v.string(),
+      at: v.number(),
+      /** A hash of all else that its new Pods depend on: its template, and the other objects that it reads. */
+      inputs: v.string(),
+      /** Set during a retry. It replaces the failing Pods that are older. */
+      retry: v.optional(cutoff),
+    }),
+  ),
+  /** The change for which it has given up the canary's place. It does so once. */
+  gaveWayFor: v.optional(v.string()),
+  /** When a Pod that had never been available was last replaced. Later ones are left to finish starting. */
+  hurried: v.optional(cutoff),
+  /** It was unhealthy when it was tried, so its failures halt no healthy workload. `standIn` is read as the same. */
   wasUnhealthy: v.optional(v.boolean()),
-  /** It was unhealthy, and went first because no healthy one could. */
   standIn: v.optional(v.boolean()),
   /** The change for which a replacement has become available, and the one for which replacements have failed. */
   provenFor: v.optional(v.string()),
   failedFor: v.optional(v.string()),
   /** The object's halt covers it. Other objects check that against the object's record. */
   halted: v.optional(v.boolean()),
+  /** With `halted`: its template referred to the object, so the hold ends when it no longer does. */
+  reads: v.optional(v.boolean()),
   /** The cause is `forbidden` or `noRoom`. */
   noSurge: v.optional(v.looseObject({ cause: v.string(), message: v.string(), at: v.number() })),
   rolledFor: v.optional(v.string()),
@@ -98,13 +115,14 @@ export function withStatus(record: WorkloadRecord, ref: ObjectRef, status: Workl
   return { ...record, restarts: { ...record.restarts, [keyOf(ref)]: status } };
 }
 
-/** The unfinished statuses of all objects but one. Some may be leftovers of restarts that have ended. */
+/** The unfinished statuses of the namespace's objects, but for one that is named. Some may be leftovers. */
 export function othersIn(
   record: WorkloadRecord | undefined,
-  own: ObjectRef | undefined,
+  own: ObjectRef | Pick<ObjectRef, "namespace">,
 ): [ObjectRef, WorkloadStatus][] {
   return Object.entries(record?.restarts ?? {}).flatMap(([key, status]) => {
     const ref = refOfKey(key);
-    return ref && status.finishedAt === undefined && !(own && key === keyOf(own)) ? [[ref, status]] : [];
+    const isOther = ref?.namespace === own.namespace && !("name" in own && key === keyOf(own));
+    return isOther && status.finishedAt === undefined ? [[ref, status]] : [];
   });
 }

@@ -23,11 +23,21 @@ export const daemonSet: WorkloadKind<V1DaemonSet> = {
   hasOldTemplate: ({ outdated, updateRevision }, pod) =>
     outdated && pod.templateGeneration !== updateRevision,
   // Its Pods cannot move, so one dead node would use up `maxUnavailable` for good. Nodes are not ours to read.
-  strandedAt({ nodeLost, deletion, unreadySince = Infinity, readySince, started, trouble, startsBy }) {
+  strandedAt({
+    nodeLost,
+    deletion,
+    unreadySince = Infinity,
+    readySince,
+    started,
+    trouble,
+    waiting,
+    startsBy,
+  }) {
     if (nodeLost) return 0;
     // Until its grace period ends, it may only be slow to stop.
     if (deletion) return deletion.dueAt + KUBELET_ANSWERS;
-    const isUnheardOf = !started && !trouble && readySince === undefined && unreadySince === Infinity;
+    const isUnheardOf =
+      !started && !trouble && !waiting && readySince === undefined && unreadySince === Infinity;
     return isUnheardOf ? startsBy : Infinity;
   },
   hidesRefusals: true,

@@ -18,3 +18,13 @@ export function kindOf({
 }: Pick<OwnerRef, "apiVersion" | "kind">): WorkloadKind | undefined {
   return WORKLOAD_KINDS.find(({ type }) => type.apiVersion === apiVersion && type.kind === kind);
 }
+
+/**
+ * Names a workload's Lease and its slot. The Pods that have no workload share one in each namespace. Anyone can write
+ * any UID into a Pod's owner reference, so one that may never be checked against its object counts only in its namespace.
+ */
+export function workloadId(namespace: string, owner: OwnerRef | undefined): string {
+  if (!owner?.uid) return namespace;
+  const kind = kindOf(owner);
+  return kind && !kind.isCustomResource ? owner.uid : `${namespace}/${owner.uid}`;
+}

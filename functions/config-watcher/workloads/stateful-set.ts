@@ -1,5 +1,5 @@
 import type { V1StatefulSet } from "@kubernetes/client-node";
-import type { Pod } from "../model.ts";
+import { isReady, type Pod } from "../model.ts";
 import { amountOf, appsType, isObserved, templatePatch, type WorkloadKind } from "./workload-kind.ts";
 
 export const statefulSet: WorkloadKind<V1StatefulSet> = {
@@ -20,7 +20,8 @@ export const statefulSet: WorkloadKind<V1StatefulSet> = {
     pods.some((pod) => ordinalOf(pod) >= firstOrdinal && pod.revision !== updateRevision),
   hasOldTemplate: ({ outdated, updateRevision }, { revision }) => outdated || revision !== updateRevision,
   sticksOnBrokenPods: true,
-  order: (a, b) => ordinalOf(b) - ordinalOf(a),
+  // Under OrderedReady a Pod comes back only once those below it are Ready.
+  order: (a, b) => (ordinalOf(b) - ordinalOf(a)) * (isReady(a) ? 1 : -1),
   isBelowPartition: ({ firstOrdinal }, pod) => ordinalOf(pod) < firstOrdinal,
   hidesRefusals: true,
   restartPatch: templatePatch,

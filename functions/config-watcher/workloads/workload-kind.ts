@@ -1,11 +1,14 @@
 import type { V1PodTemplateSpec } from "@kubernetes/client-node";
+import { isOurAnnotation } from "../../platform/annotations.ts";
 import { SECOND } from "../../platform/duration.ts";
-import type { Metadata, ResourceType, Stored } from "../../platform/kubernetes/resources.ts";
+import { shortHash } from "../../platform/hash.ts";
+import type { Metadata, ResourceType, Stored, Wire } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { truncate } from "../../platform/printable.ts";
 import { parseAmount } from "../annotations/amount.ts";
 import { readWorkloadPolicy } from "../annotations/workload.ts";
 import type { Amount, Pod, WorkloadSpec } from "../model.ts";
+import { referencesOf } from "../objects/references.ts";
 
 /** What all kinds of workload have in common. */
 export interface WorkloadObject {
@@ -14,6 +17,7 @@ export interface WorkloadObject {
     minReadySeconds?: number;
     selector?: { matchLabels?: Labels };
     template?: V1PodTemplateSpec;
+    progressDeadlineSeconds?: number;
   };
 }
 
@@ -26,7 +30,7 @@ export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
   isCustomResource?: boolean;
   /** Whether live Pods show a rollout that its status does not show yet. */
   hasOutdatedPods?(spec: WorkloadSpec, pods: Pod[]): boolean;
-  /** Which of two Pods is replaced first. The older, if unset. */
+  /** Which of two Pods, both Ready or both not, is replaced first. The older, if unset. */
   order?(a: Pod, b: Pod): number;
   /** Whether its own controller would leave this Pod out of a rollout. */
   isBelowPartition?(spec: WorkloadSpec, pod: Pod): boolean;
@@ -50,6 +54,9 @@ export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotatio
     desired: spec?.replicas ?? 1,
     maxUnavailable: undefined,
     minReady: (spec?.minReadySeconds ?? 0) * SECOND,
+    progressDeadline: spec?.progressDeadlineSeconds && spec.progressDeadlineSeconds * SECOND,
+    template: templateHash(spec?.template),
+    references: referencesOf(spec?.template?.spec),
     matchLabels: spec?.selector?.matchLabels ?? {},
     paused: false,
     onDelete: false,
@@ -61,6 +68,11 @@ export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotatio
     policy: readWorkloadPolicy(metadata.annotations ?? {}),
     optedIn: undefined,
   };
+}
+
+function templateHash({ metadata, spec }: Wire<V1PodTemplateSpec> = {}): string {
+  const annotations = Object.entries(metadata?.annotations ?? {}).filter(([key]) => !isOurAnnotation(key));
+  return shortHash(JSON.stringify([metadata?.labels, annotations, spec]), 8);
 }
 
 export function appsType(kind: string, plural: string): ResourceType {

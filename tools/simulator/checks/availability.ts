@@ -18,7 +18,8 @@ export function checkAvailability(witness: Witness, disruption: Disruption): voi
     witness.report("budget-bypassed", `${what} under the strategy ${workload.strategy}.`);
   // Only a budget guards against a Pod that is lost in the same moment.
   if (verb !== "evict" || workload.shakenAt > now - IN_FLIGHT) return;
-  if (witness.isSupersededAtStart(pod)) return;
+  // A Pod may turn Ready between the read that found it broken and its eviction.
+  if (witness.isSupersededAtStart(pod) || pod.readySince > now - IN_FLIGHT) return;
 
   const desired = cluster.desired(workload.name);
   const left = witness.readyIn(workload.name) - 1;

@@ -2,19 +2,20 @@ import type { Request } from "../../../platform/controller/controller.ts";
 import { MINUTE, SECOND } from "../../../platform/duration.ts";
 import { isOlderVersion } from "../../../platform/kubernetes/resource-version.ts";
 import type { Semaphore } from "../../../platform/scheduling/semaphore.ts";
+import { isKeyWatched, type KeyFilter } from "../../annotations/globs.ts";
+import { type Policy, readPolicy } from "../../annotations/object.ts";
+import { isOurAnnotation } from "../../annotations/values.ts";
 import type { Config, ObjectRef, Rules } from "../../model.ts";
 import type { Install } from "../../state/install-record.ts";
 import type { ObjectRecord, StoredRecord } from "../../state/object-record.ts";
-import { isOurAnnotation } from "../../annotations/values.ts";
-import { type Policy, readPolicy } from "../../annotations/object.ts";
 import { changedKeys, type Event } from "../report/event.ts";
-import { isInScope, isWatched } from "./scope.ts";
 import { keysOf, storable } from "./changes.ts";
 import { compare, fingerprintOf } from "./fingerprint.ts";
-import { isKeyWatched, type KeyFilter } from "../../annotations/globs.ts";
 import { pastChangeOf, withHistory } from "./history.ts";
 import { dropIgnored, withAppearance, withChange, withEdit, withoutDeletion } from "./pending.ts";
+import { withRecheck } from "./recheck.ts";
 import { baselineOf, firstBaseline } from "./revert.ts";
+import { isInScope, isWatched } from "./scope.ts";
 
 /** What is known of one object before its Pods are looked at. */
 export interface Observed {
@@ -26,6 +27,8 @@ export interface Observed {
   config: Config | undefined;
   /** Undefined without a cap. */
   slots?: Semaphore | undefined;
+  /** When the sweep that has led to this reconcile came, if one has. */
+  sweptAt?: number | undefined;
 }
 
 export interface Detection extends Observed {
@@ -34,20 +37,20 @@ export interface Detection extends Observed {
   record: ObjectRecord | undefined;
   events: Event[];
   outcome: "unwatched" | "adopted" | "unchanged" | "ignored" | "changed";
-  /** When the sweep that has led to this reconcile came, if one has. */
-  sweptAt?: number | undefined;
+  /** When the object was read. Its content is known to have been there then, and no later. */
+  seenAt: number;
 }
 
-type Finding = Pick<Detection, "record" | "events" | "outcome">;
+type Detected = Pick<Detection, "record" | "events" | "outcome">;
 
 /** How long an update may trail the adoption that overtook it. */
 const DOUBT = 15 * MINUTE;
 
-/** Compares an object with its record, and notes in the record whether a restart is pending. */
+/** Compares an object with its record, and notes in the record whether a restart is pending. `now` is when it was read. */
 export function detectChange(observed: Observed, rules: Rules, now: number): Detection {
   const { request, stored, config } = observed;
   const policy = readPolicy(config?.annotations ?? stored.record?.onDelete ?? {});
-  const known = { ...observed, policy };
+  const known = { ...observed, policy, seenAt: now };
   if (stored.found === "newer") {
     const message = `Its record has version ${stored.version}, which this release cannot read, so nothing is restarted. Upgrade config-watcher, or delete the record's Lease to adopt the object afresh.`;
     return {
@@ -81,8 +84,9 @@ export function detectChange(observed: Observed, rules: Rules, now: number): Det
   }
   const seen: Seen = { ...known, config, rules, now, filter: policy.problems.length > 0 ? {} : policy };
   if (!stored.record) return { ...known, ...seeFirst(seen) };
-  const finding = seeAgain(seen, stored.record);
-  return { ...known, ...finding, record: withHistory(stored.record, finding.record) };
+  const detected = seeAgain(seen, stored.record);
+  const record = withHistory(stored.record, detected.record);
+  return { ...known, ...detected, record: record && withRecheck(record, seen) };
 }
 
 /** What a second detection would find, once `record` is stored and if the object stays as it is. */
@@ -111,7 +115,7 @@ function snapshot({ ref }: Observed["request"], config: Config, filter: KeyFilte
   };
 }
 
-function seeFirst(seen: Seen): Finding {
+function seeFirst(seen: Seen): Detected {
   const { request, config, policy, install, now } = seen;
   const record = snapshot(request, config, seen.filter);
   if (seen.stored.found === "damaged") {
@@ -134,7 +138,7 @@ function seeFirst(seen: Seen): Finding {
   return { record: appeared ? withAppearance(seen, record, 0) : record, events, outcome: "adopted" };
 }
 
-function seeAgain(seen: Seen, before: ObjectRecord): Finding {
+function seeAgain(seen: Seen, before: ObjectRecord): Detected {
   const { request, config, filter, now } = seen;
   const current = snapshot(request, config, filter);
   const record: ObjectRecord = {

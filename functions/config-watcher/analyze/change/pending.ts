@@ -81,6 +81,8 @@ export function withChange(
     changes: addChange(pending?.changes ?? [], change),
     before: pending ? pending.before : before && contentBefore(before, install),
     halted: undefined,
+    wasHalted: pending?.halted ?? pending?.wasHalted,
+    reopened: undefined,
     failingSince: undefined,
     gaveUpAt: undefined,
     state: "delayed",

@@ -47,13 +47,13 @@ export function baselineAfter(
   { fingerprint }: ObjectRecord,
   { changes }: Restart,
   hasSkipped: boolean,
-  now: number,
+  seenAt: number,
 ): Baseline | undefined {
   const last = changes.at(-1);
   if (!last?.cutoff || last.missingSince !== undefined || last.deleted) return undefined;
   // The Pods that a revert has spared hold this content too, and all that were born in between are gone.
   const cutoff = last.spares && !hasSkipped ? last.spares.cutoff : last.cutoff;
-  return { digest: fingerprint.digest, cutoff, seenAt: now };
+  return { digest: fingerprint.digest, cutoff, seenAt };
 }
 
 /** Stamps are rounded down, so a container that started at 12:00:00 is only sure to have read before 12:00:01. */

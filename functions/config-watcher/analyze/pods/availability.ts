@@ -7,6 +7,8 @@ import { kindOf } from "../../workloads/kinds.ts";
 
 /** A restart with no progress for this long is stalled. */
 export const STALL_AFTER = 10 * MINUTE;
+/** A controller takes milliseconds to create a Pod. */
+export const TO_BE_CREATED = 10 * SECOND;
 /** Without a probe, Ready says only that the process began. */
 const MIN_READY_WITHOUT_PROBE = 10 * SECOND;
 const MIN_READY_AFTER_CRASH = MINUTE;
@@ -14,11 +16,12 @@ const MIN_READY_AFTER_CRASH = MINUTE;
 /** When the Pod counts as available, if it stays Ready. */
 export function availableAt(
   pod: Pod,
-  { spec }: Workload,
-  policy: Pick<Policy, "minReady" | "maxUnavailable">,
+  workload: Workload | undefined,
+  policy: Pick<Policy, "minReady">,
 ): number {
   if (!isLive(pod) || pod.readySince === undefined) return Infinity;
-  const usual = policy.minReady ?? Math.max(spec?.minReady ?? 0, pod.hasProbe ? 0 : MIN_READY_WITHOUT_PROBE);
+  const usual =
+    policy.minReady ?? Math.max(workload?.spec?.minReady ?? 0, pod.hasProbe ? 0 : MIN_READY_WITHOUT_PROBE);
   const minReady = pod.restarted ? Math.max(usual, MIN_READY_AFTER_CRASH) : usual;
   // The stamp is rounded down, so 12:00:00 may mean 12:00:00.999.
   return minReady === 0 ? 0 : pod.readySince + SECOND + minReady;
@@ -65,11 +68,6 @@ export function desiredOf({
   const isSettled =
     !record || (now - record.at >= (workload.spec ? MINUTE : STALL_AFTER) && live.every(isReady));
   return Math.max(declared, live.length, isSettled ? 0 : (record.desired ?? 0));
-}
-
-/** It may yet turn Ready: nothing has gone wrong, and its probes allow it more time. */
-export function isStarting(pod: Pod, now: number): boolean {
-  return isLive(pod) && !isReady(pod) && !pod.trouble && now < pod.startsBy;
 }
 
 /** Whether the workload's own controller is replacing Pods of an outdated template. */

@@ -50,3 +50,8 @@ function concerns(
   if (whole) return true;
   return reads !== undefined && (!keys || !reads.keys || reads.keys.some((key) => keys.includes(key)));
 }
+
+/** A Pod that a selector names may get the content some other way. Any other has to refer to the object. */
+export function readsContent({ reads }: Pod, { podDeleteSelector }: Policy): boolean {
+  return reads !== undefined || podDeleteSelector !== undefined;
+}

@@ -1,5 +1,6 @@
-import type { Pod, Workload } from "../../model.ts";
-import type { WorkloadRecord } from "../../state/workload-record.ts";
+import { keyOf } from "../../../platform/kubernetes/resources.ts";
+import type { Content, ObjectRef, Pod, Workload } from "../../model.ts";
+import type { WorkloadRecord, WorkloadStatus } from "../../state/workload-record.ts";
 
 /** The Pods that an object may concern, with their workloads. */
 export interface Targets {
@@ -15,8 +16,10 @@ export interface Targets {
   workloads: ReadonlyMap<string, Workload>;
   /** By the UID of the workload. */
   records: ReadonlyMap<string, WorkloadRecord | undefined>;
-  /** By the key of another object that a wave tells of, the id of its restart if that is halted. */
-  halted?: ReadonlyMap<string, string | undefined>;
+  /** What has become of the other restarts that those records tell of, by `restartKey`. */
+  others: ReadonlyMap<string, OtherRestart>;
+  /** The other objects that the workloads refer to, by their keys. Null if one does not exist, and unset if unknown. */
+  contents: ReadonlyMap<string, Content | null>;
 }
 
 export function podsByWorkload({
@@ -33,3 +36,10 @@ export function podsByWorkload({
 
 /** Stands for the workload of the Pods that have none, so that they too have a place for their status. */
 export const NO_WORKLOAD = { apiVersion: "v1", kind: "Pod", name: "", uid: "" } as const;
+
+/** `holding` if its halt holds workloads back, and `suspended` if its object is gone. */
+export type OtherRestart = "running" | "holding" | "suspended" | "ended";
+
+export function restartKey(ref: ObjectRef, { restart }: WorkloadStatus): string {
+  return `${keyOf(ref)} ${restart}`;
+}

@@ -2,7 +2,7 @@ import { shortHash } from "../../../platform/hash.ts";
 import { listOf } from "../../../platform/phrases.ts";
 import { truncate } from "../../../platform/printable.ts";
 import type { OwnerRef } from "../../model.ts";
-import type { Reason } from "./reasons.ts";
+import { type Reason, REASONS } from "./reasons.ts";
 
 /** Something to tell the operator. It becomes a log line and an Event on the object. */
 export interface Event {
@@ -14,6 +14,8 @@ export interface Event {
   about?: string;
   /** It goes on its workload alone, and tells how long the restart of that took. */
   span?: { startedAt: number; finishedAt: number };
+  /** The restart goes on, though its reason usually blocks. */
+  isPassing?: boolean;
   /** It has been said before. */
   repeat?: boolean;
   /** The number of Pods that it says were left alone. */
@@ -29,6 +31,11 @@ export interface Progress {
   total: number;
   remaining: number;
   duration: number;
+}
+
+/** The function, `plan` and `status` all go by this. */
+export function isBlocker({ reason, isPassing }: Event): boolean {
+  return REASONS[reason].blocks && !isPassing;
 }
 
 export function changedKeys(keys: string[] | undefined): string {

@@ -33,7 +33,7 @@ export const REASONS = {
   BudgetBlocked: BLOCKS,
   MultipleBudgets: NEEDS_PERSON,
   EvictionDenied: BLOCKS,
-  ApiError: WARNING,
+  ApiError: BLOCKS,
   ReplacementFailing: NEEDS_PERSON,
   NoController: WARNING,
   UnknownController: WARNING,
@@ -60,7 +60,9 @@ export const REASONS = {
   ImmutableRecreated: WARNING,
   SurgeBlocked: NEEDS_PERSON,
   PodStuck: BLOCKS,
-  WorkloadUnhealthy: WARNING,
+  WorkloadUnhealthy: BLOCKS,
+  ReplacementPending: NEEDS_PERSON,
+  MissingKey: NEEDS_PERSON,
 } satisfies Record<string, Meaning>;
 
 export type Reason = keyof typeof REASONS;

@@ -42,14 +42,14 @@ export function completedEvent(restart: Restart, now: number): Event {
 }
 
 /** The message leaves out how long it has been, so that each sweep's repeat counts on the same Event. */
-export function stalledEvent(restart: Restart, open: WorkloadPlan[], now: number): Event {
+export function stalledEvent(restart: Restart, open: WorkloadPlan[], patience: number, now: number): Event {
   const causes = open.map((plan) => describeStall(plan, now));
   const unavailable = restart.unavailable
     ? ` and ${count(restart.unavailable, "replacement")} unavailable`
     : "";
   return {
     reason: "RestartStalled",
-    message: `No progress for over 10m, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale${unavailable}: ${listOf(causes, 3)}. Mend that, and the restart resumes by the next sweep.`,
+    message: `No progress for over ${formatDuration(patience)}, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale${unavailable}: ${listOf(causes, 3)}. Mend that, and the restart resumes by the next sweep.`,
     workloads: open.flatMap(({ member }) => member.workload ?? []),
     progress: progressOf(restart, now),
   };

@@ -5,13 +5,15 @@ import { type Semaphore, withSlots } from "../../../platform/scheduling/semaphor
 import { amend, type ObjectRecord, type State } from "../../state/object-record.ts";
 import { includesEdit } from "../change/changes.ts";
 import type { Detection } from "../change/detect-change.ts";
+import { recheckOf } from "../change/recheck.ts";
 import { baselineAfter } from "../change/revert.ts";
 import { type Event, identify, storedBlocker } from "../report/event.ts";
-import type { Decision } from "./progress.ts";
-import type { SlotsWanted } from "./slots.ts";
 import type { Step } from "../workload/step.ts";
 import type { Verdict } from "../workload/strategies/strategy.ts";
-import type { WorkloadPlan } from "./workload-plan.ts";
+import { gateEvents } from "./gate-events.ts";
+import type { Decision } from "./progress.ts";
+import type { SlotsWanted } from "./slots.ts";
+import { isOpen, type WorkloadPlan } from "./workload-plan.ts";
 
 /** Everything that `act` does, and that `plan` and a dry run print. */
 export interface Plan {
@@ -88,10 +90,14 @@ export function updateStatus(
     const outcome = counts ? "completed" : detection.outcome === "adopted" ? "adopted" : "unchanged";
     const isDone = ended === "RestartCompleted" || ended === "NothingToRestart";
     const hasSkipped = verdicts.some(({ action }) => action === "skip");
-    const baseline = isDone && isEdit ? baselineAfter(record, restart, hasSkipped, now) : record.baseline;
+    const hasNewBaseline = isDone && isEdit && !restart.reopened;
+    const baseline = hasNewBaseline
+      ? baselineAfter(record, restart, hasSkipped, detection.seenAt)
+      : record.baseline;
+    const recheck = ended === "RestartCompleted" && isEdit ? recheckOf(restart, now) : undefined;
     return {
       ...common,
-      record: { ...record, lastChange, baseline, restart: undefined },
+      record: { ...record, lastChange, baseline, recheck, restart: undefined },
       ended: true,
       outcome,
     };
@@ -135,4 +141,16 @@ export function isOnlyRecount(
   return (
     JSON.stringify(amend(next, () => ({ remaining, unavailable, progressAt }))) === JSON.stringify(stored)
   );
+}
+
+/** All that holds or would be told, whether or not it has been. Behind a pause or a delay, that is what would follow. */
+export function noticesOf({ events, workloads }: Plan): Event[] {
+  const open = workloads.filter(isOpen);
+  const all = [...events, ...gateEvents(open), ...open.flatMap((each) => [...each.blockers, ...each.events])];
+  return [...new Map(all.map((each) => [`${each.reason} ${each.message}`, each])).values()];
+}
+
+/** The function tells each notice once, but whoever asks for a plan wants to hear them all. */
+export function asUntold(detection: Detection): Detection {
+  return { ...detection, record: detection.record && amend(detection.record, () => ({ reported: [] })) };
 }

@@ -11,6 +11,7 @@ import type { Event } from "../report/event.ts";
 import type { Reason } from "../report/reasons.ts";
 import { LONGEST_BACKOFF } from "../workload/backoff.ts";
 import { availableIn, desiredIn, unfilledIn } from "../workload/capacity.ts";
+import { triedAt } from "../workload/retry.ts";
 import type { Step } from "../workload/step.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { startsPods, type Verdict } from "../workload/strategies/strategy.ts";
@@ -18,7 +19,7 @@ import { hasBegun, type WorkloadRestart } from "../workload/workload-restart.ts"
 import { gateEvents } from "./gate-events.ts";
 import { completedEvent, firstFailureEvent, stalledEvent, startedEvent } from "./milestones.ts";
 import { NO_SLOTS, type SlotsWanted, slotsWanted } from "./slots.ts";
-import type { WorkloadPlan } from "./workload-plan.ts";
+import { isOpen, type WorkloadPlan } from "./workload-plan.ts";
 
 /** Where a restart stands after one reconcile. */
 export interface Decision {
@@ -68,7 +69,7 @@ export function advance(
   slots: ReadonlyMap<string, number>,
   now: number,
 ): Decision {
-  const open = plans.filter(({ done }) => !done);
+  const open = plans.filter(isOpen);
   const steps = plans.flatMap(({ step }) => step ?? []);
   const rests = open.length > 0 && open.every(({ resting }) => resting);
   const hasStarted = before.startedAt !== undefined || plans.some(({ gate }) => !gate);
@@ -107,11 +108,11 @@ export function advance(
     return { ...going, state, requeueAt: nextOpening(open, now, polls) };
   }
 
-  // Waiting out `minReady` is no stall, however long it is.
-  const minReady = Math.max(
-    ...open.map(({ member }) => member.policy.minReady ?? member.workload?.spec?.minReady ?? 0),
+  const patience = open.reduce((most, { member }) => Math.max(most, patienceFor(member)), 0);
+  const tries = open.flatMap(({ member }) =>
+    member.phase === "trying" && member.fresh.length > 0 ? (triedAt(member) ?? []) : [],
   );
-  const stallsAt = restart.progressAt + STALL_AFTER + minReady;
+  const stallsAt = Math.max(restart.progressAt, ...tries) + patience;
   const hasDetached = plans.some(
     ({ member }) => STRATEGIES[member.strategy].detaches && member.pods.some(({ detached }) => detached),
   );
@@ -133,6 +134,7 @@ export function advance(
       stalledEvent(
         restart,
         worstFirst.filter(({ resting }) => !resting),
+        patience,
         now,
       ),
     ],
@@ -148,12 +150,12 @@ function nextOpening(open: WorkloadPlan[], now: number, also?: number): number |
 }
 
 function withProgress(before: Restart, plans: WorkloadPlan[], rests: boolean, now: number): Restart {
-  const open = plans.filter(({ done }) => !done);
+  const open = plans.filter(isOpen);
   const sum = (amount: (member: WorkloadRestart) => number): number =>
     open.reduce((total, { member }) => total + amount(member), 0);
   const remaining = sum(({ stale }) => stale.length);
-  const wasWaiting =
-    before.startedAt === undefined || ["delayed", "paused", "held", "queued"].includes(before.state);
+  const begins = before.startedAt === undefined && plans.some(({ gate }) => !gate);
+  const wasWaiting = begins || ["delayed", "paused", "held", "queued"].includes(before.state);
   const goesOn = wasWaiting && !(rests && ["held", "queued"].includes(before.state));
   const canResume = now - before.progressAt >= STALL_AFTER && open.some((plan) => isResumable(plan, before));
   // Readiness is not progress: a Pod that crashes every few minutes would keep a restart alive for ever.
@@ -201,4 +203,11 @@ function resyncAt({ progressAt }: Restart, open: WorkloadPlan[], now: number): n
 
 function shareAvailable({ member }: WorkloadPlan, now: number): number {
   return availableIn(member, now) / Math.max(1, desiredIn(member, now));
+}
+
+/** How long a workload may go without progress. Waiting out a start-up or `minReady` is no stall, however long it is. */
+function patienceFor({ workload, policy, fresh }: WorkloadRestart): number {
+  const startUp = fresh.reduce((most, { startsBy, createdAt }) => Math.max(most, startsBy - createdAt), 0);
+  const { progressDeadline = 0, minReady = 0 } = workload?.spec ?? {};
+  return Math.max(STALL_AFTER, progressDeadline, startUp) + (policy.minReady ?? minReady);
 }

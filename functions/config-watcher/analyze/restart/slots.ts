@@ -20,14 +20,22 @@ export function slotsWanted(
   before: ReadonlyMap<string, number>,
   { stalled, now }: { stalled: boolean; now: number },
 ): SlotsWanted {
-  const held = plans.filter(({ member, step, gate, done, resting }) => {
+  const waits = plans.some(({ gate }) => gate?.needsSlot);
+  const held = plans.filter(({ member, step, gate, yields, resting }) => {
     if (step && startsPods(step.actions) && !gate) return true;
     const takenAt = before.get(slotOf(member));
-    if (takenAt === undefined || done || stalled || resting === "held") return false;
+    if (
+      takenAt === undefined ||
+      member.phase === "done" ||
+      stalled ||
+      resting === "held" ||
+      (yields && waits)
+    )
+      return false;
     return member.status?.startedAt !== undefined || (!member.status && now - takenAt < TO_BEGIN);
   });
   return {
     held: held.map(({ member }) => slotOf(member)),
-    waits: plans.some(({ gate }) => gate?.needsSlot),
+    waits,
   };
 }

@@ -3,24 +3,27 @@ import { describe } from "../../../platform/kubernetes/resources.ts";
 import { isTaken } from "../../../platform/scheduling/semaphore.ts";
 import { isLive } from "../../model.ts";
 import { isRollingOut } from "../pods/availability.ts";
-import type { Event } from "../report/event.ts";
-import { afterBackoff, backoffEvent, retryAt } from "../workload/backoff.ts";
-import { isBroken, isHealthy, isProven, isWhole, nextAvailableAt } from "../workload/capacity.ts";
-import { failureEvent, nextDiagnosisAt, strandedEvents, stuckEvents } from "../workload/diagnosis.ts";
+import { type Event, isBlocker } from "../report/event.ts";
+import { afterBackoff, retryAt } from "../workload/backoff.ts";
+import { isHealthy, nextAvailableAt } from "../workload/capacity.ts";
+import { diagnose, nextDiagnosisAt } from "../workload/diagnosis.ts";
+import { givesWayAt, isHarmedByEarlierEdit } from "../workload/phase.ts";
+import { hasGivenUp } from "../workload/retry.ts";
 import { type Step, stepOf } from "../workload/step.ts";
 import { withoutPendingUpgrades } from "../workload/strategies/pending-upgrades.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { startsPods, type StrategyPlan, type Verdict } from "../workload/strategies/strategy.ts";
-import type { WorkloadRestart } from "../workload/workload-restart.ts";
+import { nextUrgentAt } from "../workload/urgency.ts";
+import { type Clearance, CLEARANCES, hasBegun, type WorkloadRestart } from "../workload/workload-restart.ts";
 import { slotOf } from "./gates/cap.ts";
 import { type ClosedGate, type Facts, isAtNewContent } from "./gates/gate.ts";
 import { closedGates, stopsEverything } from "./gates/gates.ts";
 import {
   bestFirst,
-  isAlreadyUnhealthy,
   isHalted,
+  isJudged,
   type ObjectRestart,
-  provenFor,
+  proofsFor,
   restartSeenBy,
 } from "./object-restart.ts";
 
@@ -36,8 +39,8 @@ export interface WorkloadPlan {
   gate: ClosedGate | undefined;
   /** It is the first to try the content. */
   canary?: boolean;
-  /** No Pod is stale, and the workload is whole again. */
-  done: boolean;
+  /** It is a canary that cannot start, and leaves its place and its slot to whoever waits. */
+  yields: boolean;
   /** It waits for its turn, or for a person. That time does not count towards a stall. */
   resting: "queued" | "held" | undefined;
   blockers: Event[];
@@ -54,12 +57,13 @@ export interface WorkloadPlan {
 export function planWorkloads(members: WorkloadRestart[], facts: Facts, now: number): WorkloadPlan[] {
   let { object } = facts;
   const plans = bestFirst(members, now).map((member) => {
-    const plan = planWorkload(member, { ...facts, object: restartSeenBy(member, object, now) }, now);
-    const goes = !plan.gate && plan.step !== undefined && startsPods(plan.step.actions);
-    if (goes && facts.slots && !isTaken(facts.slots, slotOf(member)))
+    const plan = planWorkload(member, { ...facts, object: restartSeenBy(member, object) }, now);
+    const goes = plan.step !== undefined && startsPods(plan.step.actions);
+    if (goes && !plan.gate && facts.slots && !isTaken(facts.slots, slotOf(member)))
       object = { ...object, admitted: object.admitted + 1 };
-    if (triesContent(plan, goes, object, now)) object = { ...object, unproven: [...object.unproven, member] };
-    const isFirst = provenFor(member, object) === 0 && (object.unproven[0] ?? object.failing[0]) === member;
+    if (isJudged(member, object) && triesContent(plan, goes, now))
+      object = { ...object, unproven: [...object.unproven, member] };
+    const isFirst = proofsFor(member, object) === 0 && (object.unproven[0] ?? object.failing[0]) === member;
     return { ...plan, canary: isFirst && members.length > 1 && facts.policy.canary !== false };
   });
   const places = new Map(members.map((member, place) => [member, place]));
@@ -70,56 +74,57 @@ export function planWorkloads(members: WorkloadRestart[], facts: Facts, now: num
 function triesContent(
   { member, gate, resting, rollingOut }: WorkloadPlan,
   goes: boolean,
-  object: ObjectRestart,
   now: number,
 ): boolean {
-  if (
-    gate ||
-    resting ||
-    !isAtNewContent(member) ||
-    isProven(member, now) ||
-    isAlreadyUnhealthy(member, object, now)
-  )
-    return false;
-  return goes || (!member.status?.backoff && (isBroken(member) || (isHealthy(member, now) && !rollingOut)));
+  const { phase, stale, wasUnhealthy } = member;
+  if (phase !== "waiting") return goes && phase === "refused";
+  const isNext = (isHarmedByEarlierEdit(member) && !wasUnhealthy) || (isHealthy(member, now) && !rollingOut);
+  return goes || (stale.length > 0 && !gate && !resting && isNext);
 }
 
 /** Asks the gates, then the strategy, then the backoff. */
 function planWorkload(member: WorkloadRestart, facts: Facts, now: number): WorkloadPlan {
-  const { workload, pods, stale } = member;
-  const open = planStrategy(member, now);
-  const done = stale.length === 0 && !open.inFlight && isWhole(member, now);
-  const closed = done ? [] : closedGates(member, facts, now);
-  const gate = closed.find((each) => !stopsEverything(each));
-  const plan = gate ? planStrategy({ ...member, fixOnly: true }, now) : open;
+  const { workload, pods, phase } = member;
+  const closed = phase === "done" ? [] : closedGates(member, facts, now);
+  const gates = closed.filter((each) => !stopsEverything(each));
+  const [gate] = gates;
+  const clearance = clearanceOf(member, gates, facts.object, now);
+  const open = planStrategy(member, "all", now);
+  const plan = clearance === "all" ? open : planStrategy(member, clearance, now);
 
-  const failure = done ? undefined : failureEvent(member, now);
+  const isProven = proofsFor(member, facts.object) > 0;
+  const yields = phase === "refused" && !isProven && givesWayAt(member, now) <= now;
+  const release = yields && gate ? (STRATEGIES[member.strategy].release?.(member) ?? []) : [];
+  const actions = afterBackoff(member, release.length > 0 ? release : plan.actions, now);
   const found = [
-    failure,
-    backoffEvent(member),
-    ...stuckEvents(member, now),
-    ...(plan.blockers ?? []),
-    invalidEvent(member, gate),
+    ...diagnose(member, now),
+    ...(phase === "done" ? [] : (plan.blockers ?? [])),
+    ...workloadGateEvents(member, gates),
   ];
-  const blockers = done ? [] : found.filter((each) => each !== undefined);
-  const events = [...(open.events ?? []), ...strandedEvents(member, now)];
-  const actions = afterBackoff(member, plan.actions, now);
-  const findings = {
-    done,
-    gated: gate !== undefined,
-    failing: failure !== undefined,
-    halted: isHalted(facts.object) && gate?.state === "blocked" && failure === undefined,
-    unhealthy: isAlreadyUnhealthy(member, facts.object, now),
-  };
-  const isIdle = actions.length === 0 && !failure && !pods.some((pod) => pod.detached && isLive(pod));
-  const rest = plan.held || gate?.state === "held" ? "held" : gate?.state === "queued" ? "queued" : undefined;
+  const blockers = found.filter(isBlocker);
+  const news = found.filter((event) => !isBlocker(event));
+  const events = [...(open.events ?? []), ...news];
+  // A workload that waits only for another object's halt holds nothing, or two such halts would wait for each other.
+  const waitsForUs = isAtNewContent(member) && gates.some(({ isForeign }) => !isForeign);
+  const isHeld =
+    waitsForUs &&
+    (isHalted(facts.object) || (facts.restart.wasHalted === true && !isProven && !member.hasProof));
+  const told = { actions, blockers, events: gate ? (member.status ? news : []) : events };
+
+  const isIdle =
+    actions.length === 0 && phase !== "failing" && !pods.some((pod) => pod.detached && isLive(pod));
+  const rest = plan.held
+    ? "held"
+    : gate?.state === "held" || gate?.state === "queued"
+      ? gate.state
+      : undefined;
   return {
     member,
     verdicts: open.verdicts,
-    step: stepOf(member, { ...plan, actions, blockers, events: gate ? [] : events }, findings, now),
+    step: stepOf(member, { ...plan, ...told }, { clearance, isHeld, givesWay: release.length > 0 }, now),
     stop: closed.find(stopsEverything),
     gate,
-    done,
+    yields,
     resting: isIdle ? rest : undefined,
     blockers,
     events,
@@ -129,27 +134,54 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
       plan.requeueAt,
       gate?.until,
       retryAt(member),
+      givesWayAt(member, now),
+      nextUrgentAt(member, now),
       nextAvailableAt(member, now),
       nextDiagnosisAt(member, now),
     ]),
   };
 }
 
-function planStrategy(member: WorkloadRestart, now: number): StrategyPlan {
+/** The least that its phase and each closed gate allow. */
+function clearanceOf(
+  member: WorkloadRestart,
+  gates: ClosedGate[],
+  { failing }: ObjectRestart,
+  now: number,
+): Clearance {
+  const isKnownToFail = member.phase !== "failing" && failing.length > 0;
+  const limits = [
+    ownClearance(member, failing, now),
+    ...gates.map(({ lets }) => (isKnownToFail ? "none" : lets)),
+  ];
+  return CLEARANCES.find((each) => limits.includes(each)) ?? "none";
+}
+
+/** A retry takes a Ready Pod only from a workload that has lost none, and never from a second one. */
+function ownClearance(member: WorkloadRestart, failing: WorkloadRestart[], now: number): Clearance {
+  const { phase, status, strategy } = member;
+  if (phase !== "failing" || !STRATEGIES[strategy].takesCanary) return hasGivenUp(member) ? "broken" : "all";
+  if (!status?.tried?.retry) return "none";
+  return isHealthy(member, now) && (hasBegun(member) || failing[0] === member) ? "all" : "broken";
+}
+
+function planStrategy(member: WorkloadRestart, clearance: Clearance, now: number): StrategyPlan {
   const strategy = STRATEGIES[member.strategy];
-  const plan = withoutPendingUpgrades(member, now, (rest) => strategy.plan(rest, now));
+  const plan = withoutPendingUpgrades(member, now, (rest) => strategy.plan(rest, clearance, now));
   // The strategy may have been changed in the middle of the restart.
   const others = Object.values(STRATEGIES).filter((other) => other !== strategy);
   const undo = others.flatMap((other) => other.release?.(member) ?? []);
   return undo.length > 0 ? { ...plan, actions: undo, claim: undefined } : plan;
 }
 
-function invalidEvent({ workload }: WorkloadRestart, gate: ClosedGate | undefined): Event | undefined {
-  if (!workload || gate?.toldBy !== "workload") return undefined;
-  return {
-    reason: gate.wait,
-    message: `${describe(workload)}: ${gate.message}`,
-    workloads: [workload],
-    about: gate.message,
-  };
+function workloadGateEvents({ workload }: WorkloadRestart, gates: ClosedGate[]): Event[] {
+  return gates.flatMap(({ toldBy, wait, message }) =>
+    workload && toldBy === "workload"
+      ? { reason: wait, message: `${describe(workload)}: ${message}`, workloads: [workload], about: message }
+      : [],
+  );
+}
+
+export function isOpen({ member }: WorkloadPlan): boolean {
+  return member.phase !== "done";
 }

@@ -94,7 +94,7 @@ export function backoffEvent(member: WorkloadRestart): Event | undefined {
 function isPacing(member: WorkloadRestart, backoff: Backoff): boolean {
   const underWay =
     member.pods.some((pod) => pod.terminating) ||
-    member.fresh.some((pod) => isLive(pod) && !isReady(pod) && !pod.trouble);
+    member.fresh.some((pod) => isLive(pod) && !isReady(pod) && !pod.trouble && !pod.waiting?.isError);
   const begun = member.fresh.length > 0 || member.pods.length < (member.workload?.spec?.desired ?? 0);
   return underWay || readyCount(member) !== backoff.ready || (begun && backoff.attempts < PERSISTENT);
 }

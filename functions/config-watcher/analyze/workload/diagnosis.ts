@@ -1,66 +1,103 @@
 import { soonestAfter } from "../../../platform/clock.ts";
-import { SECOND } from "../../../platform/duration.ts";
+import { formatDuration, MINUTE, SECOND } from "../../../platform/duration.ts";
 import { describe } from "../../../platform/kubernetes/resources.ts";
 import { count, listOf } from "../../../platform/phrases.ts";
 import { isLive, isReady, type Pod, type Workload } from "../../model.ts";
 import { kindOf } from "../../workloads/kinds.ts";
-import { availableAt, isStranded } from "../pods/availability.ts";
+import { isStranded, TO_BE_CREATED } from "../pods/availability.ts";
+import { hasBeenReady } from "../pods/verdict.ts";
 import { type Event, namesOf } from "../report/event.ts";
 import type { Reason } from "../report/reasons.ts";
-import { availableIn, desiredIn, isSilentlyShort, unrelatedUnready } from "./capacity.ts";
-import { changeOf, type WorkloadRestart } from "./workload-restart.ts";
+import { backoffEvent } from "./backoff.ts";
+import { desiredIn, isSilentlyShort, unrelatedUnready } from "./capacity.ts";
+import { triedAt } from "./retry.ts";
+import type { WorkloadRestart, WorkloadState } from "./workload-restart.ts";
 
 // What is wrong with a workload's Pods, in words.
 
-/** On top of what its probes or grace period allow, for pulling an image or unmounting a volume. */
+/** On top of its grace period, for unmounting a volume. */
 const SLACK = 20 * SECOND;
-/** A controller takes milliseconds to create a Pod. */
-const TO_BE_CREATED = 10 * SECOND;
 
-/** Why its replacements are failing. A failure stands until one is available, even if the Pods have gone. */
-export function failureEvent(member: WorkloadRestart, now: number): Event | undefined {
-  const { workload, pods, fresh, stale, status } = member;
-  if (!workload) return undefined;
+const PENDING_AFTER = 2 * MINUTE;
+
+export function diagnose(member: WorkloadRestart, now: number): Event[] {
+  const { workload, phase } = member;
+  if (!workload || phase === "done") return strandedEvents(member, now);
+  return [
+    phase === "failing" ? failureEvent(member, workload) : pendingEvent(member, workload, now),
+    backoffEvent(member),
+    ...stuckEvents(member, now),
+    ...strandedEvents(member, now),
+  ].filter((each) => each !== undefined);
+}
+
+function failureEvent({ failing, stale }: WorkloadRestart, workload: Workload): Event {
+  const [first] = failing;
+  const cause =
+    first?.trouble ??
+    (first && isReady(first) ? "restarted" : "not Ready in the time that their probes allow");
+  const what = first
+    ? `are failing (${cause}): ${namesOf(failing, 3)}`
+    : "have failed on this content, and none has become available since";
   const waiting = stale.length > 0 ? ` That holds back ${count(stale.length, "stale Pod")}.` : "";
-  const event = (what: string, remedy: string): Event => ({
+  const remedy = first
+    ? "See why with kubectl describe pod and kubectl logs. Fixing the configuration resumes the restart."
+    : "Fixing the configuration resumes the restart. If it is sound, run config-watcher cancel.";
+  return {
     reason: "ReplacementFailing",
     message: `New Pods of ${describe(workload)} ${what}.${waiting} ${remedy}`,
     workloads: [workload],
-  });
-  const fix = "Fixing the configuration resumes the restart.";
-  const failing = fresh.filter((pod) => troubleWith(member, workload, pod, now));
-  const [first] = failing;
-  if (first) {
-    const what = `are failing (${troubleWith(member, workload, first, now)}): ${namesOf(failing, 3)}`;
-    return event(what, `See why with kubectl describe pod and kubectl logs. ${fix}`);
-  }
+  };
+}
+
+/** Why Kubernetes cannot start its replacements, if it names an error. That says nothing of the content. */
+export function startError(member: WorkloadState, now: number): string | undefined {
+  const { workload, pods, fresh } = member;
+  if (triedAt(member) === undefined) return undefined;
+  const refused = fresh.filter(({ waiting }) => waiting?.isError);
+  if (refused.length > 0) return `cannot start (${refused[0]?.waiting?.reason}): ${namesOf(refused, 3)}`;
   const isShort =
     pods.filter(isLive).length < desiredIn(member, now) && !pods.some(({ terminating }) => terminating);
-  if (isShort && workload.spec?.replicaFailure)
-    return event(`cannot be created: ${workload.spec.replicaFailure}`, "The restart resumes when they can.");
-  const stands = status?.failedFor === changeOf(member) && availableIn(member, now, fresh) === 0;
-  return stands ? event("have failed on this content, and none has become available since", fix) : undefined;
+  return isShort && workload?.spec?.replicaFailure
+    ? `cannot be created: ${workload.spec.replicaFailure}`
+    : undefined;
 }
 
-/** A replacement that has crashed is still suspect while it is Ready between crashes. */
-function troubleWith(member: WorkloadRestart, workload: Workload, pod: Pod, now: number): string | undefined {
-  if (!isLive(pod) || isStranded(workload, pod, now)) return undefined;
-  if (isReady(pod))
-    return pod.restarted && availableAt(pod, workload, member.policy) > now ? "restarted" : undefined;
-  // An extra Pod that finds no node says nothing about the content.
-  if (pod.trouble === "Unschedulable" && member.pods.filter(isLive).length > desiredIn(member, now))
-    return undefined;
-  return (
-    pod.trouble ?? (now >= pod.startsBy + SLACK ? "not Ready in the time that their probes allow" : undefined)
-  );
+function pendingEvent(member: WorkloadRestart, workload: Workload, now: number): Event | undefined {
+  const event = (what: string): Event => ({
+    reason: "ReplacementPending",
+    message: `New Pods of ${describe(workload)} ${what}. See why with kubectl describe. The restart goes on when they are Ready.`,
+    workloads: [workload],
+  });
+  const error = startError(member, now);
+  if (error) return event(error);
+  const isSlow = (pod: Pod): boolean =>
+    isLive(pod) &&
+    !isReady(pod) &&
+    !hasBeenReady(pod) &&
+    !isStranded(workload, pod, now) &&
+    now >= pod.createdAt + PENDING_AFTER;
+  const slow = triedAt(member) === undefined ? [] : member.fresh.filter(isSlow);
+  if (slow.length === 0) return undefined;
+  const cause = slow[0]?.waiting?.reason ?? "still starting";
+  const what = `are not Ready after ${formatDuration(PENDING_AFTER)} (${cause}): ${namesOf(slow, 3)}`;
+  return { ...event(what), about: `slow ${member.change}`, isPassing: true };
 }
 
-/** What holds the workload up, and is not the fault of the content. */
-export function stuckEvents(member: WorkloadRestart, now: number): Event[] {
+/** The Pods that the restart goes on without. */
+function strandedEvents({ workload, pods }: WorkloadRestart, now: number): Event[] {
+  const stranded = pods.filter((pod) => workload && isStranded(workload, pod, now));
+  if (!workload || stranded.length === 0) return [];
+  const message = `Pods of ${describe(workload)} are on nodes that do not answer: ${withNodes(stranded)}. The other nodes go on. Repair or delete those nodes; a Pod that has been evicted is replaced when its node returns.`;
+  return [{ reason: "PodStuck", message, workloads: [workload], about: "stranded", isPassing: true }];
+}
+
+/** What else holds the workload up, and is not the fault of the content. */
+function stuckEvents(member: WorkloadRestart, now: number): Event[] {
   const { workload, pods, stale } = member;
   if (!workload) return [];
   const event = (reason: Reason, message: string): Event => ({ reason, message, workloads: [workload] });
-  const stuck = pods.filter((pod) => now >= overdueAt(pod) && !isStranded(workload, pod, now));
+  const stuck = pods.filter((pod) => now >= stuckAt(pod) && !isStranded(workload, pod, now));
   const unready = stale.length > 0 ? unrelatedUnready(member, now) : [];
   return [
     stuck.length > 0 &&
@@ -71,7 +108,7 @@ export function stuckEvents(member: WorkloadRestart, now: number): Event[] {
     unready.length > 0 &&
       event(
         "WorkloadUnhealthy",
-        `Pods of ${describe(workload)} that this restart does not touch are not Ready (${unready[0]?.trouble ?? "failing their probe"}): ${namesOf(unready, 3)}. They count against maxUnavailable. Mend or delete them to make room.`,
+        `Pods of ${describe(workload)} that this restart does not touch are not Ready (${unready[0]?.trouble ?? unready[0]?.waiting?.reason ?? "failing their probe"}): ${namesOf(unready, 3)}. They count against maxUnavailable. Mend or delete them to make room.`,
       ),
     isSilentlyShort(member, now) &&
       now >= refusedAt(member) &&
@@ -82,21 +119,19 @@ export function stuckEvents(member: WorkloadRestart, now: number): Event[] {
   ].filter((each) => each !== false);
 }
 
-/** The Pods that the restart goes on without. */
-export function strandedEvents({ workload, pods }: WorkloadRestart, now: number): Event[] {
-  const stranded = pods.filter((pod) => workload && isStranded(workload, pod, now));
-  if (!workload || stranded.length === 0) return [];
-  const message = `Pods of ${describe(workload)} are on nodes that do not answer: ${withNodes(stranded)}. The other nodes go on. Repair or delete those nodes; a Pod that has been evicted is replaced when its node returns.`;
-  return [{ reason: "PodStuck", message, workloads: [workload], about: "stranded" }];
-}
-
 /** When one of the above could next become true by time alone. */
 export function nextDiagnosisAt(member: WorkloadRestart, now: number): number {
   const { workload, pods } = member;
   const strandedAt = (pod: Pod): number | undefined => workload && kindOf(workload)?.strandedAt?.(pod);
   const times = pods
     .filter((pod) => !isReady(pod))
-    .flatMap((pod) => [pod.startsBy + SLACK, overdueAt(pod), strandedAt(pod)]);
+    .flatMap((pod) => [
+      pod.startsBy,
+      pod.overdueAt,
+      pod.createdAt + PENDING_AFTER,
+      stuckAt(pod),
+      strandedAt(pod),
+    ]);
   return soonestAfter(now, [...times, refusedAt(member)]);
 }
 
@@ -104,7 +139,7 @@ function refusedAt({ status }: WorkloadRestart): number {
   return (status?.shortSince ?? Infinity) + TO_BE_CREATED;
 }
 
-function overdueAt({ deletion }: Pod): number {
+function stuckAt({ deletion }: Pod): number {
   return deletion ? deletion.dueAt + SLACK : Infinity;
 }
 

@@ -1,22 +1,26 @@
+import type { Pod } from "../../model.ts";
 import type { WorkloadStatus } from "../../state/workload-record.ts";
+import { takeCutoff } from "../change/cutoff.ts";
+import { verdictOn } from "../pods/verdict.ts";
 import { type Event, identify, storedBlocker } from "../report/event.ts";
-import { availableIn, isBroken, isHealthy, isProven, isSilentlyShort } from "./capacity.ts";
-import { type StrategyPlan, startsPods } from "./strategies/strategy.ts";
-import { changeOf, type WorkloadRestart, hasBegun } from "./workload-restart.ts";
+import { availableIn, isSilentlyShort } from "./capacity.ts";
+import { referenceTo } from "./inputs.ts";
+import { triedAt } from "./retry.ts";
+import { startsPods, type StrategyPlan } from "./strategies/strategy.ts";
+import { type Clearance, hasBegun, type WorkloadRestart } from "./workload-restart.ts";
 
 /** What the rest of the plan has found out about a workload. */
 export interface Findings {
-  done: boolean;
-  /** It waits at a gate, so what it does now is no beginning. */
-  gated: boolean;
-  failing: boolean;
-  /** The object's halt covers it. */
-  halted: boolean;
-  unhealthy: boolean;
+  clearance: Clearance;
+  /** The object's halt covers it, for other objects' restarts too. */
+  isHeld: boolean;
+  /** Its try is given up, so that another workload can be the canary. */
+  givesWay: boolean;
 }
 
-export function begins(member: WorkloadRestart, { actions }: StrategyPlan, { gated }: Findings): boolean {
-  return !gated && startsPods(actions) && !hasBegun(member);
+/** What it does behind a gate is no beginning. */
+export function begins(member: WorkloadRestart, { actions }: StrategyPlan, { clearance }: Findings): boolean {
+  return clearance === "all" && startsPods(actions) && !hasBegun(member);
 }
 
 /** After a further edit, what still blocks is news again. */
@@ -31,40 +35,53 @@ export function nextStatus(
   findings: Findings,
   now: number,
 ): WorkloadStatus {
-  const { status: before, restart } = member;
-  const { blockers = [], events = [] } = plan;
-  const change = changeOf(member);
-  const proven = isProven(member, now);
+  const { status: before, restart, change, phase, hasProof, ref, workload } = member;
+  const { actions, blockers = [], events = [], rolledFor } = plan;
+  const kept = { restart: restart.id ?? "", provenFor: hasProof ? change : undefined, rolledFor };
+  if (phase === "done") return { ...kept, change, startedAt: before?.startedAt, finishedAt: now };
+
   const reported = [...events, ...blockers].map((event) => newsId(member, event));
   const isSameNews = reported.join() === (before?.reported ?? []).join();
+  const replacesNewPod = actions.some(
+    ({ verb, pods }) => verb === "evict" && pods.some((pod) => isHurried(pod, member, now)),
+  );
   const status: WorkloadStatus = {
     ...before,
-    restart: restart.id ?? "",
-    provenFor: proven ? change : undefined,
-    failedFor: findings.failing ? change : proven ? undefined : before?.failedFor,
-    halted: findings.halted || undefined,
-    rolledFor: plan.rolledFor,
+    ...kept,
+    failedFor:
+      phase === "failing" ? change : hasProof || before?.failedFor === change ? undefined : before?.failedFor,
+    halted: findings.isHeld || undefined,
+    reads: (findings.isHeld && referenceTo(ref, workload) !== undefined) || undefined,
+    hurried: replacesNewPod ? takeCutoff(member.pods, now) : hasProof ? undefined : before?.hurried,
     shortSince: isSilentlyShort(member, now) ? (before?.shortSince ?? now) : undefined,
     noSurge: plan.noSurge ?? before?.noSurge,
     ...(!isSameNews && { reported, blockers: blockers.map(storedBlocker) }),
   };
-  if (findings.done) {
-    const { restart: id, startedAt, provenFor: proof, rolledFor } = status;
-    return { restart: id, change, startedAt, provenFor: proof, rolledFor, finishedAt: now };
-  }
-  if (plan.noSurge && !proven) return { ...status, startedAt: undefined };
-  if (!begins(member, plan, findings)) return status;
-  const availableBefore = Math.max(before?.availableBefore ?? 0, availableIn(member, now));
-  const standIn =
-    before?.startedAt === undefined
-      ? !findings.unhealthy && !isHealthy(member, now) && !isBroken(member)
-      : before.standIn;
+  if (findings.givesWay) return { ...withoutTry(status), gaveWayFor: change };
+  if (plan.noSurge && phase !== "failing" && !hasProof) return withoutTry(status);
+
+  // A Pod that something else has added, and that fails, has tried the content too.
+  const isTry =
+    triedAt(member) === undefined
+      ? startsPods(actions) || phase === "failing"
+      : startsPods(actions) && phase === "refused";
   return {
     ...status,
-    standIn: standIn || undefined,
-    change,
-    startedAt: now,
-    availableBefore,
-    wasUnhealthy: findings.unhealthy || (before?.wasUnhealthy && !isHealthy(member, now)) || undefined,
+    ...(isTry && {
+      tried: { change, at: now, inputs: member.inputs },
+      availableBefore: Math.max(before?.availableBefore ?? 0, availableIn(member, now)),
+      wasUnhealthy: member.wasUnhealthy || undefined,
+      standIn: undefined,
+    }),
+    ...(begins(member, plan, findings) && { change, startedAt: now }),
   };
+}
+
+/** It has cost nothing, so the workload stands where it did before it. */
+export function withoutTry(status: WorkloadStatus): WorkloadStatus {
+  return { ...status, startedAt: undefined, tried: undefined };
+}
+
+function isHurried(pod: Pod, member: WorkloadRestart, now: number): boolean {
+  return member.superseded.includes(pod) && verdictOn(pod, member, now) !== "available";
 }

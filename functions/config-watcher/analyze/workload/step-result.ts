@@ -10,6 +10,7 @@ import {
 import type { ActionError } from "../report/refusals.ts";
 import { nextBackoff } from "./backoff.ts";
 import { desiredIn } from "./capacity.ts";
+import { withoutTry } from "./status.ts";
 import type { Step } from "./step.ts";
 import { mayStepDown } from "./strategies/choice.ts";
 import { CLAIM_GRACE } from "./strategies/claims.ts";
@@ -55,7 +56,7 @@ export function foldResult(result: StepResult, now: number): WorkloadRecord | un
   const record = result.outdated ? withLapsedClaims(planned, result, now) : planned;
   if (!hasNotBegun(result, before, now)) return withStatus(record, member.ref, status);
   const starts = record.starts?.filter((at) => at !== before.startedAt);
-  return withStatus({ ...record, starts }, member.ref, { ...status, startedAt: undefined });
+  return withStatus({ ...record, starts }, member.ref, withoutTry(status));
 }
 
 function backoffAfter(

@@ -39,7 +39,7 @@ export function stepOf(
   const { actions, blockers = [], events = [] } = plan;
   const acts = isDisruptive(plan);
   // A workload that only waits for its turn needs no write.
-  if (findings.gated && !acts && !member.status && !findings.halted && blockers.length === 0)
+  if (findings.clearance !== "all" && !acts && !member.status && !findings.isHeld && blockers.length === 0)
     return undefined;
   const status = nextStatus(member, plan, findings, now);
   if (!acts && isDeepStrictEqual(compact(status), compact(statusIn(member.record, ref, restart.id))))
@@ -47,7 +47,7 @@ export function stepOf(
 
   const base = (acts && plan.claim) || member.record || emptyRecord(member, now);
   const isStart = begins(member, plan, findings);
-  // A start that found no room is taken back, or restartInterval would hold its next try.
+  // A start that has come to nothing is taken back, or restartInterval would hold its next try.
   const kept = base.starts?.filter((at) => status.startedAt !== undefined || at !== member.status?.startedAt);
   const starts = isStart ? [...(kept ?? []), now].slice(-LOOP_RESTARTS) : kept;
   const { apiVersion, kind, name, uid } = member.workload ?? NO_WORKLOAD;
@@ -65,7 +65,7 @@ export function stepOf(
     (event) => !member.status?.reported?.includes(newsId(member, event)),
   );
   if (isStart && isLoop(starts ?? [], now)) news.push(loopEvent(member));
-  if (findings.done) news.push(...replacedEvents(member, now));
+  if (member.phase === "done") news.push(...replacedEvents(member, now));
   return { member, record: withStatus(record, ref, status), actions, events: news };
 }
 

@@ -1,20 +1,25 @@
 import { keyOf } from "../../../platform/kubernetes/resources.ts";
 import type { Policy } from "../../annotations/object.ts";
-import type { ObjectRef, Pod, Rules, StrategyName, Workload } from "../../model.ts";
+import type { Content, ObjectRef, Pod, Rules, StrategyName, Workload } from "../../model.ts";
 import type { Change, Restart } from "../../state/object-record.ts";
-import { othersIn, statusIn, type WorkloadStatus } from "../../state/workload-record.ts";
+import { othersIn, statusIn, type WorkloadRecord, type WorkloadStatus } from "../../state/workload-record.ts";
 import { predates } from "../change/cutoff.ts";
 import { isSpared } from "../change/revert.ts";
 import { type Skip, skipReason } from "../pods/skips.ts";
-import { missedChange, predatesRestart, reachOf } from "../pods/staleness.ts";
-import { NO_WORKLOAD, podsByWorkload, type Targets } from "../pods/targets.ts";
+import { missedChange, predatesRestart, reachOf, readsContent } from "../pods/staleness.ts";
+import { NO_WORKLOAD, podsByWorkload, restartKey, type Targets } from "../pods/targets.ts";
+import { verdictOn } from "../pods/verdict.ts";
+import { inputsOf, referenceTo } from "./inputs.ts";
+import { withPhase } from "./phase.ts";
 import { chooseStrategy } from "./strategies/choice.ts";
 import { STRATEGIES } from "./strategies/strategies.ts";
 import type { Strategy } from "./strategies/strategy.ts";
-import type { WorkloadRestart } from "./workload-restart.ts";
+import type { WorkloadRestart, WorkloadState } from "./workload-restart.ts";
 
 export interface Survey {
   ref: ObjectRef;
+  /** Undefined if the object is gone. */
+  content: Content | undefined;
   restart: Restart;
   changes: Change[];
   policy: Policy;
@@ -23,59 +28,99 @@ export interface Survey {
   sweptAt?: number | undefined;
 }
 
-/** Finds the stale Pods, and groups them with the rest of their workloads. Unfinished workloads are kept. */
+/** The workloads that a restart concerns, by name: those with stale Pods, the unfinished, and the failing. */
 export function surveyWorkloads(
   targets: Targets,
   survey: Survey,
+  now: number,
 ): { members: WorkloadRestart[]; finished: WorkloadStatus[]; skips: Skip[] } {
-  const { ref, restart, changes, policy, rules } = survey;
+  const { ref, restart } = survey;
   const members: WorkloadRestart[] = [];
   const skips: Skip[] = [];
   for (const [workload, pods] of podsByWorkload(targets)) {
-    const { uid } = workload ?? NO_WORKLOAD;
-    const record = targets.records.get(uid);
-    const stored = statusIn(record, ref, restart.id) ?? listedStatus(restart, uid);
-    const unfinished =
-      stored?.finishedAt === undefined ? stored && withoutOldRoom(stored, workload, survey) : undefined;
-    const choice = chooseStrategy(workload, policy, rules, unfinished);
-    const sorted = sortPods(pods, workload, STRATEGIES[choice.strategy], survey);
-    skips.push(...sorted.skips);
-    const { stale, fresh, missed } = sorted;
-    if (stale.length === 0 && !unfinished) continue;
-
-    const others = othersIn(record, ref);
-    // What another object's content has broken, this one's change may mend.
-    const hasFailedOthers = others.some(([, { failedFor }]) => failedFor !== undefined);
-    const isSuperseded = (pod: Pod): boolean =>
-      (restart.firstCutoff !== undefined && !predates(pod, restart.firstCutoff)) ||
-      (hasFailedOthers && pod.trouble !== undefined);
-    members.push({
-      ...choice,
-      ref,
-      workload,
-      policy: { ...policy, ...workload?.spec?.policy, problems: policy.problems },
-      pods,
-      resourceVersion: targets.resourceVersion,
-      stale,
-      superseded: stale.filter(isSuperseded),
-      fresh,
-      changes,
-      restart,
-      missed,
-      record,
-      status: unfinished && withoutOldBackoff(unfinished, choice.strategy, restart),
-      haltedBy: others.find(([other, status]) => status.halted && isStillHalted(targets, other, status))?.[0],
-    });
+    const state = stateOf(workload, pods, targets, survey, now);
+    skips.push(...state.skips);
+    if (state.stale.length > 0 || state.status) members.push(withPhase(state, now));
   }
-  const open = new Set(members.map(({ workload }) => workload?.uid));
-  const finished = [...targets.records]
-    .flatMap(([uid, record]) => (open.has(uid) ? [] : (statusIn(record, ref, restart.id) ?? [])))
-    .filter(({ finishedAt }) => finishedAt !== undefined);
+  const open = new Set(members.map(({ workload }) => (workload ?? NO_WORKLOAD).uid));
+  const finished: WorkloadStatus[] = [];
+  for (const [uid, record] of targets.records) {
+    const status = open.has(uid) ? undefined : statusIn(record, ref, restart.id);
+    if (status?.finishedAt !== undefined) finished.push(status);
+    // Deleting a workload does not clear its failure.
+    else if (record?.owner && status?.failedFor === survey.changes.at(-1)?.id)
+      members.push(withPhase(stateOf({ ...record.owner, spec: undefined }, [], targets, survey, now), now));
+  }
+  members.sort((a, b) => ((a.workload?.name ?? "") < (b.workload?.name ?? "") ? -1 : 1));
+  return { members, finished, skips };
+}
+
+function stateOf(
+  workload: Workload | undefined,
+  pods: Pod[],
+  targets: Targets,
+  survey: Survey,
+  now: number,
+): WorkloadState {
+  const { ref, restart, changes, rules } = survey;
+  const { uid } = workload ?? NO_WORKLOAD;
+  const { record, others, heldBy } = sharedWith(targets.records.get(uid), workload, ref, targets);
+  const stored = statusIn(record, ref, restart.id) ?? listedStatus(restart, uid);
+  const unfinished =
+    stored?.finishedAt === undefined ? stored && withoutOldRoom(stored, workload, survey) : undefined;
+  const { wanted, strategy, why } = chooseStrategy(workload, survey.policy, rules, unfinished);
+  const policy = { ...survey.policy, ...workload?.spec?.policy, problems: survey.policy.problems };
+  const { inputs, lacks } = inputsOf(workload, survey, targets);
+  const { stale, fresh, missed, skips } = sortPods(pods, workload, STRATEGIES[strategy], survey);
+
+  const isFailing = (pod: Pod): boolean =>
+    workload !== undefined && verdictOn(pod, { workload, policy }, now) === "failing";
+  // What another object's content has broken, this one's change may mend.
+  const hasFailedOthers = others.some(({ failedFor }) => failedFor !== undefined);
+  const isSuperseded = (pod: Pod): boolean =>
+    (restart.firstCutoff !== undefined && !predates(pod, restart.firstCutoff)) ||
+    (hasFailedOthers && isFailing(pod));
+  const failing = fresh.filter((pod) => isFailing(pod) && readsContent(pod, policy));
+  // A finished workload still counts.
+  const reopens = stale.length === 0 && failing.length > 0;
+  const status = unfinished ?? (reopens ? stored && { ...stored, finishedAt: undefined } : undefined);
   return {
-    members: members.sort((a, b) => ((a.workload?.name ?? "") < (b.workload?.name ?? "") ? -1 : 1)),
-    finished,
+    wanted,
+    strategy,
+    why,
+    stale,
+    fresh,
+    missed,
     skips,
+    record,
+    others,
+    heldBy,
+    inputs,
+    lacks,
+    ref,
+    workload,
+    policy,
+    pods,
+    resourceVersion: targets.resourceVersion,
+    superseded: stale.filter(isSuperseded),
+    failing,
+    changes,
+    restart,
+    change: (missed ?? newestChangeFor(workload, survey))?.id ?? "",
+    status: status && withoutOldBackoff(status, strategy, restart),
   };
+}
+
+/** For a workload with no stale Pod to go by. */
+function newestChangeFor(
+  workload: Workload | undefined,
+  { ref, changes, policy }: Survey,
+): Change | undefined {
+  const isWhole = policy.podDeleteSelector !== undefined || workload?.spec?.optedIn?.whole;
+  const read = isWhole ? undefined : referenceTo(ref, workload)?.keys;
+  return (
+    changes.findLast(({ keys }) => !keys || !read || read.some((key) => keys.includes(key))) ?? changes.at(-1)
+  );
 }
 
 function sortPods(
@@ -83,7 +128,7 @@ function sortPods(
   workload: Workload | undefined,
   { replaces }: Strategy,
   { restart, changes, policy }: Survey,
-): Pick<WorkloadRestart, "stale" | "fresh" | "missed"> & { skips: Skip[] } {
+): Pick<WorkloadState, "stale" | "fresh" | "missed" | "skips"> {
   const [stale, fresh, skips]: [Pod[], Pod[], Skip[]] = [[], [], []];
   const hasExempt = pods.some((pod) => pod.exempt && !pod.terminating);
   let newest = -1;
@@ -101,9 +146,30 @@ function sortPods(
   return { stale, fresh, skips, missed: changes[newest] };
 }
 
-/** One whose record has not been read yet counts as halted. */
-function isStillHalted({ halted }: Targets, other: ObjectRef, { restart }: WorkloadStatus): boolean {
-  return !halted?.has(keyOf(other)) || halted.get(keyOf(other)) === restart;
+/** A status counts only while its object's record bears it out. One that has not been checked yet does. */
+function sharedWith(
+  stored: WorkloadRecord | undefined,
+  workload: Workload | undefined,
+  own: ObjectRef,
+  targets: Targets,
+): Pick<WorkloadState, "record" | "others" | "heldBy"> {
+  const all = othersIn(stored, own).map(([ref, status]) => ({
+    ref,
+    status,
+    fate: targets.others.get(restartKey(ref, status)) ?? "holding",
+  }));
+  const ended = all.filter(({ fate }) => fate === "ended").map(({ ref }) => keyOf(ref));
+  const restarts = Object.fromEntries(
+    Object.entries(stored?.restarts ?? {}).filter(([key]) => !ended.includes(key)),
+  );
+  return {
+    record: stored && { ...stored, restarts },
+    others: all.filter(({ fate }) => fate === "running" || fate === "holding").map(({ status }) => status),
+    heldBy: all.find(
+      ({ ref, status, fate }) =>
+        fate === "holding" && status.halted && (!status.reads || referenceTo(ref, workload)),
+    )?.ref,
+  };
 }
 
 /** An edit, or another strategy, deserves a try of its own. */

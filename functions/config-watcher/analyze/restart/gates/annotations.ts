@@ -4,6 +4,7 @@ import type { Gate } from "./gate.ts";
 export const annotationsGate: Gate = {
   name: "annotations",
   state: "held",
+  lets: "superseded",
   toldBy: "workload",
   check({ workload, stale }) {
     const problem = stale.length > 0 && workload?.spec?.policy.problems[0];

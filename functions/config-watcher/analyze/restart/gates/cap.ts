@@ -1,6 +1,7 @@
 import { keyOf } from "../../../../platform/kubernetes/resources.ts";
 import { count } from "../../../../platform/phrases.ts";
 import { freeFor, isTaken } from "../../../../platform/scheduling/semaphore.ts";
+import { workloadId } from "../../../workloads/kinds.ts";
 import type { WorkloadRestart } from "../../workload/workload-restart.ts";
 import type { Gate } from "./gate.ts";
 
@@ -8,6 +9,7 @@ import type { Gate } from "./gate.ts";
 export const capGate: Gate = {
   name: "cap",
   state: "queued",
+  lets: "broken",
   toldBy: "object",
   needsSlot: true,
   check(member, { slots, rules, object }) {
@@ -21,5 +23,5 @@ export const capGate: Gate = {
 };
 
 export function slotOf({ workload, ref }: WorkloadRestart): string {
-  return workload?.uid ?? ref.namespace;
+  return workloadId(ref.namespace, workload);
 }

@@ -7,6 +7,7 @@ import type { Gate } from "./gate.ts";
 export const delayGate: Gate = {
   name: "delay",
   state: "delayed",
+  lets: "none",
   check(_group, { restart, policy, rules }, now) {
     const { startedAt, firstEditAt, lastEditAt, changes } = restart;
     const delay = startedAt === undefined ? (policy.restartDelay ?? rules.restartDelay) : 0;

@@ -5,7 +5,7 @@ import type { Install } from "../../../state/install-record.ts";
 import type { Restart, State } from "../../../state/object-record.ts";
 import type { Reason } from "../../report/reasons.ts";
 import { STRATEGIES } from "../../workload/strategies/strategies.ts";
-import { hasBegun, type WorkloadRestart } from "../../workload/workload-restart.ts";
+import { type Clearance, hasBegun, type WorkloadRestart } from "../../workload/workload-restart.ts";
 import type { ObjectRestart } from "../object-restart.ts";
 
 /** What a gate may know beyond the workload itself. */
@@ -34,8 +34,12 @@ export interface Gate {
   name: string;
   /** The state of a restart that waits here. `paused` and `delayed` stop everything. */
   state: Exclude<State, "restarting" | "stalled">;
+  /** The Pods that pass it all the same, unless the content is known to fail. */
+  lets: Exclude<Clearance, "all">;
   /** Whose Event says that it is closed. Nobody's, if that is the ordinary course of a restart. */
   toldBy?: "object" | "workload";
+  /** It is another object's restart that has closed it. */
+  isForeign?: boolean;
   /** Whoever waits here stands in line for a slot. */
   needsSlot?: boolean;
   check(member: WorkloadRestart, facts: Facts, now: number): Wait | undefined;
@@ -48,7 +52,9 @@ export function isAtStart(member: WorkloadRestart): boolean {
   return member.stale.length > 0 && member.status?.startedAt === undefined;
 }
 
-/** The canary and the halt decide afresh for new content. `delete` is all at once, as in the book. */
+/** The canary and the halt decide afresh for new content. A failing workload is held by its own failure. */
 export function isAtNewContent(member: WorkloadRestart): boolean {
-  return member.stale.length > 0 && !hasBegun(member) && STRATEGIES[member.strategy].takesCanary;
+  const { stale, phase, strategy } = member;
+  const isNew = phase === "refused" || (phase !== "failing" && !hasBegun(member));
+  return stale.length > 0 && isNew && STRATEGIES[strategy].takesCanary;
 }

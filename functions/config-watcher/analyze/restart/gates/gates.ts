@@ -5,9 +5,12 @@ import { capGate } from "./cap.ts";
 import { delayGate } from "./delay.ts";
 import type { ClosedGate, Facts, Gate } from "./gate.ts";
 import { haltGate } from "./halt.ts";
+import { holdGate } from "./hold.ts";
 import { intervalGate } from "./interval.ts";
+import { missingKeyGate } from "./missing-key.ts";
 import { orderGate } from "./order.ts";
 import { pauseGate } from "./pause.ts";
+import { startErrorGate } from "./start-error.ts";
 import { windowGate } from "./window.ts";
 
 /** In order. The cap comes last, so that no slot is taken by a workload that would then wait. */
@@ -15,7 +18,10 @@ const GATES: Gate[] = [
   pauseGate,
   delayGate,
   annotationsGate,
+  missingKeyGate,
+  holdGate,
   haltGate,
+  startErrorGate,
   orderGate,
   windowGate,
   intervalGate,

@@ -4,6 +4,7 @@ import { type Gate, isAtStart } from "./gate.ts";
 export const intervalGate: Gate = {
   name: "interval",
   state: "queued",
+  lets: "broken",
   toldBy: "object",
   check(member, _facts, now) {
     const { restartInterval = 0 } = member.policy;

@@ -4,6 +4,7 @@ import { type Gate, isAtStart } from "./gate.ts";
 export const orderGate: Gate = {
   name: "order",
   state: "queued",
+  lets: "broken",
   toldBy: "object",
   check(
     member,

@@ -7,6 +7,7 @@ import type { Gate } from "./gate.ts";
 export const pauseGate: Gate = {
   name: "pause",
   state: "paused",
+  lets: "none",
   check({ ref }, { restart, policy, install }, now) {
     const pause = pauseOver(install, ref.namespace, now);
     const paused = `${changedKeys(keysOf(restart.changes))} The restart is pending, but paused`;

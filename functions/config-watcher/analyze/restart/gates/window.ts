@@ -5,6 +5,7 @@ import { type Gate, isAtStart } from "./gate.ts";
 export const windowGate: Gate = {
   name: "window",
   state: "queued",
+  lets: "broken",
   toldBy: "object",
   check(member, { rules }, now) {
     const window = member.policy.restartWindow ?? rules.restartWindow;

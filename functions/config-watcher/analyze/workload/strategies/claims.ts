@@ -23,6 +23,7 @@ export interface Claims {
 
 interface ClaimsInput {
   pods: Pod[];
+  /** Those that are to be written to. */
   stale: Pod[];
   /** Our last writes were refused, so the claims on stale Pods are known to be idle. */
   retrying: boolean;

@@ -1,4 +1,5 @@
-import { isReady } from "../../../model.ts";
+import { isBroken } from "../../pods/verdict.ts";
+import { urgentPods } from "../urgency.ts";
 import type { Strategy } from "./strategy.ts";
 
 /** All at once and past any budget, as in the book. */
@@ -7,8 +8,13 @@ export const deleteStrategy: Strategy = {
   takesCanary: false,
   replaces: "named",
   atRisk: () => Infinity,
-  plan({ workload, stale, superseded, fixOnly }) {
-    const pods = fixOnly ? superseded.filter((pod) => !isReady(pod)) : stale;
+  plan(member, clearance, now) {
+    const { workload, stale } = member;
+    const urgent = clearance === "none" ? [] : urgentPods(member, now);
+    const cleared = stale.filter(
+      (pod) => clearance === "all" || (clearance === "broken" && isBroken(pod, now)),
+    );
+    const pods = [...new Set([...urgent, ...cleared])];
     return {
       actions: pods.length > 0 ? [{ verb: "delete", pods }] : [],
       verdicts: stale.map((pod) => ({ action: "delete", pod, workload, wave: 1 })),

@@ -13,12 +13,11 @@ export const evictStrategy: Strategy = {
   takesCanary: true,
   replaces: "chosen",
   atRisk: maxUnavailableOf,
-  plan(member, now) {
+  plan(member, clearance, now) {
     const { workload, policy, stale } = member;
     // Pods that have none are skipped under any strategy but `delete`.
     if (!workload) return { actions: [], verdicts: [] };
-    const retrying = member.status?.backoff !== undefined;
-    const { evict, queued, claim, requeueAt } = planWave({ ...member, workload, retrying, now });
+    const { evict, queued, claim, requeueAt } = planWave({ ...member, workload }, clearance, now);
     const size = maxUnavailableOf(workload, policy);
     return {
       actions: evict.length > 0 ? [{ verb: "evict", pods: evict }] : [],

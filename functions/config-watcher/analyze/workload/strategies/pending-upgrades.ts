@@ -22,7 +22,11 @@ export function withoutPendingUpgrades(
   if (waiting.length === 0) return plan(member);
 
   const others = stale.filter((pod) => !waiting.includes(pod));
-  const rest = plan({ ...member, stale: others });
+  const rest = plan({
+    ...member,
+    stale: others,
+    superseded: member.superseded.filter((pod) => others.includes(pod)),
+  });
   const blocker: Event = {
     reason: "PendingUpgrade",
     message: `${describe(workload)} updates OnDelete and has a newer Pod template, so restarting ${namesOf(waiting, 3)} would also upgrade them. Delete them when the upgrade is due, or put the old template back.`,

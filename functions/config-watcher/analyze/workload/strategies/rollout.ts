@@ -1,16 +1,15 @@
-import { soonestAfter } from "../../../../platform/clock.ts";
 import { shortHash } from "../../../../platform/hash.ts";
 import { describe } from "../../../../platform/kubernetes/resources.ts";
 import { PREFIXES } from "../../../annotations/values.ts";
 import { isReady, type ObjectRef, type Workload } from "../../../model.ts";
 import { kindOf } from "../../../workloads/kinds.ts";
-import { allowedUnavailable, isRollingOut, isStarting, maxUnavailableOf } from "../../pods/availability.ts";
+import { allowedUnavailable, isRollingOut, maxUnavailableOf } from "../../pods/availability.ts";
 import { describeChange, type Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
-import { isWhole } from "../capacity.ts";
 import type { WorkloadRestart } from "../workload-restart.ts";
 import { maxSurgeOf } from "./choice.ts";
 import type { Strategy, Verdict } from "./strategy.ts";
+import { planWave } from "./waves.ts";
 
 /** Has the workload's own controller replace the Pods, as `kubectl rollout restart` does. */
 export const rolloutStrategy: Strategy = {
@@ -19,25 +18,29 @@ export const rolloutStrategy: Strategy = {
   replaces: "all",
   atRisk: (workload, policy) =>
     maxSurgeOf(workload) > 0 ? allowedUnavailable(workload, {}) : maxUnavailableOf(workload, policy),
-  plan(member, now) {
-    const { ref, workload, pods, stale, changes, status } = member;
+  isBusy: ({ workload, pods }) => workload !== undefined && isRollingOut(workload, pods),
+  plan(member, clearance, now) {
+    const { ref, workload, pods, stale, changes, status, phase } = member;
     if (!workload) return { actions: [], verdicts: [] };
     const marked = markOf(member, workload, now);
     const rolledFor = changes.some(({ id }) => id === marked) ? marked : status?.rolledFor;
     const { change, blocker } = decide(member, workload, { marked, rolledFor });
-    const inFlight = isRollingOut(workload, pods);
-    const done = stale.length === 0 && !inFlight && isWhole(member, now);
     const common = {
       rolledFor,
-      inFlight,
       held: blocker?.reason === "RolloutUnsupported",
       blockers: blocker ? [blocker] : [],
-      events: rolledFor === undefined ? [] : rolloutEvents(workload, rolledFor, done),
+      events: rolledFor === undefined ? [] : rolloutEvents(workload, rolledFor, phase === "done"),
     };
 
     const kind = kindOf(workload);
-    const broken = member.superseded.filter((pod) => !isReady(pod));
-    if (change === undefined || !kind?.restartPatch || (member.fixOnly && broken.length === 0)) {
+    const { evict, claim, requeueAt } = planWave({ ...member, workload }, clearance, now, () => ({
+      detached: 0,
+      all: 0,
+    }));
+    // A patch reaches the Pods that serve too. Behind a gate it is only for a rollout of ours that has broken some.
+    const mayPatch =
+      clearance === "all" || (evict.length > 0 && (status?.startedAt !== undefined || !pods.some(isReady)));
+    if (change === undefined || !kind?.restartPatch || !mayPatch) {
       const reason = blocker?.reason === "RolloutUnsupported" ? blocker.reason : "OwnRollout";
       const verdicts = stale.map((pod): Verdict => ({
         action: "wait",
@@ -47,17 +50,14 @@ export const rolloutStrategy: Strategy = {
         wave: undefined,
       }));
       // Once its controller has seen the fix, a Pod that comes back is made from the new template.
-      const isFixed =
+      const isStuck =
         kind?.sticksOnBrokenPods && marked === member.missed?.id && workload.spec?.outdated === false;
-      const stuck = isFixed ? broken.filter((pod) => !isStarting(pod, now)) : [];
-      const requeueAt = soonestAfter(
-        now,
-        broken.map(({ startsBy }) => startsBy),
-      );
+      const broken = isStuck || change !== undefined || phase === "failing" ? evict : [];
       return {
         ...common,
-        actions: stuck.length > 0 ? [{ verb: "evict", pods: stuck }] : [],
+        actions: broken.length > 0 ? [{ verb: "evict", pods: broken }] : [],
         verdicts,
+        claim,
         requeueAt,
       };
     }

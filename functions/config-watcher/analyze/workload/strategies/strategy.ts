@@ -5,7 +5,7 @@ import type { WorkloadRecord, WorkloadStatus } from "../../../state/workload-rec
 import type { Replaces, SkipReason } from "../../pods/skips.ts";
 import type { Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
-import type { WorkloadRestart } from "../workload-restart.ts";
+import type { Clearance, WorkloadRestart, WorkloadState } from "../workload-restart.ts";
 
 /** A write to make now. A `probe` is an eviction as a dry run. */
 export type Action =
@@ -19,7 +19,7 @@ export type Verdict = { pod: Pod; workload: Workload | undefined } & (
   | { action: "skip"; reason: SkipReason }
 );
 
-/** What a strategy would do about one workload now, if no gate or backoff held it. */
+/** What a strategy would do about one workload now, if no backoff held it. */
 export interface StrategyPlan {
   actions: Action[];
   verdicts: Verdict[];
@@ -28,8 +28,6 @@ export interface StrategyPlan {
   /** Nothing can be done until someone acts. */
   held?: boolean;
   noSurge?: WorkloadStatus["noSurge"];
-  /** It has work left, though no Pod is stale. */
-  inFlight?: boolean;
   rolledFor?: string | undefined;
   blockers?: Event[] | undefined;
   /** Other news. Each is told once, however long it holds. */
@@ -49,7 +47,9 @@ export interface Strategy {
   detaches?: boolean;
   /** How many Ready Pods a bad value would cost. */
   atRisk(workload: Workload, policy: Pick<Policy, "maxUnavailable">): number;
-  plan(member: WorkloadRestart, now: number): StrategyPlan;
+  /** Whether it has work left, though no Pod is stale. */
+  isBusy?(member: WorkloadState): boolean;
+  plan(member: WorkloadRestart, clearance: Clearance, now: number): StrategyPlan;
   /** Undoes what it has left in flight. */
   release?(member: WorkloadRestart): Action[];
 }

@@ -1,16 +1,18 @@
 import { soonestAfter } from "../../../../platform/clock.ts";
-import { HOUR, SECOND } from "../../../../platform/duration.ts";
+import { SECOND } from "../../../../platform/duration.ts";
 import { describe } from "../../../../platform/kubernetes/resources.ts";
-import { isLive, isReady, type Pod, type Workload } from "../../../model.ts";
-import { othersIn } from "../../../state/workload-record.ts";
-import { allowedUnavailable, isRollingOut, isStarting } from "../../pods/availability.ts";
+import { isAttached, isLive, isReady, type Pod, type Workload } from "../../../model.ts";
+import type { WorkloadRecord } from "../../../state/workload-record.ts";
+import { allowedUnavailable, isRollingOut } from "../../pods/availability.ts";
+import { isStarting, isUnschedulable } from "../../pods/verdict.ts";
 import type { Event } from "../../report/event.ts";
-import { availableIn, desiredIn, isProven } from "../capacity.ts";
-import { changeOf, type WorkloadRestart, hasBegun } from "../workload-restart.ts";
+import { availableIn, desiredIn } from "../capacity.ts";
+import { urgentPods } from "../urgency.ts";
+import type { WorkloadRestart } from "../workload-restart.ts";
 import { fallsBackToEvict, maxSurgeOf, obstacleToSurge } from "./choice.ts";
-import { readClaims } from "./claims.ts";
+import { type Claims, readClaims } from "./claims.ts";
 import { laterVerdicts } from "./evict.ts";
-import type { Action, StrategyPlan, Strategy, Verdict } from "./strategy.ts";
+import type { Action, Strategy, StrategyPlan, Verdict } from "./strategy.ts";
 import { planWave } from "./waves.ts";
 
 /** A cluster autoscaler gets this long to find a node for the extra Pod. */
@@ -27,7 +29,7 @@ export const surgeStrategy: Strategy = {
   detaches: true,
   atRisk: () => 0,
   release,
-  plan(member, now) {
+  plan(member, clearance, now) {
     const { workload, pods, stale, record, status } = member;
     if (!workload) return { actions: [], verdicts: [] };
     const obstacle =
@@ -48,17 +50,17 @@ export const surgeStrategy: Strategy = {
     const desired = desiredIn(member, now);
     const maxSurge = maxSurgeOf(workload);
     const maxUnavailable = allowedUnavailable(workload, member.policy);
-    const isHeld = member.fixOnly === true || isRollingOut(workload, pods) || hasGivenUp(member, now);
-    const spare = isProven(member, now) && !isHeld ? maxUnavailable : undefined;
-    const hasFailed = status?.failedFor === changeOf(member) && !isProven(member, now);
-    const input = { ...member, workload, now, hasFailed, retrying: status?.backoff?.verb === "evict" };
-    const claims = readClaims(
-      record?.detaching,
-      { ...input, retrying: status?.backoff?.verb === "detach" },
-      isAttached,
-    );
+    const isHeld = clearance !== "all" || isRollingOut(workload, pods);
+    const spare = member.phase === "proven" && !isHeld ? maxUnavailable : undefined;
+    const claimsOn = (
+      stored: WorkloadRecord["detaching"],
+      verb: string,
+      isPending: (pod: Pod) => boolean,
+    ): Claims =>
+      readClaims(stored, { pods, stale, retrying: status?.backoff?.verb === verb, now }, isPending);
+    const claims = claimsOn(record?.detaching, "detach", isAttached);
     const extra = pods.filter((pod) => pod.detached && !pod.finished).length + claims.taken.size;
-    const { taken: beingEvicted } = readClaims(record?.claims, input, isLive);
+    const { taken: beingEvicted } = claimsOn(record?.claims, "evict", isLive);
     const isCandidate = (pod: Pod): boolean =>
       isAttached(pod) && isReady(pod) && !claims.taken.has(pod) && !beingEvicted.has(pod);
     const toDetach = isHeld || isBeingFixed(member, now) ? 0 : Math.max(0, maxSurge - extra);
@@ -67,7 +69,7 @@ export const surgeStrategy: Strategy = {
     // a detached one makes room for the next only when it has stopped, so those stay until the end.
     // What can be detached is not evicted: under a budget that allows no disruption, it could never go.
     const toEvict = stale.filter(isCandidate).length - toDetach;
-    const waves = planWave(input, (surplus) => ({
+    const waves = planWave({ ...member, workload }, clearance, now, (surplus) => ({
       detached: surplus + (spare ?? 0),
       all: spare ? Math.min(surplus + spare, toEvict) : 0,
       detachedLast: Boolean(spare),
@@ -98,9 +100,9 @@ export const surgeStrategy: Strategy = {
       { verb: "evict", pods: waves.evict },
       { verb: "detach", pods: detaching.pods },
     ];
-    const unscheduled = member.fresh.map(({ createdAt, trouble }) =>
-      trouble === "Unschedulable" ? createdAt + TO_BE_SCHEDULED : 0,
-    );
+    const unscheduled = member.fresh
+      .filter(isUnschedulable)
+      .map(({ createdAt }) => createdAt + TO_BE_SCHEDULED);
     return {
       actions: actions.filter((action) => action.pods.length > 0),
       verdicts,
@@ -112,15 +114,11 @@ export const surgeStrategy: Strategy = {
 
 /** Another object's restart that has begun here may be counting on them. If not, the end of this one puts them back. */
 function release(
-  { ref, record, pods }: WorkloadRestart,
+  { others, pods }: WorkloadRestart,
   detached = pods.filter((pod) => pod.detached && isLive(pod)),
 ): Action[] {
-  const isShared = othersIn(record, ref).some(([, { startedAt }]) => startedAt !== undefined);
+  const isShared = others.some(({ startedAt }) => startedAt !== undefined);
   return detached.length > 0 && !isShared ? [{ verb: "reattach", pods: detached }] : [];
-}
-
-function isAttached(pod: Pod): boolean {
-  return isLive(pod) && !pod.detached;
 }
 
 function hasSurplus(pods: Pod[], desired: number): boolean {
@@ -130,13 +128,8 @@ function hasSurplus(pods: Pod[], desired: number): boolean {
 
 /** The replacements of broken Pods will try the new content, so no further Pod has to. */
 function isBeingFixed(member: WorkloadRestart, now: number): boolean {
-  return !isProven(member, now) && member.superseded.some((pod) => !isReady(pod));
-}
-
-/** After a stall the Pods were put back. The same content is tried again at most hourly, where it had been tried. */
-function hasGivenUp(member: WorkloadRestart, now: number): boolean {
-  const { gaveUpAt = -Infinity } = member.restart;
-  return hasBegun(member) && (member.status?.startedAt ?? 0) <= gaveUpAt && now - gaveUpAt < HOUR;
+  const isBroken = member.superseded.some((pod) => !isReady(pod)) || urgentPods(member, now).length > 0;
+  return member.phase !== "proven" && isBroken;
 }
 
 /** Why the extra Pods cannot be had, once nothing that is under way could still make room. */
@@ -146,9 +139,7 @@ function lackOfRoom(member: WorkloadRestart, { spec }: Workload, now: number): s
   const isMoving =
     pods.some((pod) => pod.terminating || isStarting(pod, now)) || availableIn(member, now) > desired;
   if (isMoving || !pods.some((pod) => pod.detached && isLive(pod))) return undefined;
-  const unscheduled = fresh.find(
-    ({ trouble, createdAt }) => trouble === "Unschedulable" && now >= createdAt + TO_BE_SCHEDULED,
-  );
+  const unscheduled = fresh.find((pod) => isUnschedulable(pod) && now >= pod.createdAt + TO_BE_SCHEDULED);
   const cause = unscheduled
     ? "no node can take it"
     : pods.filter(isAttached).length < desired && spec?.replicaFailure;

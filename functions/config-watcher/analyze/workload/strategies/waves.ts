@@ -1,30 +1,19 @@
-import { soonestAfter } from "../../../../platform/clock.ts";
 import { describe } from "../../../../platform/kubernetes/resources.ts";
-import { isLive, isReady, type Pod, type Workload } from "../../../model.ts";
+import { isAttached, isLive, isReady, type Pod, type Workload } from "../../../model.ts";
 import type { WorkloadRecord } from "../../../state/workload-record.ts";
 import { kindOf } from "../../../workloads/kinds.ts";
 import {
-  availableAt,
-  desiredOf,
   isCounted,
   isRollingOut,
-  isStarting,
   isStranded,
   maxUnavailableOf,
+  TO_BE_CREATED,
 } from "../../pods/availability.ts";
-import type { WorkloadRestart } from "../workload-restart.ts";
+import { hasBeenReady, isBroken } from "../../pods/verdict.ts";
+import { availableIn, desiredIn } from "../capacity.ts";
+import { urgentPods } from "../urgency.ts";
+import type { Clearance, WorkloadRestart } from "../workload-restart.ts";
 import { readClaims } from "./claims.ts";
-
-export interface WaveInput extends Pick<
-  WorkloadRestart,
-  "pods" | "stale" | "superseded" | "fresh" | "record" | "resourceVersion" | "policy" | "fixOnly"
-> {
-  workload: Workload;
-  retrying: boolean;
-  /** Replacements have failed on this content, though they may have gone since. */
-  hasFailed?: boolean;
-  now: number;
-}
 
 export interface WavePlan {
   evict: Pod[];
@@ -44,23 +33,34 @@ export type Room = (surplus: number) => {
   detachedLast?: boolean;
 };
 
+type Member = WorkloadRestart & { workload: Workload };
+
 /** Which Pods may be evicted now. By default the room is the workload's `maxUnavailable`. */
-export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
-  const { workload, pods, record, policy, now } = input;
-  const { taken, abandoned, lapsesAt, add } = readClaims(record?.claims, input, isLive);
-  const desired = desiredOf(input);
-  const available = pods.filter((pod) => !taken.has(pod) && availableAt(pod, workload, policy) <= now).length;
+export function planWave(member: Member, clearance: Clearance, now: number, roomFor?: Room): WavePlan {
+  const { workload, pods, record, policy, status } = member;
+  const urgent = urgentPods(member, now);
+  const stale = [...new Set([...member.stale, ...urgent])];
+  const retrying = status?.backoff?.verb === "evict";
+  const { taken, abandoned, lapsesAt, add } = readClaims(
+    record?.claims,
+    { pods, stale, retrying, now },
+    isLive,
+  );
+  const desired = desiredIn(member, now);
+  const staying = pods.filter((pod) => !taken.has(pod));
+  const available = availableIn(member, now, staying);
   // A controller that does not say how many Pods it wants may add its replacement early, so go by what is leaving too.
   const leaving = isCounted(workload) ? taken.size + pods.filter((pod) => pod.terminating).length : 0;
-  const isHeld = input.fixOnly === true || isRollingOut(workload, pods);
   // 8 desired, 7 available and a maxUnavailable of 2 leave room for 1.
-  const usual = isHeld ? 0 : maxUnavailableOf(workload, policy) - Math.max(desired - available, leaving);
+  const roomAt = (surplus: number): number =>
+    maxUnavailableOf(workload, policy) - Math.max(-surplus, leaving);
+  const usual = clearance === "all" && !isRollingOut(workload, pods) ? roomAt(available - desired) : 0;
   const room = roomFor?.(available - desired) ?? { detached: usual, all: usual };
 
   // Whoever claimed a Pod may yet evict it, so it is never put off.
   const turnOf = (pod: Pod): number =>
     !pod.detached ? 0 : room.detachedLast && !abandoned.has(pod) ? 1 : -1;
-  const queue = input.stale.toSorted(
+  const queue = stale.toSorted(
     (a, b) =>
       Number(isReady(a)) - Number(isReady(b)) ||
       turnOf(a) - turnOf(b) ||
@@ -68,57 +68,57 @@ export function planWave(input: WaveInput, roomFor?: Room): WavePlan {
       (kindOf(workload)?.order?.(a, b) ?? a.createdAt - b.createdAt) ||
       (a.name < b.name ? -1 : 1),
   );
-  const free = queue.filter((pod) => !taken.has(pod));
-  const ready = free
-    .filter(isReady)
-    .filter((pod, place) => place < (pod.detached ? room.detached : room.all));
-  const unready = unreadyToEvict(
-    free.filter((pod) => !isReady(pod)),
-    input,
-    { desired, underWay: taken.size > 0 },
-  );
-  const { pods: evict, stored } = add([...unready, ...ready]);
-
-  const starting = input.superseded.filter((pod) => isStarting(pod, now)).map(({ startsBy }) => startsBy);
+  const free = clearance === "none" ? [] : queue.filter((pod) => !taken.has(pod));
+  const [first, rest] = [
+    free.filter((pod) => urgent.includes(pod)),
+    free.filter((pod) => !urgent.includes(pod)),
+  ];
+  // An urgent Pod may be Ready, though not available. It still leaves the workload as many Ready Pods as it requires.
+  const surplus = staying.filter(isReady).length - desired;
+  const spare = roomFor ? roomFor(surplus).detached : roomAt(surplus);
+  const { pods: evict, stored } = add([
+    ...first.filter((pod) => !isReady(pod)),
+    ...first.filter(isReady).filter((_pod, place) => place < spare),
+    ...(first.length > 0 || taken.size > 0 ? [] : unreadyToEvict(rest, member, clearance, now)),
+    ...rest.filter(isReady).filter((pod, place) => place < (pod.detached ? room.detached : room.all)),
+  ]);
   return {
     evict,
-    queued: queue.filter((pod) => !evict.includes(pod)),
+    queued: queue.filter((pod) => !evict.includes(pod) && member.stale.includes(pod)),
     claim: {
       ...record,
       version: 1,
       workload: describe(workload),
       at: now,
-      resourceVersion: input.resourceVersion,
+      resourceVersion: member.resourceVersion,
       claims: stored,
       desired: isCounted(workload) ? desired : undefined,
     },
-    requeueAt: soonestAfter(now, [lapsesAt, ...starting]),
+    requeueAt: lapsesAt,
   };
 }
 
 /**
- * A Pod that pending content has broken goes at no cost: that is how a fix gets in. Any other may only be failing
- * a probe for a moment, and its replacement may be worse. It goes while the replacements are sound, and alone
- * until one has proved that.
+ * An unready Pod may only be waiting for something that is down, and its replacement may be worse. It goes while
+ * the replacements are sound, and alone until one has proved that.
  */
-function unreadyToEvict(
-  unready: Pod[],
-  { workload, pods, stale, superseded, fresh, policy, fixOnly, hasFailed, now }: WaveInput,
-  { desired, underWay }: { desired: number; underWay: boolean },
-): Pod[] {
-  // Replacing a Pod that is still starting, for each of a run of edits, would keep the rest from their turn.
-  const mayBeBroken = unready.filter((pod) => superseded.includes(pod) && !isStarting(pod, now));
-  // If the newest content is failing too, one that has not crashed may hold the last good content there was.
-  const isWorse = hasFailed === true || fresh.some(({ trouble }) => trouble);
-  const broken = mayBeBroken.filter(({ trouble }) => trouble !== undefined || !isWorse);
-  const isAvailable = (pod: Pod): boolean => availableAt(pod, workload, policy) <= now;
-  const attached = pods.filter((pod) => isLive(pod) && !pod.detached);
+function unreadyToEvict(queue: Pod[], member: Member, clearance: Clearance, now: number): Pod[] {
+  const { workload, pods, superseded, fresh, phase, record } = member;
+  const unready = queue.filter((pod) =>
+    clearance === "all" ? !isReady(pod) : clearance === "broken" && isBroken(pod, now),
+  );
   const replacements = fresh.filter((pod) => isLive(pod) && !isStranded(workload, pod, now));
-  const isSound =
-    !hasFailed &&
-    attached.length >= desired &&
-    replacements.every(isAvailable) &&
-    stale.every((pod) => !superseded.includes(pod) || isReady(pod));
-  if (fixOnly || underWay || !isSound) return broken;
+  // A StatefulSet creates no Pod above one that is unready, so a missing Pod is not waited for indefinitely.
+  const mayCome =
+    now - (record?.at ?? 0) < TO_BE_CREATED ||
+    workload.spec?.replicaFailure ||
+    pods.some(({ terminating }) => terminating);
+  const isAwaited =
+    phase !== "waiting" &&
+    replacements.length === 0 &&
+    mayCome &&
+    pods.filter(isAttached).length < desiredIn(member, now);
+  const isStartingUp = superseded.some((pod) => !isReady(pod) && !hasBeenReady(pod));
+  if (isAwaited || isStartingUp || availableIn(member, now, replacements) < replacements.length) return [];
   return replacements.length > 0 ? unready : unready.slice(0, 1);
 }

@@ -1,0 +1,297 @@
+import { describe, expect, it } from "vitest";
+import { play } from "../../tools/simulator/play.ts";
+import { runAll } from "../../tools/simulator/pool.ts";
+import type { Schedule } from "../../tools/simulator/schedule.ts";
+
+const SEEDS = 200;
+
+/** Failures that the simulator has found, shrunk. After the last step it makes the content good and the cluster healthy. */
+const STORIES: { name: string; schedule: Schedule }[] = [
+  {
+    name: "a halt stands when the crashing canary is scaled to zero",
+    schedule: {
+      seed: 1374,
+      objects: [{ name: "settings" }],
+      workloads: [
+        { name: "web", reads: ["settings"] },
+        { name: "api", reads: ["settings"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "crash-2" },
+        { after: 5, do: "scale", workload: "api", replicas: 0 },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a halt stands when the crashing canary is deleted",
+    schedule: {
+      seed: 1312,
+      objects: [{ name: "settings" }],
+      workloads: [
+        { name: "api", reads: ["settings"] },
+        { name: "search", reads: ["settings"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "crash-5@api" },
+        { after: 5, do: "deleteWorkload", workload: "api" },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a restart does not complete when its only, crashing workload is scaled to zero",
+    schedule: {
+      seed: 181,
+      objects: [{ name: "flags" }],
+      workloads: [{ name: "web", reads: ["flags"] }],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "crash-1" },
+        { after: 5, do: "scale", workload: "web", replicas: 0 },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a workload stays held for another object when the halted one gets a second bad value",
+    schedule: {
+      seed: 2236,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "web", reads: ["settings", "flags"] },
+        { name: "cart", reads: ["flags"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "crash-1" },
+        { after: 5, do: "edit", object: "settings", value: "good-2" },
+        { after: 0, do: "edit", object: "flags", value: "unready-3", event: "lost" },
+        { after: 30, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a good change goes in once the bad one of the same release is reverted",
+    schedule: {
+      seed: 153,
+      strategy: "auto",
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [{ name: "api", reads: ["settings", "flags"] }],
+      steps: [
+        { after: 600, do: "edit", object: "settings", value: "good-3" },
+        { after: 0, do: "edit", object: "flags", value: "missing-4" },
+        { after: 5, do: "edit", object: "flags", value: "good-0" },
+      ],
+    },
+  },
+  {
+    name: "a Pod that finds no node, and is removed again, does not halt a change that waits for its window",
+    schedule: {
+      seed: 417,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"], replicas: 2, window: true }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-1" },
+        { after: 5, do: "room", free: 0 },
+        { after: 0, do: "scale", workload: "web", replicas: 3 },
+        { after: 404, do: "scale", workload: "web", replicas: 2 },
+      ],
+    },
+  },
+  {
+    name: "other objects go on once a halted one is deleted",
+    schedule: {
+      seed: 206,
+      objects: [{ name: "flags" }, { name: "routes" }],
+      workloads: [
+        { name: "web", reads: ["flags", "routes"] },
+        { name: "api", reads: ["routes"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "routes", value: "missing-1" },
+        { after: 5, do: "retire", object: "routes" },
+        { after: 5, do: "edit", object: "flags", value: "good-4" },
+      ],
+    },
+  },
+  {
+    name: "a workload that finishes and then crashes halts one that waits at a gate",
+    schedule: {
+      seed: 724,
+      objects: [{ name: "settings" }],
+      workloads: [
+        { name: "api", reads: ["settings"], interval: 600 },
+        { name: "cart", reads: ["settings"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-3" },
+        { after: 184, do: "edit", object: "settings", value: "late-4" },
+        { after: 432, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "Pods that fail just after the restart's end are reported",
+    schedule: {
+      seed: 10,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "cart", reads: ["settings"] }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "fade-2" },
+        { after: 600, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a fix passes the interval when Pods fail just after the restart's end",
+    schedule: {
+      seed: 380,
+      objects: [{ name: "flags" }],
+      workloads: [{ name: "web", reads: ["flags"], interval: 3600 }],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "fade-1" },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a fix passes a closed window",
+    schedule: {
+      seed: 626,
+      objects: [{ name: "flags" }],
+      workloads: [{ name: "api", reads: ["flags"], window: true }],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "fade-1" },
+        { after: 0, do: "scale", workload: "api", replicas: 3 },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a fix does not wait for the probes of a Pod that has never been Ready",
+    schedule: {
+      seed: 144,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "cart", reads: ["settings"] }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-1" },
+        { after: 5, do: "edit", object: "settings", value: "good-0" },
+      ],
+    },
+  },
+  {
+    name: "a Pod that waits for the room of the one it replaces is not failing",
+    schedule: {
+      seed: 3,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "api", reads: ["settings"], stop: 5 }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-2" },
+        { after: 0, do: "room", free: 0 },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a slow init container is not failing",
+    schedule: {
+      seed: 24,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "api", reads: ["settings"], init: 75 }],
+      steps: [{ after: 0, do: "edit", object: "settings", value: "good-2" }],
+    },
+  },
+  {
+    name: "a Pod may take 11 minutes to start if its probe allows 30",
+    schedule: {
+      seed: 34,
+      strategy: "auto",
+      objects: [{ name: "flags" }],
+      workloads: [{ name: "api", reads: ["flags"], startUp: 660 }],
+      steps: [{ after: 0, do: "edit", object: "flags", value: "good-2" }],
+    },
+  },
+  {
+    name: "the old Pod stays when a sidecar with no probe exits on a bad value",
+    schedule: {
+      seed: 1089,
+      strategy: "auto",
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "api", reads: ["settings"], replicas: 2, maxUnavailable: 1, sidecar: "plain" }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "brief-2" },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a Pod is left running when a key that it requires is renamed",
+    schedule: {
+      seed: 20,
+      objects: [{ name: "settings", restartDelay: 5 }],
+      workloads: [{ name: "api", reads: ["settings"] }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "missing-1" },
+        { after: 30, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a fix reaches a StatefulSet all of whose Pods are broken",
+    schedule: {
+      seed: 86,
+      objects: [{ name: "flags" }],
+      workloads: [{ name: "api", reads: ["flags"], kind: "StatefulSet", replicas: 2 }],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "fade-1" },
+        { after: 120, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a fix by rollout reaches a StatefulSet's broken Pod",
+    schedule: {
+      seed: 654,
+      strategy: "rollout",
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "api", reads: ["settings"], kind: "StatefulSet" }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-1" },
+        { after: 0, do: "deletePod", workload: "api" },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a restart that another object's halt holds goes on saying so",
+    schedule: {
+      seed: 360,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "web", reads: ["settings", "flags"] },
+        { name: "api", reads: ["settings"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "good-1", event: "lost" },
+        { after: 0, do: "edit", object: "settings", value: "crash-3" },
+        { after: 4794, do: "wait" },
+      ],
+    },
+  },
+];
+
+describe("config-watcher, in the simulator", () => {
+  it.each(STORIES)("$name", async ({ schedule }) => {
+    expect((await play(schedule)).violations).toEqual([]);
+  });
+
+  // To see why a seed fails: npm run simulate -- --first SEED --count 1
+  it(`passes the first ${SEEDS} schedules`, { timeout: 300_000 }, async () => {
+    const tasks = Array.from({ length: SEEDS }, (_, index) => ({ seed: index + 1 }));
+    // One process, since each would spend its first hundred schedules warming up.
+    const results = await runAll(tasks, 1);
+    const failures = results.flatMap(({ schedule, violations }) =>
+      violations.map(({ check, message }) => `seed ${schedule.seed}, ${check}: ${message}`),
+    );
+    expect(failures).toEqual([]);
+  });
+});
