@@ -24,6 +24,7 @@ export async function startPod(
   scheduler: Scheduler | undefined,
 ): Promise<void> {
   const startDelay = delayOf(pod, "start-delay");
+  const gateDelay = delayOf(pod, "gate-delay");
   let annotations: Record<string, string> | undefined;
   let obstacle = await persist(signal, () => readObstacle(kubernetes, pod));
 
@@ -64,6 +65,10 @@ export async function startPod(
   if (holds("crash") || meets("crash")) return report("crashing");
   if (holds("unready")) return report("unready");
   await waitAt("probe", "unready");
+  if (gateDelay > 0) {
+    await report("gated");
+    await sleep(gateDelay, undefined, { signal });
+  }
   await waitAt("readiness-gate", "gated");
   await report("ready");
 
