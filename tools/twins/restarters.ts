@@ -1,10 +1,10 @@
+import { SECOND } from "../../functions/platform/duration.ts";
 import { type Address, ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { hashed } from "../cluster/held-config.ts";
 import type { Annotations, Tenant } from "../lab/tenant.ts";
 import type { AppOptions } from "../lab/workloads.ts";
 import type { Rig } from "./rig.ts";
 import { FIRST_CONTENT, type Situation } from "./situation.ts";
-import { SECOND } from "../../functions/platform/duration.ts";
 
 /** All that differs between the two runs of a situation. */
 export interface Restarter {

@@ -12,10 +12,11 @@ import type { Outcome } from "./outcome.ts";
 import { configWatcher, type Restarter, templatePatch } from "./restarters.ts";
 import type { Rig } from "./rig.ts";
 import { BAD_VALUES, FIRST_CONTENT, type Situation, type Step } from "./situation.ts";
-import { untilBudgetCounts } from "./surroundings.ts";
+import { skipQuotaBackoff, untilBudgetCounts } from "./surroundings.ts";
 
 /** A bad value has done its harm once no Pod has changed for this long. `crash-later` takes 2 s. */
 const REST = 4 * SECOND;
+const QUOTA_RETRY = 2 * SECOND;
 const LONGEST_STEP = 3 * MINUTE;
 
 interface Parts {
@@ -106,9 +107,11 @@ export class Side {
   async #pause(): Promise<void> {
     const { restarter, observer, situation } = this.#parts;
     await restarter.pause();
-    await this.#waitFor(
-      () => observer.pods().length === situation.app.replicas && !observer.pods().some(isDetached),
-    );
+    await this.#waitFor(() => {
+      const pods = observer.pods();
+      // A paused rollout keeps its extra Pods.
+      return !pods.some(isDetached) && (pods.length === situation.app.replicas || this.#isAtRest());
+    });
   }
 
   async #setPods(content: string, state: PodState): Promise<void> {
@@ -123,14 +126,19 @@ export class Side {
 
   /** Also resolves when the run is stuck. Its outcome shows that. */
   async #waitFor(isDone: () => boolean | Promise<boolean>): Promise<void> {
-    const { observer, nodes, restarter } = this.#parts;
+    const { situation, tenant, observer, nodes, restarter } = this.#parts;
     const startedAt = Date.now();
     let busyAt = startedAt;
+    let retriedAt = startedAt;
     while (!(await isDone())) {
       if (await nodes.autoscale(observer.pods())) busyAt = Date.now();
       if (Date.now() - Math.max(busyAt, observer.changedAt()) > restarter.patience) return;
       if (Date.now() - startedAt > LONGEST_STEP)
         throw new Error(`Its Pods were still changing after ${formatDuration(LONGEST_STEP)}.`);
+      if (situation.quota !== undefined && Date.now() - retriedAt > QUOTA_RETRY) {
+        await skipQuotaBackoff(tenant);
+        retriedAt = Date.now();
+      }
       await sleep(200);
     }
   }
@@ -151,7 +159,10 @@ export class Side {
   }
 
   #hasFailed(): boolean {
-    const isAtRest = Date.now() - this.#parts.observer.changedAt() > REST;
-    return isAtRest && this.#podsOn(this.#content).some((pod) => !isReady(pod));
+    return this.#isAtRest() && this.#podsOn(this.#content).some((pod) => !isReady(pod));
+  }
+
+  #isAtRest(): boolean {
+    return Date.now() - this.#parts.observer.changedAt() > REST;
   }
 }

@@ -1,4 +1,4 @@
-import type { V1PodDisruptionBudget, V1ResourceQuota } from "@kubernetes/client-node";
+import type { V1PodDisruptionBudget, V1ReplicaSet, V1ResourceQuota } from "@kubernetes/client-node";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
 import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
@@ -32,6 +32,19 @@ export async function addQuota({ admin, namespace }: Tenant, most: number): Prom
   const quotas = ofKind<V1ResourceQuota>("v1", "ResourceQuota");
   await admin.create(quotas(namespace), { metadata: { name: "pods" }, spec: { hard: { pods: `${most}` } } });
   await until("the quota to count", async () => (await admin.get(quotas(namespace, "pods")))?.status?.used);
+}
+
+/**
+ * A ReplicaSet that a quota has refused is not told when there is room again, and its backoff soon reaches minutes.
+ * Any write to it makes it try at once.
+ */
+export async function skipQuotaBackoff({ admin, namespace }: Tenant): Promise<void> {
+  const replicaSets = ofKind<V1ReplicaSet>("apps/v1", "ReplicaSet");
+  const annotations = { "stand-in.k8spatterns.io/retried-at": new Date().toISOString() };
+  for (const { metadata, status } of await admin.list(replicaSets(namespace))) {
+    if (status?.conditions?.some(({ type }) => type === "ReplicaFailure"))
+      await admin.patch(replicaSets(namespace, metadata.name), { metadata: { annotations } });
+  }
 }
 
 export async function addExclusiveVolume(tenant: Tenant): Promise<void> {
