@@ -6,6 +6,7 @@ import {
   isOurAnnotation,
   type ObjectRef,
   TEMPLATED_KINDS,
+  toWorkload,
 } from "../functions/config-watcher/api.ts";
 import type { Kubernetes } from "../functions/platform/kubernetes/client.ts";
 import { ApiError, failedWith } from "../functions/platform/kubernetes/errors.ts";
@@ -71,7 +72,8 @@ function isCopy({ kind }: ResourceType, { metadata }: Stored): boolean {
 }
 
 /** Other annotations are dropped at once: kubectl keeps a copy of a Secret's values in one. */
-function annotated(type: ResourceType, { metadata, spec }: Stored<Templated>): AnnotatedObject | undefined {
+function annotated(type: ResourceType, item: Stored<Templated>): AnnotatedObject | undefined {
+  const { metadata, spec } = item;
   const keep = (all: Record<string, string> | undefined): Record<string, string> =>
     Object.fromEntries(
       Object.entries(all ?? {}).filter(([key]) => isOurAnnotation(key) || isOtherToolAnnotation(key)),
@@ -88,6 +90,7 @@ function annotated(type: ResourceType, { metadata, spec }: Stored<Templated>): A
     annotations,
     templateAnnotations,
     podSpec: template?.spec,
+    workload: toWorkload(type, item, ""),
   };
 }
 

@@ -109,18 +109,20 @@ async function otherKeepers({ kubernetes, home, namespace }: Installation): Prom
   ).flat();
 }
 
-/** The same install, knowing whether its account may surge. That stays unknown with no Service, or no right to ask. */
+/** The same install, knowing whether its account may surge and roll out. That stays unknown with no Service, or no right to ask. */
 export async function withGrants(installation: Installation): Promise<Installation> {
   const { kubernetes, service, home, namespace, settings } = installation;
   if (!service) return installation;
-  const maySurge = await isGranted(kubernetes, home, {
-    account: service.spec?.template?.spec?.serviceAccountName ?? CONTROLLER,
-    attributes: { namespace, verb: "patch", group: "", resource: "pods" },
-  }).catch((error: unknown) => {
-    if (!failedWith(error, "forbidden")) throw error;
-    return undefined;
-  });
-  return { ...installation, settings: { ...settings, maySurge } };
+  const mayPatch = (group: string, resource: string): Promise<boolean | undefined> =>
+    isGranted(kubernetes, home, {
+      account: service.spec?.template?.spec?.serviceAccountName ?? CONTROLLER,
+      attributes: { namespace, verb: "patch", group, resource },
+    }).catch((error: unknown) => {
+      if (!failedWith(error, "forbidden")) throw error;
+      return undefined;
+    });
+  const [maySurge, mayRollOut] = await Promise.all([mayPatch("", "pods"), mayPatch("apps", "deployments")]);
+  return { ...installation, settings: { ...settings, maySurge, mayRollOut } };
 }
 
 export async function installationOf(

@@ -1,11 +1,15 @@
 import { distance } from "fastest-levenshtein";
 import {
+  chooseStrategy,
   hidesTemplate,
   OBJECT_KIND_NAMES,
   type ObjectRef,
   readWorkloadPolicy,
   RELOADER,
+  STRATEGIES,
   triggersOf,
+  wantedFor,
+  type Workload,
 } from "../../functions/config-watcher/api.ts";
 import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
 import { type AnnotatedObject, kindName } from "../doctor/placement.ts";
@@ -86,6 +90,8 @@ function compareWorkload({ object, key }: Use): Comparison | undefined {
       different("Its skipRestart keeps config-watcher from restarting it.", "Remove one of the two."),
     );
   if (problems[0]) return losing(different("An invalid annotation would hold its restarts.", problems[0]));
+  const byStrategy = compareStrategy(object.workload);
+  if (byStrategy) return byStrategy;
   return object.kind === ROLLOUT &&
     key.includes(RELOADER) &&
     object.annotations[ROLLOUT_STRATEGY] !== "restart"
@@ -93,4 +99,25 @@ function compareWorkload({ object, key }: Use): Comparison | undefined {
         "Reloader starts a new revision. config-watcher restarts it in place, with no steps or analysis.",
       )
     : undefined;
+}
+
+/** Asks the function's own choice of strategy, for an install with `--surge` and for one without. */
+function compareStrategy(found: Workload | undefined): Comparison | undefined {
+  if (!found?.spec) return undefined;
+  const workload = { ...found, spec: { ...found.spec, optedIn: { byOtherTool: true, whole: true } } };
+  const { policy } = workload.spec;
+  for (const restartStrategy of [undefined, "auto"] as const) {
+    const wanted = wantedFor(workload, {}, { restartStrategy });
+    const strategy = STRATEGIES[chooseStrategy(wanted, workload, policy, {}).strategy];
+    const obstacle = strategy.obstacle?.(workload);
+    // Where a patch restarts nothing, nor does the other tool.
+    if (obstacle) return { ...different(`It ${obstacle}`), losesRestart: strategy.replaces !== "all" };
+    // Only auto turns to a rollout when a budget refuses.
+    if (strategy.replaces === "chosen" && wanted === policy.restartStrategy && wanted !== "auto")
+      return different(
+        `Its restartStrategy is ${wanted}, so a disruption budget can hold up a restart that a patch would make.`,
+        "Remove that annotation, or set it to auto.",
+      );
+  }
+  return undefined;
 }

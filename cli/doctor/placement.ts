@@ -4,6 +4,7 @@ import {
   isOurAnnotation,
   OBJECT_KIND_NAMES,
   TEMPLATED_KINDS,
+  type Workload,
   WORKLOAD_KINDS,
   WORKLOAD_PARSERS,
 } from "../../functions/config-watcher/api.ts";
@@ -20,6 +21,8 @@ export interface AnnotatedObject {
   templateAnnotations: Labels;
   /** Of its Pod template. */
   podSpec?: Wire<V1PodSpec> | undefined;
+  /** As the function would read it, if it is of a kind that the function knows. */
+  workload?: Workload | undefined;
 }
 
 /** `Deployment.apps`, `Pod`. A kind's name alone is not enough: Knative has a Service too. */

@@ -22,6 +22,7 @@ import {
   observeObject,
   type Reason,
   REASONS,
+  type Rules,
   STRATEGIES,
   TargetReader,
   toConfig,
@@ -176,18 +177,22 @@ async function forecast(
   const targets = needsTargets(untold)
     ? await new TargetReader(request.ref).read(context, untold)
     : undefined;
-  const plan = analyze(untold, targets, settings, Date.now());
+  const first = analyze(untold, targets, settings, Date.now());
 
-  const checked = await checkBudgets(kubernetes, request.ref.namespace, plan.workloads).catch(
+  const checked = await checkBudgets(kubernetes, request.ref.namespace, first.workloads).catch(
     (error: unknown) => {
       if (!failedWith(error, "forbidden")) throw error;
       notes.push(`Disruption budgets were not checked. ${explain(error)}`);
-      return { budgets: [], notices: [] as Event[] };
+      return { budgets: [], notices: [] as Event[], foreseen: undefined };
     },
   );
+  const plan =
+    targets && checked.foreseen?.size
+      ? analyze(untold, { ...targets, foreseen: checked.foreseen }, settings, Date.now())
+      : first;
   const isSuperseded = ({ reason }: Event): boolean => checked.notices.some((each) => each.reason === reason);
   const open = plan.workloads.filter(isOpen);
-  const expected = [...noticesOf(plan), ...(settings.maySurge === false ? surgeRefusals(open) : [])];
+  const expected = [...noticesOf(plan), ...refusals(open, settings)];
   const notices = [
     ...expected.filter((each) => !OF_WORK_DONE.includes(each.reason) && !isSuperseded(each)),
     ...checked.notices,
@@ -212,13 +217,17 @@ async function forecast(
   };
 }
 
-/** `auto` does without surge, but a workload that asks for it by name would be refused. */
-function surgeRefusals(plans: WorkloadPlan[]): Event[] {
-  const message =
-    "The function may not patch Pods, which surge needs. Install with --surge, or set restartStrategy to auto.";
-  return plans.some(({ member }) => STRATEGIES[member.strategy].detaches)
-    ? [{ reason: "MissingPermission", message }]
-    : [];
+/** `auto` does without them where it can, but a workload that has no other way would be refused. */
+function refusals(plans: WorkloadPlan[], { maySurge, mayRollOut }: Rules): Event[] {
+  const needs = new Set(plans.flatMap(({ member }) => STRATEGIES[member.strategy].needs));
+  return [
+    maySurge === false &&
+      needs.has("surge") &&
+      "The function may not patch Pods, which surge needs. Install with --surge, or set restartStrategy to auto.",
+    mayRollOut === false &&
+      needs.has("rollout") &&
+      "The function may not patch workloads, which rollout needs. Install with --rollout.",
+  ].flatMap((message) => (message ? { reason: "MissingPermission", message } : []));
 }
 
 function toWorkloadRow({ member, canary = false, stop, gate }: WorkloadPlan): Forecast["workloads"][number] {

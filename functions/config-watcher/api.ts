@@ -20,6 +20,7 @@ export {
 } from "./analyze/restart/pauses.ts";
 export { asUntold, noticesOf } from "./analyze/restart/plan.ts";
 export { isOpen, type WorkloadPlan } from "./analyze/restart/workload-plan.ts";
+export { chooseStrategy, wantedFor } from "./analyze/workload/strategies/choice.ts";
 export { STRATEGIES } from "./analyze/workload/strategies/strategies.ts";
 export type { Verdict } from "./analyze/workload/strategies/strategy.ts";
 export { isKeyWatched } from "./annotations/globs.ts";
@@ -53,6 +54,7 @@ export {
   type Pod,
   refOfKey,
   type Rules,
+  type Workload,
 } from "./model.ts";
 export { isConfidential, OBJECT_KINDS, objectsOf } from "./objects/kinds.ts";
 export { readsOf } from "./objects/references.ts";
@@ -67,5 +69,5 @@ export type { Install } from "./state/install-record.ts";
 export { amend, type ObjectRecord, parseRecord, type PastChange } from "./state/object-record.ts";
 export { recordName, StateStore } from "./state/store.ts";
 export { parseWorkloadRecord, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
-export { TEMPLATED_KINDS, WORKLOAD_KINDS } from "./workloads/kinds.ts";
+export { TEMPLATED_KINDS, toWorkload, WORKLOAD_KINDS } from "./workloads/kinds.ts";
 export type { WorkloadObject } from "./workloads/workload-kind.ts";

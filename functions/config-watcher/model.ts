@@ -38,8 +38,9 @@ export interface Rules {
   restartStrategy?: StrategyChoice | undefined;
   restartWindow?: Window | undefined;
   maxConcurrentRestarts?: number | undefined;
-  /** Set by whoever knows it beforehand. The function learns it from the first refusal. */
+  /** Set by whoever knows them beforehand. The function learns each from the first refusal. */
   maySurge?: boolean | undefined;
+  mayRollOut?: boolean | undefined;
   workloadAnnotations: boolean;
   dryRun: boolean;
 }
@@ -96,9 +97,11 @@ export interface Pod {
   /** It matches `podDeleteSelector`. */
   selected: boolean;
   reads: Reads | undefined;
-  /** For a detached Pod, the ReplicaSet that it has left. */
+  /** For a detached Pod, the ReplicaSet that it has left, unless that has been deleted since. */
   controller: OwnerRef | undefined;
   detached: boolean;
+  /** The UID of the Deployment that controls it while it is detached. 8cda5c6 set none. */
+  keeper: string | undefined;
   templateHash: string | undefined;
   /** The generation of the DaemonSet's template that it was made from. */
   templateGeneration: string | undefined;
@@ -160,6 +163,10 @@ export interface WorkloadSpec {
   /** Undefined for a kind whose Pods cannot be detached. */
   maxSurge?: Amount | undefined;
   recreate?: boolean;
+  /** Why its own rollout does better than any strategy of ours. */
+  prefersRollout?: string | undefined;
+  /** Its rollout waits for ever on a Pod that is not Ready, even once a later template has fixed that. */
+  sticksOnBrokenPods?: boolean;
   /** Why its controller cannot create a Pod. */
   replicaFailure?: string | undefined;
   restartAt?: number | undefined;

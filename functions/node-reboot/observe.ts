@@ -89,7 +89,7 @@ function toPod({ metadata, status }: Stored<V1Pod>, home: string): Pod {
     mirror: "kubernetes.io/config.mirror" in annotations,
     finished: status?.phase === "Succeeded" || status?.phase === "Failed",
     terminating: metadata.deletionTimestamp !== undefined,
-    detached: !controller && DETACHED_LABEL in labels,
+    detached: (!controller || controller === "Deployment") && DETACHED_LABEL in labels,
     own: namespace === home && labels["app.kubernetes.io/name"] === APP,
   };
 }

@@ -38,11 +38,16 @@ test("under the guard, the account may write what a restart writes and nothing e
   const [owner] = pod.metadata.ownerReferences!;
   const hash = pod.metadata.labels![HASH];
   const released = { ...owner, controller: false };
+  const { name, uid } = (await shop.admin.get(shop.app()))!.metadata;
+  const keeper = { apiVersion: "apps/v1", kind: "Deployment", name, uid, controller: true };
+  const cost = (value) => ({
+    metadata: { annotations: { "controller.kubernetes.io/pod-deletion-cost": value } },
+  });
   const stranger = { apiVersion: "v1", kind: "ConfigMap", name: "other", uid: "1" };
   const detach = (labels = {}, metadata = {}) => ({
     metadata: {
       labels: { [HASH]: null, [DETACHED]: hash, ...labels },
-      ownerReferences: [released],
+      ownerReferences: [released, keeper],
       ...metadata,
     },
   });
@@ -60,12 +65,24 @@ test("under the guard, the account may write what a restart writes and nothing e
     "both labels": detach({ [HASH]: hash }),
     "an annotation": detach({}, { annotations: { a: "b" } }),
     "a finalizer": detach({}, { finalizers: ["example.com/hold"] }),
-    "a second owner": detach({}, { ownerReferences: [released, stranger] }),
-    "another owner": detach({}, { ownerReferences: [{ ...released, uid: "1" }] }),
+    "a second owner": detach({}, { ownerReferences: [released, keeper, stranger] }),
+    "no controller": detach({}, { ownerReferences: [released] }),
+    "another Deployment": detach({}, { ownerReferences: [released, { ...keeper, name: "deployment" }] }),
+    "another kind of controller": detach(
+      {},
+      { ownerReferences: [released, { ...keeper, kind: "DaemonSet" }] },
+    ),
+    "a controller that blocks deletion": detach(
+      {},
+      { ownerReferences: [released, { ...keeper, blockOwnerDeletion: true }] },
+    ),
+    "the Deployment alone": detach({}, { ownerReferences: [keeper] }),
+    "another deletion cost": cost("1"),
+    "another owner": detach({}, { ownerReferences: [{ ...released, uid: "1" }, keeper] }),
     "no owner": detach({}, { ownerReferences: null }),
     "another field of the owner": detach(
       {},
-      { ownerReferences: [{ ...released, blockOwnerDeletion: false }] },
+      { ownerReferences: [{ ...released, blockOwnerDeletion: false }, keeper] },
     ),
     "the labels alone": detach({}, { ownerReferences: [owner] }),
     "the owner alone": { metadata: { ownerReferences: [released] } },
@@ -75,9 +92,21 @@ test("under the guard, the account may write what a restart writes and nothing e
     "reattaching to another hash": reattach({ [HASH]: "other" }),
     "reattaching to another owner": reattach({}, { ownerReferences: [{ ...owner, name: "other" }] }),
     "reattaching with an image": { ...reattach(), ...image },
+    "reattaching under the Deployment": reattach({}, { ownerReferences: [released, keeper] }),
+    "reattaching with a second owner": reattach({}, { ownerReferences: [owner, stranger] }),
     "hiding a detached Pod": { metadata: { labels: { [DETACHED]: null } } },
   });
   expect(await outcome(account.patch(address, reattach()))).toBe("allowed");
+
+  // As 8cda5c6 detaches a Pod.
+  await shop.createPod(
+    "earlier",
+    { name: "earlier" },
+    { labels: { [DETACHED]: hash }, ownerReferences: [released] },
+  );
+  const earlier = pods(shop.namespace, "earlier");
+  expect(await outcome(account.patch(earlier, cost("-2147483647")))).toBe("allowed");
+  expect(await outcome(account.patch(earlier, reattach()))).toBe("allowed");
 
   for (const kind of kinds) {
     const app = shop.app(kind, kind.toLowerCase());
@@ -94,7 +123,7 @@ test("under the guard, the account may write what a restart writes and nothing e
       "a finalizer": { metadata: { finalizers: ["example.com/hold"] } },
       "an owner": { metadata: { ownerReferences: [stranger] } },
     });
-    for (const change of ["1", "2"])
+    for (const change of ["1", "2", null])
       expect(await outcome(account.patch(app, annotations({ [RESTART]: change })))).toBe("allowed");
   }
   expect(await outcome(shop.admin.patch(shop.app(), template(image)))).toBe("allowed");

@@ -2,7 +2,7 @@ import path from "node:path";
 import { beforeAll, expect } from "vitest";
 import { ofKind, pods as podAddress } from "../../functions/platform/kubernetes/resources.ts";
 import { until } from "../../tools/lab/until.ts";
-import { podTemplate } from "../../tools/lab/workloads.ts";
+import { podTemplate, workloadManifest } from "../../tools/lab/workloads.ts";
 import { applyCrds } from "../support/crds.ts";
 import { createTracks } from "../support/owners.ts";
 import { test } from "../support/shop.ts";
@@ -64,3 +64,44 @@ for (const { name, fields } of [
     expect([(await read()).metadata.generation, shop.removals()]).toEqual([2, []]);
   });
 }
+
+for (const annotated of ["Rollout", "Deployment"]) {
+  test(`a Rollout with workloadRef restarts for an annotation on the ${annotated}`, async ({ open }) => {
+    const shop = await open({ components: ["workload-annotations"] });
+    await shop.send("add", await shop.createConfig({ podDeleteSelector: null }));
+    const on = (kind) =>
+      kind === annotated
+        ? { "reloader.stakater.com/auto": "true", "k8spatterns.io/restartStrategy": "evict" }
+        : {};
+    await shop.create(workloadManifest({ name: "lender", replicas: 0, annotations: on("Deployment") }));
+    const workloadRef = { apiVersion: "apps/v1", kind: "Deployment", name: "lender" };
+    await createRollout(shop, on("Rollout"), { workloadRef, template: undefined });
+
+    await shop.change("two");
+
+    await shop.event("RestartCompleted");
+    expect(await shop.outcome()).toEqual({ content: ["two", "two"], replaced: 2, fewestReady: 1 });
+  });
+}
+
+test("under rollout, a fix gets past the broken Pod that Argo's controller would wait on", async ({
+  open,
+}) => {
+  const shop = await open({ components: ["rollout"] });
+  await shop.send("add", await shop.createConfig({ restartStrategy: "rollout" }));
+  await createRollout(shop);
+  const [first, second] = await shop.pods();
+  const restartAsArgo = ({ metadata }) => shop.admin.delete(podAddress(shop.namespace, metadata.name));
+  await shop.change("crash");
+  await shop.event("RolloutStarted");
+  await restartAsArgo(first);
+  await shop.event("ReplacementFailing");
+
+  await shop.change("two");
+
+  // Argo restarts no further Pod until both are available.
+  await until("the broken Pod to be replaced", async () => (await shop.messages()).includes("two"));
+  await restartAsArgo(second);
+  await shop.event("RestartCompleted");
+  expect(await shop.outcome()).toEqual({ content: ["two", "two"], replaced: 3, fewestReady: 1 });
+});

@@ -87,6 +87,8 @@ export function member({ pods, restart = {}, ...fields }: any, now = NOW): any {
     policy: policy({ podDeleteSelector: "app=web" }),
     resourceVersion: "1",
     others: [],
+    circumstances: {},
+    skips: [],
     inputs: "first",
   };
   const sorted = {

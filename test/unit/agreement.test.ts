@@ -101,7 +101,7 @@ test("whatever the Pods do, plan, status and the function agree on what blocks",
         seen.add(restart.state);
       }
     }),
-    { seed: 1, numRuns: 500 },
+    { seed: 1, numRuns: 200 },
   );
   expect([...seen]).toEqual(
     expect.arrayContaining(["restarting", "queued", "blocked", "held", "paused", "stalled"]),

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { auditObject } from "../../cli/audit/audit.ts";
 import { misplacedAnnotations } from "../../cli/doctor/placement.ts";
+import { toWorkload } from "../../functions/config-watcher/workloads/kinds.ts";
 import { podTemplate } from "../../tools/lab/workloads.ts";
 import { REF } from "../support/builders.ts";
 
@@ -11,7 +12,12 @@ const wave = { [`${W}/update-on-config-change`]: "true" };
 const fabric8 = { "configmap.fabric8.io/update-on-change": "webapp-config" };
 const ROLLOUT = "Rollout.argoproj.io";
 
-const objectOf = ({ kind = "Deployment.apps", on = {}, template = {}, podSpec = {} }) => ({
+const objectOf = ({ kind = "Deployment.apps", on = {}, template = {}, podSpec = {}, spec = {} }) => ({
+  workload: toWorkload(
+    { apiVersion: "apps/v1", kind: kind.replace(".apps", "") },
+    { metadata: { annotations: on }, spec: { template: {}, ...spec } } as any,
+    "",
+  ),
   kind,
   namespace: REF.namespace,
   name: "webapp",
@@ -43,6 +49,11 @@ test.each<[string, any, string, string]>([
   ["a CronJob that opts out", { kind: "CronJob.batch", on: { [`${R}/auto`]: "false" } }, "same", ""],
   ["a Job's template", { kind: "Job.batch", template: auto }, "unsupported, lost", "anew"],
   ["a DeploymentConfig", { kind: "DeploymentConfig.apps.openshift.io", on: fabric8 }, "unsupported, lost", "podDeleteSelector"],
+  ["a paused Deployment", { on: auto, spec: { paused: true } }, "different", "is paused"],
+  ["OnDelete", { kind: "StatefulSet.apps", on: auto, spec: { updateStrategy: { type: "OnDelete" } } }, "different", "OnDelete"],
+  ["a StatefulSet, which a budget cannot hold up", { kind: "StatefulSet.apps", on: auto }, "same", ""],
+  ["one that asks for evict", { kind: "StatefulSet.apps", on: { "k8spatterns.io/restartStrategy": "evict", ...auto } }, "different", "disruption budget"],
+  ["one that asks for surge", { kind: "StatefulSet.apps", on: { "k8spatterns.io/restartStrategy": "surge", ...auto } }, "different, lost", "cannot surge"],
   ["a Pod", { kind: "Pod", on: auto }, "unsupported", "Neither"],
   ["another group's StatefulSet", { kind: "StatefulSet.apps.kruise.io", on: auto }, "unsupported", "Neither"],
   ["CSI", { on: { [`secretproviderclass.${R}/auto`]: "true" } }, "unsupported, lost", "secretObjects"],

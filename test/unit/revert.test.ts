@@ -15,7 +15,12 @@ test.each([
   { name: "replaces one whose container has restarted since", fields: born(50, 250) },
   { name: "replaces one with a container that has not started", fields: { createdAt: at(50) } },
   { name: "replaces all if no clean sweep has seen the content", fields: born(50), install: {} },
-  { name: "spares none under rollout", fields: born(50), also: { restartStrategy: "rollout" } },
+  {
+    name: "spares it under rollout too",
+    fields: born(50),
+    also: { restartStrategy: "rollout" },
+    spared: true,
+  },
   { name: "is not what a third content is", fields: born(50), last: "3" },
 ])("a revert $name", ({ fields, spared = false, install = swept, also = {}, last = "1" }) => {
   const reconcile = watched({ a: "1" }, also);

@@ -277,6 +277,60 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "a reverted object that was blamed for another's bad value is cleared by the Pod that it spared",
+    schedule: {
+      seed: 2553,
+      strategy: "auto",
+      objects: [{ name: "settings" }, { name: "flags" }, { name: "routes" }],
+      workloads: [
+        { name: "api", reads: ["flags", "routes"] },
+        { name: "cart", reads: ["settings", "flags"] },
+      ],
+      steps: [
+        { after: 0, do: "scale", workload: "cart", replicas: 5 },
+        { after: 0, do: "edit", object: "settings", value: "brief-3" },
+        { after: 0, do: "edit", object: "routes", value: "unready-4" },
+        { after: 0, do: "edit", object: "flags", value: "crash-5" },
+        { after: 1, do: "edit", object: "flags", value: "good-0" },
+        { after: 120, do: "edit", object: "routes", value: "good-0" },
+      ],
+    },
+  },
+  {
+    name: "the next canary is the workload that the last content broke, though it is Ready between crashes",
+    schedule: {
+      seed: 8803,
+      strategy: "auto",
+      cap: 1,
+      objects: [{ name: "settings" }],
+      workloads: [
+        { name: "api", reads: ["settings"], replicas: 2, noProbe: true, pull: 20 },
+        { name: "cart", reads: ["settings"] },
+        { name: "search", reads: ["settings"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "late-4" },
+        { after: 120, do: "scale", workload: "api", replicas: 0 },
+        { after: 0, do: "edit", object: "settings", value: "fade-5" },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a fix reaches a StatefulSet's broken Pod while the Pods above it are missing",
+    schedule: {
+      seed: 241,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"], kind: "StatefulSet", strategy: "rollout" }],
+      steps: [
+        { after: 0, do: "scale", workload: "web", replicas: 0 },
+        { after: 5, do: "scale", workload: "web", replicas: 2 },
+        { after: 0, do: "edit", object: "settings", value: "unready-2" },
+        { after: 5, do: "edit", object: "settings", value: "good-1" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

@@ -1,6 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { chooseStrategy } from "../../functions/config-watcher/analyze/workload/strategies/choice.ts";
+import {
+  chooseStrategy,
+  wantedFor,
+} from "../../functions/config-watcher/analyze/workload/strategies/choice.ts";
 import { evictStrategy } from "../../functions/config-watcher/analyze/workload/strategies/evict.ts";
 import { surgeStrategy } from "../../functions/config-watcher/analyze/workload/strategies/surge.ts";
 import { isLive, isReady, shortUid } from "../../functions/config-watcher/model.ts";
@@ -20,6 +23,8 @@ const starting = { ...ready, readySince: undefined, startsBy: NOW + MINUTE };
 const crashing = { ...starting, trouble: "CrashLoopBackOff" };
 const begun = { restart: "c1", change: "c1", startedAt: NOW - 2 * HOUR };
 const proven = { ...begun, provenFor: "c1" };
+const keepsUnready = { noEvict: { cause: "unready" } };
+const down = (each) => ({ ...each, readySince: undefined });
 const quota = { replicaFailure: "exceeded quota" };
 
 function memberOf({ pods, spec = {}, ...fields }: any, now = NOW): any {
@@ -176,13 +181,42 @@ const PLANS: any[] = [
     does: [],
   },
   {
-    name: "a Pod that stays unschedulable means no room",
+    name: "a Pod that stays unschedulable is left pending, if no Pod may be unavailable",
     pods: [
       detached(old1),
       old2,
       { ...starting, waiting: { reason: "Unschedulable" }, createdAt: NOW - MINUTE },
     ],
-    does: ["reattach old1", "SurgeBlocked"],
+    does: [],
+  },
+  {
+    name: "an unready Pod that a budget keeps is detached, and alone at first",
+    spec: { maxSurge: count(2) },
+    status: keepsUnready,
+    pods: [down(old1), down(old2)],
+    does: ["detach old1"],
+  },
+  {
+    name: "it stays so while its replacement starts",
+    status: { ...begun, ...keepsUnready },
+    pods: [down(detached(old1)), down(old2), starting],
+    does: [],
+  },
+  {
+    name: "and is then left to its ReplicaSet to remove",
+    status: { ...begun, ...keepsUnready },
+    pods: [down(detached(old1)), down(old2), ready],
+    does: ["reattach old1"],
+  },
+  {
+    name: "a Pod that stays unschedulable is given up where auto can evict",
+    spec: { maxUnavailable: count(1) },
+    pods: [
+      detached(old1),
+      old2,
+      { ...starting, waiting: { reason: "Unschedulable" }, createdAt: NOW - MINUTE },
+    ],
+    does: ["reattach old1"],
   },
   { name: "Recreate cannot surge", spec: { recreate: true }, pods: [old1, old2], does: ["SurgeBlocked"] },
   {
@@ -205,6 +239,8 @@ test.each(PLANS)("surge: $name", ({ name: _name, does, clearance, ...row }) => {
 });
 
 const noRoom = { noSurge: { cause: "noRoom" } };
+const denied = { noSurge: { cause: "denied" } };
+const byOtherTool = { optedIn: { byOtherTool: true } };
 const CHOICES: any[] = [
   { name: "a Deployment surges", gets: "surge" },
   { name: "a maxSurge of 0 evicts", spec: { maxSurge: count(0), maxUnavailable: count(1) }, gets: "evict" },
@@ -215,11 +251,77 @@ const CHOICES: any[] = [
   { name: "no room evicts where allowed", spec: { maxUnavailable: count(1) }, status: noRoom, gets: "evict" },
   { name: "no room waits where none may be unavailable", status: noRoom, gets: "surge" },
   {
-    name: "no room never evicts a single replica",
+    name: "no room rolls out a single replica that may be unavailable",
     spec: { desired: 1, maxUnavailable: count(1) },
     status: noRoom,
+    gets: "rollout",
+  },
+  {
+    name: "and never evicts it",
+    spec: { desired: 1, maxUnavailable: count(1) },
+    status: { ...noRoom, noRollout: {} },
     gets: "surge",
   },
+  { name: "a detach that admission refuses rolls out", status: denied, gets: "rollout" },
+  {
+    name: "unless a Pod has been replaced already",
+    status: { ...denied, hasPodToKeep: true },
+    gets: "surge",
+  },
+  {
+    name: "and then evicts where allowed",
+    spec: { maxUnavailable: count(1) },
+    status: { ...denied, hasPodToKeep: true },
+    gets: "evict",
+  },
+  {
+    name: "a rollout that has begun goes on",
+    status: { isRolled: true, hasPodToKeep: true },
+    gets: "rollout",
+  },
+  { name: "what surge would harm rolls out", spec: { prefersRollout: "why" }, gets: "rollout" },
+  {
+    name: "unless that is not permitted",
+    spec: { prefersRollout: "why" },
+    rules: { mayRollOut: false },
+    gets: "surge",
+  },
+  {
+    name: "or it would not surge anyway",
+    spec: { prefersRollout: "why", maxSurge: count(0) },
+    gets: "evict",
+  },
+  {
+    name: "a DaemonSet with a maxSurge rolls out",
+    spec: { prefersRollout: "why", maxSurge: undefined },
+    gets: "rollout",
+  },
+  {
+    name: "another tool's Deployment that allows no unavailable Pod rolls out",
+    spec: byOtherTool,
+    gets: "rollout",
+  },
+  { name: "unless it is paused", spec: { ...byOtherTool, paused: true }, gets: "surge" },
+  { name: "another tool's StatefulSet evicts", spec: { ...byOtherTool, maxSurge: undefined }, gets: "evict" },
+  {
+    name: "until a budget refuses",
+    spec: { ...byOtherTool, maxSurge: undefined },
+    status: { noEvict: { cause: "ready" } },
+    gets: "rollout",
+  },
+  {
+    name: "no other workload passes a budget over Ready Pods",
+    spec: { maxSurge: undefined },
+    status: { noEvict: { cause: "ready" } },
+    gets: "evict",
+  },
+  {
+    name: "an unready Pod under a budget rolls out a StatefulSet",
+    spec: { maxSurge: undefined },
+    status: keepsUnready,
+    gets: "rollout",
+  },
+  { name: "but not a Deployment that surges", status: keepsUnready, gets: "surge" },
   {
     name: "the object's maxUnavailable allows the eviction",
     annotations: { maxUnavailable: "1" },
@@ -243,8 +345,8 @@ const CHOICES: any[] = [
   {
     name: "an object's delete spares another tool's workload",
     annotations: { restartStrategy: "delete" },
-    spec: { optedIn: { byOtherTool: true } },
-    gets: "surge",
+    spec: byOtherTool,
+    gets: "rollout",
   },
   { name: "with no setting it evicts", rules: { restartStrategy: undefined }, gets: "evict" },
   {
@@ -257,7 +359,9 @@ const CHOICES: any[] = [
 
 test.each(CHOICES)("choice: $name", ({ spec, annotations, rules, status, gets }) => {
   const settings = { ...RULES, restartStrategy: "auto", ...rules };
-  expect(chooseStrategy(deployment(spec), policy(annotations), settings, status).strategy).toBe(gets);
+  const [own, asked] = [deployment(spec), policy(annotations)];
+  const circumstances = { ...rules, ...status };
+  expect(chooseStrategy(wantedFor(own, asked, settings), own, asked, circumstances).strategy).toBe(gets);
 });
 
 test.each([

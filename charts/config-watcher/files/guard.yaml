@@ -27,6 +27,8 @@ spec:
     - { name: labels, expression: "variables.now.metadata.?labels.orValue({})" }
     - { name: oldOwners, expression: "variables.was.metadata.?ownerReferences.orValue([])" }
     - { name: owners, expression: "variables.now.metadata.?ownerReferences.orValue([])" }
+    - { name: podAnnotations, expression: "variables.now.metadata.?annotations.orValue({})" }
+    - { name: cost, expression: "'controller.kubernetes.io/pod-deletion-cost'" }
     - { name: oldAnnotations, expression: "variables.was.spec.template.metadata.?annotations.orValue({})" }
     - { name: annotations, expression: "variables.now.spec.template.metadata.?annotations.orValue({})" }
     # Each row is a map before the patch, the same map after it, and the keys that may differ. Naming what
@@ -36,7 +38,8 @@ spec:
       expression: |-
         variables.isPod ? [
           [variables.was, variables.now, dyn(['metadata'])],
-          [variables.was.metadata, variables.now.metadata, dyn(['managedFields', 'labels', 'ownerReferences'])],
+          [variables.was.metadata, variables.now.metadata, dyn(['managedFields', 'labels', 'ownerReferences', 'annotations'])],
+          [dyn(variables.was.metadata.?annotations.orValue({})), dyn(variables.podAnnotations), dyn([variables.cost])],
           [dyn(variables.oldLabels), dyn(variables.labels), dyn(['pod-template-hash', 'k8spatterns.io/detached'])]
         ] : [
           [variables.was, variables.now, dyn(['metadata', 'spec'])],
@@ -51,16 +54,26 @@ spec:
           [variables.was.spec.template, variables.now.spec.template, dyn(['metadata'])],
           [variables.was.spec.template.metadata, variables.now.spec.template.metadata, dyn(['annotations'])]
         ] : [])
+    # The Deployment that controls a detached Pod. One that 8cda5c6 has detached has none.
+    - name: oldKeeper
+      expression: variables.oldOwners.filter(owner, owner.apiVersion == 'apps/v1' && owner.kind == 'Deployment' && owner.?controller.orValue(false))
+    - name: keeper
+      expression: variables.owners.filter(owner, owner.apiVersion == 'apps/v1' && owner.kind == 'Deployment' && owner.?controller.orValue(false))
+    # A ReplicaSet's name is its Deployment's and the hash. A name of over 242 characters is cut to fit.
     - name: detaches
       expression: |-
         'pod-template-hash' in variables.oldLabels && !('pod-template-hash' in variables.labels) &&
         variables.labels[?'k8spatterns.io/detached'] == variables.oldLabels[?'pod-template-hash'] &&
-        variables.oldOwners.exists(owner, owner.kind == 'ReplicaSet' && owner.?controller.orValue(false)) &&
-        !variables.owners.exists(owner, owner.?controller.orValue(false))
+        size(variables.owners) == size(variables.oldOwners) + 1 &&
+        variables.oldOwners.exists(set, set.kind == 'ReplicaSet' && set.?controller.orValue(false) &&
+          variables.owners.exists(owner, variables.keeper == [owner] && size(owner) == 5 &&
+            !variables.oldOwners.exists(old, old.uid == owner.uid) &&
+            (set.name == owner.name + '-' + variables.oldLabels['pod-template-hash'] || size(owner.name) > 242)))
     - name: reattaches
       expression: |-
         'k8spatterns.io/detached' in variables.oldLabels && !('k8spatterns.io/detached' in variables.labels) &&
-        variables.labels[?'pod-template-hash'] == variables.oldLabels[?'k8spatterns.io/detached']
+        variables.labels[?'pod-template-hash'] == variables.oldLabels[?'k8spatterns.io/detached'] &&
+        variables.keeper == [] && size(variables.owners) == size(variables.oldOwners) - size(variables.oldKeeper)
   validations:
     - reason: Forbidden
       message: config-watcher may change only the fields that a restart writes
@@ -74,22 +87,26 @@ spec:
         !variables.isPod || variables.detaches || variables.reattaches ||
         (variables.labels == variables.oldLabels && variables.owners == variables.oldOwners)
     - reason: Forbidden
-      message: of a Pod's owners, config-watcher may change only whether its ReplicaSet is the controller
+      message: of a Pod's owners, config-watcher may change only whether its ReplicaSet or its Deployment is the controller
       expression: |-
         !variables.isPod || (
-          size(variables.owners) == size(variables.oldOwners) &&
-          variables.oldOwners.all(old, variables.owners.exists(owner, owner == old || (
+          variables.oldOwners.all(old, (variables.reattaches && variables.oldKeeper == [old]) || variables.owners.exists(owner, owner == old || (
             old.apiVersion == 'apps/v1' && old.kind == 'ReplicaSet' &&
             owner.?controller.orValue(false) == variables.reattaches &&
             old.all(key, key == 'controller' || (key in owner && owner[key] == old[key])) &&
             owner.all(key, key == 'controller' || key in old)))))
     - reason: Forbidden
-      message: of a Pod template's annotations, config-watcher may set only one k8spatterns.io/restart-HASH
+      message: of a Pod's annotations, config-watcher may only set the lowest deletion cost
       expression: |-
-        !variables.hasTemplate || (
-          variables.oldAnnotations.all(key, key in variables.annotations) &&
-          [variables.annotations.filter(key, variables.annotations[?key] != variables.oldAnnotations[?key])].all(keys,
-            size(keys) <= 1 && keys.all(key, key.matches('^k8spatterns[.]io/restart-[0-9a-f]{10}$'))))
+        !variables.isPod || variables.podAnnotations[?variables.cost].orValue('') in
+          [variables.was.metadata.?annotations[?variables.cost].orValue(''), '-2147483647']
+    - reason: Forbidden
+      message: of a Pod template's annotations, config-watcher may set or remove only one k8spatterns.io/restart-HASH
+      expression: |-
+        !variables.hasTemplate || [
+          variables.oldAnnotations.filter(key, !(key in variables.annotations)) +
+          variables.annotations.filter(key, variables.annotations[?key] != variables.oldAnnotations[?key])
+        ].all(keys, size(keys) <= 1 && keys.all(key, key.matches('^k8spatterns[.]io/restart-[0-9a-f]{10}$')))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

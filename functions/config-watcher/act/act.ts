@@ -38,7 +38,7 @@ async function take(
   }
   for (const action of step.actions) {
     try {
-      const { pods, outdated, error } = await perform(kubernetes, step.member.ref.namespace, action);
+      const { pods, outdated, error } = await perform(kubernetes, step, action);
       result.taken.push({ ...action, pods });
       result.error ??= error && { ...error, verb: action.verb };
       if (outdated.length > 0) result.outdated = true;
@@ -50,8 +50,10 @@ async function take(
   return result;
 }
 
-async function perform(kubernetes: Kubernetes, namespace: string, action: Action): Promise<PodWrites> {
-  if (action.verb !== "rollout") return writePods(kubernetes, namespace, action.pods, action.verb);
+async function perform(kubernetes: Kubernetes, step: Step, action: Action): Promise<PodWrites> {
+  const { namespace } = step.member.ref;
+  if (action.verb !== "rollout")
+    return writePods(kubernetes, namespace, action.pods, action.verb, ownerOf(step));
   await kubernetes.patch(addressOf(action.type, namespace, action.name), action.patch, CONTROLLER);
   return { pods: action.pods, outdated: [], error: undefined };
 }

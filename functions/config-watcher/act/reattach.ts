@@ -1,12 +1,12 @@
 import pLimit from "p-limit";
 import { ApiError, failedWith } from "../../platform/kubernetes/errors.ts";
 import { Conflict, type VersionedLease } from "../../platform/kubernetes/leases.ts";
-import { reattachPod } from "./detach.ts";
 import { pauseOver } from "../analyze/restart/pauses.ts";
 import type { Context } from "../context.ts";
 import type { ObjectRef } from "../model.ts";
 import { type DetachedPod, isClaimed, listDetached } from "../observe/detached.ts";
 import { amend, type ObjectRecord } from "../state/object-record.ts";
+import { markReplacements, reattachPod } from "./detach.ts";
 
 const AT_ONCE = 8;
 
@@ -25,14 +25,17 @@ export async function reattachUnclaimed(
     const detached = await listDetached(context, namespace);
     const install = detached.length > 0 && !all ? await context.state.readInstall() : undefined;
     const failures: unknown[] = [];
-    await pLimit(AT_ONCE).map(detached, async (pod) => {
-      try {
-        const isPaused = install && pauseOver(install, pod.namespace, context.clock.now());
-        if (!all && !isPaused && (await isClaimed(context, pod))) return;
-        if (await reattachPod(context.kubernetes, pod.namespace, pod)) reattached.push(pod);
-      } catch (error) {
-        failures.push(error);
-      }
+    const workloads = new Set(detached.map(({ controller, uid }) => controller?.uid ?? uid));
+    await pLimit(AT_ONCE).map(workloads, async (workload) => {
+      const own = detached.filter(({ controller, uid }) => (controller?.uid ?? uid) === workload);
+      const [first] = own;
+      if (!first) return;
+      const fail = (error: unknown): undefined => void failures.push(error);
+      const isPaused = install && pauseOver(install, first.namespace, context.clock.now());
+      if (!all && !isPaused && (await isClaimed(context, first).catch(fail)) !== false) return;
+      await markReplacements(context.kubernetes, first.namespace, own).catch(fail);
+      for (const pod of own)
+        if (await reattachPod(context.kubernetes, pod.namespace, pod).catch(fail)) reattached.push(pod);
     });
     if (failures.length === 0) return reattached;
     if (round === 3 || !failures.every((error) => failedWith(error, "conflict"))) throw failures[0];

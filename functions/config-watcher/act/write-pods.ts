@@ -4,8 +4,8 @@ import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { evictPod, isPodGone } from "../../platform/kubernetes/eviction.ts";
 import { pods } from "../../platform/kubernetes/resources.ts";
 import { type ActionError, actionErrorOf, appliesToAll } from "../analyze/report/refusals.ts";
-import type { Pod } from "../model.ts";
-import { detachPod, reattachPod } from "./detach.ts";
+import type { OwnerRef, Pod } from "../model.ts";
+import { detachPod, markReplacements, reattachPod } from "./detach.ts";
 
 /** Evictions under one budget all update its status, and more than a few at once only conflict. */
 const AT_ONCE = 8;
@@ -19,10 +19,10 @@ export interface PodWrites {
   error: ActionError | undefined;
 }
 
-type Write = (kubernetes: Kubernetes, namespace: string, pod: Pod) => Promise<boolean>;
+type Write = (kubernetes: Kubernetes, namespace: string, pod: Pod, owner: OwnerRef) => Promise<boolean>;
 
 const WRITES = {
-  evict: evictPod,
+  evict: (kubernetes, namespace, pod) => evictPod(kubernetes, namespace, pod),
   detach: detachPod,
   reattach: reattachPod,
   probe: (kubernetes, namespace, pod) => evictPod(kubernetes, namespace, pod, { dryRun: true }),
@@ -36,13 +36,15 @@ export async function writePods(
   namespace: string,
   targets: Pod[],
   verb: keyof typeof WRITES,
+  owner: OwnerRef,
 ): Promise<PodWrites> {
+  if (verb === "reattach") await markReplacements(kubernetes, namespace, targets);
   const writes: PodWrites = { pods: [], outdated: [], error: undefined };
   let pointless = false;
   await pLimit(AT_ONCE).map(targets, async (pod) => {
     if (pointless) return;
     try {
-      if (await WRITES[verb](kubernetes, namespace, pod)) writes.pods.push(pod);
+      if (await WRITES[verb](kubernetes, namespace, pod, owner)) writes.pods.push(pod);
     } catch (cause) {
       if (isPodGone(cause)) return;
       if (failedWith(cause, "conflict") && verb !== "evict") return void writes.outdated.push(pod);

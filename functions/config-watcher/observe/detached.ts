@@ -5,7 +5,7 @@ import { DETACHED_LABEL, type Pod } from "../model.ts";
 import { isFollowed } from "../state/object-record.ts";
 import { othersIn, parseWorkloadRecord } from "../state/workload-record.ts";
 import { readOwner } from "./owners.ts";
-import { toPod } from "./pod.ts";
+import { toAnyPod } from "./pod.ts";
 
 export interface DetachedPod extends Pod {
   namespace: string;
@@ -22,14 +22,13 @@ export async function listDetached(
   const found: DetachedPod[] = [];
   for await (const { items } of kubernetes.pages(pods(namespace), { labelSelector: DETACHED_LABEL })) {
     for (const item of items) {
-      const ref = { kind: "ConfigMap", namespace: item.metadata.namespace ?? "", name: "" } as const;
-      const pod = toPod(item, { ref, selector: undefined, self: settings });
+      const pod = { ...toAnyPod(item), namespace: item.metadata.namespace ?? "" };
       if (
         pod.detached &&
         !pod.terminating &&
-        (namespace !== undefined || covers(settings.scope, ref.namespace))
+        (namespace !== undefined || covers(settings.scope, pod.namespace))
       )
-        found.push({ ...pod, namespace: ref.namespace });
+        found.push(pod);
     }
   }
   return found;

@@ -3,9 +3,9 @@ import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
 import { restartAnnotation } from "../analyze/workload/strategies/rollout.ts";
 import type { ObjectRef, OwnerRef, Workload } from "../model.ts";
-import { kindOf } from "../workloads/kinds.ts";
+import { kindOf, toWorkload } from "../workloads/kinds.ts";
 import { replicaSet } from "../workloads/replica-set.ts";
-import { commonSpec, type WorkloadObject } from "../workloads/workload-kind.ts";
+import { withTemplateOf, type WorkloadObject } from "../workloads/workload-kind.ts";
 import { controllerOf } from "./pod.ts";
 
 /** The controller of a ReplicaSet, else the controller itself. Undefined if the ReplicaSet is gone. */
@@ -14,6 +14,7 @@ export async function readOwner(
   namespace: string,
   controller: OwnerRef,
 ): Promise<OwnerRef | undefined> {
+  if (!isReplicaSet(controller)) return controller;
   const address = addressOf(replicaSet.type, namespace, controller.name);
   const object = await kubernetes.get(address);
   if (object?.metadata.uid !== controller.uid) return undefined;
@@ -42,11 +43,9 @@ export async function readWorkload(
     throw error;
   }
   if (object?.metadata.uid !== uid || object.metadata.deletionTimestamp) return undefined;
-  return {
-    apiVersion,
-    kind,
-    name,
-    uid,
-    spec: { ...commonSpec(object, restartAnnotation(ref)), ...known.read(object) },
-  };
+  const from = known.templateFrom?.(object);
+  const lenderType = from && kindOf(from)?.type;
+  const lender =
+    lenderType && (await kubernetes.get(addressOf<WorkloadObject>(lenderType, ref.namespace, from.name)));
+  return toWorkload(owner, withTemplateOf(object, lender), restartAnnotation(ref));
 }

@@ -33,6 +33,7 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodCriteria):
   const { metadata, spec, status } = pod;
   const { labels = {}, annotations = {} } = metadata;
   const detached = DETACHED_LABEL in labels && !(HASH_LABEL in labels);
+  const controller = controllerOf(metadata);
   return {
     name: metadata.name,
     uid: metadata.uid,
@@ -42,8 +43,9 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodCriteria):
       selector !== undefined &&
       matches(selector, detached ? { ...labels, [HASH_LABEL]: labels[DETACHED_LABEL] ?? "" } : labels),
     reads: readsOf(spec, ref),
-    controller: controllerOf(metadata) ?? (detached ? formerController(metadata) : undefined),
+    controller: (detached ? formerController(metadata) : undefined) ?? controller,
     detached,
+    keeper: detached && controller?.kind === "Deployment" ? controller.uid : undefined,
     templateHash: labels[HASH_LABEL] ?? labels[DETACHED_LABEL],
     templateGeneration: labels["pod-template-generation"],
     node: spec?.nodeName,
@@ -57,4 +59,10 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodCriteria):
     exempt: isExempt(annotations),
     ...healthOf(pod, ref),
   };
+}
+
+/** For a Pod that is read for no object's sake. */
+export function toAnyPod(pod: Stored<V1Pod>): Pod {
+  const ref = { kind: "ConfigMap", namespace: "", name: "" } as const;
+  return toPod(pod, { ref, selector: undefined, self: { namespace: "-", service: "" } });
 }

@@ -22,6 +22,9 @@ const backoff = v.looseObject({
   probed: v.optional(v.boolean()),
 });
 
+/** What a strategy has met. It counts until the next edit. */
+const obstacle = v.looseObject({ cause: v.string(), message: v.string(), at: v.number() });
+
 const workloadStatus = v.looseObject({
   /** The `id` of the object's restart. A status of any other restart is a leftover. */
   restart: v.string(),
@@ -57,9 +60,15 @@ const workloadStatus = v.looseObject({
   halted: v.optional(v.boolean()),
   /** With `halted`: its template referred to the object, so the hold ends when it no longer does. */
   reads: v.optional(v.boolean()),
-  /** The cause is `forbidden` or `noRoom`. */
-  noSurge: v.optional(v.looseObject({ cause: v.string(), message: v.string(), at: v.number() })),
+  /** The cause is `forbidden`, `denied` or `noRoom`. */
+  noSurge: v.optional(obstacle),
+  /** A budget refused. The cause is `ready` if all of its Pods were, and `unready` if the refused one was not. */
+  noEvict: v.optional(obstacle),
+  /** The cause is `forbidden`, or `undone` if something has taken the patch back. */
+  noRollout: v.optional(obstacle),
   rolledFor: v.optional(v.string()),
+  /** What our annotation in its template held before this restart, for a revert. Empty if there was none. */
+  markedBefore: v.optional(v.string()),
   backoff: v.optional(backoff),
   blockers: v.optional(v.array(v.looseObject({ reason: v.string(), message: v.string() }))),
   /** Short hashes of the Events that have been written, and still hold. */
@@ -93,6 +102,7 @@ const record = v.looseObject({
 /** All that is kept about one workload: the Pods that are about to go, and how far each object's restart has got. */
 export type WorkloadRecord = v.InferOutput<typeof record>;
 export type WorkloadStatus = v.InferOutput<typeof workloadStatus>;
+export type Obstacles = Pick<WorkloadStatus, "noSurge" | "noEvict" | "noRollout">;
 export type Backoff = v.InferOutput<typeof backoff>;
 
 /** One that cannot be read is written over. Its claims lapse within a minute, and its Pods show what is stale. */

@@ -1,9 +1,11 @@
 import { formatTime, MINUTE, SECOND } from "../../platform/duration.ts";
+import type { OwnerRef } from "../model.ts";
 import { amountOf, type WorkloadKind, type WorkloadObject } from "./workload-kind.ts";
 
 interface Rollout {
   spec?: WorkloadObject["spec"] & {
     restartAt?: string;
+    workloadRef?: Omit<OwnerRef, "uid">;
     strategy?: Partial<Record<"canary" | "blueGreen", { maxUnavailable?: string | number }>>;
   };
 }
@@ -18,9 +20,12 @@ export const argoRollout: WorkloadKind<Rollout> = {
       maxUnavailable: amountOf((canary ?? blueGreen)?.maxUnavailable),
       // A canary or a preview runs beside the stable Pods, on top of `replicas`.
       mayExceedDesired: true,
+      // Its controller restarts no Pod, broken or not, while too few are available.
+      sticksOnBrokenPods: true,
       restartAt: spec?.restartAt === undefined ? undefined : Date.parse(spec.restartAt),
     };
   },
+  templateFrom: ({ spec }) => spec?.workloadRef,
   // Its controller evicts the Pods that are older than `restartAt`, by stamps of whole seconds.
   restartPatch({ stale, now }) {
     const at = Math.max(now, ...stale.map(({ createdAt }) => createdAt + SECOND));

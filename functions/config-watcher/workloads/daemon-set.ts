@@ -10,11 +10,15 @@ export const daemonSet: WorkloadKind<V1DaemonSet> = {
   read({ metadata, spec, status }) {
     const desired = status?.desiredNumberScheduled ?? 1;
     const own = amountOf(spec?.updateStrategy?.rollingUpdate?.maxUnavailable);
+    const surges = amountOf(spec?.updateStrategy?.rollingUpdate?.maxSurge)?.value;
     const hasOldPods = (status?.updatedNumberScheduled ?? 0) < (status?.currentNumberScheduled ?? 0);
     return {
       desired,
       // A DaemonSet rounds its own percentage up, where everything else rounds down.
       maxUnavailable: own && { value: scale(own, desired, Math.ceil), percent: false },
+      prefersRollout: surges
+        ? "its maxSurge starts each new Pod first, which only its own rollout can do"
+        : undefined,
       onDelete: spec?.updateStrategy?.type === "OnDelete",
       updateRevision: metadata.annotations?.["deprecated.daemonset.template.generation"],
       outdated: !isObserved(metadata, status?.observedGeneration) || hasOldPods,
@@ -40,6 +44,7 @@ export const daemonSet: WorkloadKind<V1DaemonSet> = {
       !started && !trouble && !waiting && readySince === undefined && unreadySince === Infinity;
     return isUnheardOf ? startsBy : Infinity;
   },
+  followsNodes: true,
   hidesRefusals: true,
   restartPatch: templatePatch,
 };

@@ -1,4 +1,6 @@
-import type { V1Deployment } from "@kubernetes/client-node";
+import type { V1Deployment, V1PodSpec } from "@kubernetes/client-node";
+import type { Wire } from "../../platform/kubernetes/resources.ts";
+import { HASH_LABEL } from "../model.ts";
 import {
   amountOf,
   appsType,
@@ -16,6 +18,7 @@ export const deployment: WorkloadKind<V1Deployment> = {
       maxUnavailable: amountOf(spec?.strategy?.rollingUpdate?.maxUnavailable),
       maxSurge: amountOf(spec?.strategy?.rollingUpdate?.maxSurge),
       recreate: spec?.strategy?.type === "Recreate",
+      prefersRollout: harmOfSurge(spec?.template.spec, spec?.replicas),
       replicaFailure: replicaFailureOf(status.conditions),
       paused: spec?.paused === true,
       pastDeadline:
@@ -26,3 +29,14 @@ export const deployment: WorkloadKind<V1Deployment> = {
   hasOutdatedPods: (_spec, pods) => new Set(pods.map(({ controller }) => controller?.uid)).size > 1,
   restartPatch: templatePatch,
 };
+
+/** An extra Pod has the same template as the old ones, and a rollout's has not. */
+function harmOfSurge(pod: Wire<V1PodSpec> | undefined, replicas = 1): string | undefined {
+  if (JSON.stringify([pod?.affinity, pod?.topologySpreadConstraints]).includes(HASH_LABEL))
+    return `its Pods are placed by ${HASH_LABEL}, so only a new template makes room for an extra one`;
+  const hasHostPort = pod?.containers.some(({ ports }) => ports?.some(({ hostPort }) => hostPort));
+  const holds = hasHostPort
+    ? "a host port"
+    : pod?.volumes?.some((each) => each.persistentVolumeClaim) && "a volume claim";
+  return replicas === 1 && holds ? `its one Pod holds ${holds}, which an extra Pod may not get` : undefined;
+}

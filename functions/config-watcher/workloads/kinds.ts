@@ -1,10 +1,11 @@
-import type { OwnerRef } from "../model.ts";
+import type { Stored } from "../../platform/kubernetes/resources.ts";
+import type { OwnerRef, Workload } from "../model.ts";
 import { argoRollout } from "./argo-rollout.ts";
 import { daemonSet } from "./daemon-set.ts";
 import { deployment } from "./deployment.ts";
 import { replicaSet } from "./replica-set.ts";
 import { statefulSet } from "./stateful-set.ts";
-import type { WorkloadKind } from "./workload-kind.ts";
+import { commonSpec, type WorkloadKind, type WorkloadObject } from "./workload-kind.ts";
 
 export const WORKLOAD_KINDS: WorkloadKind[] = [deployment, statefulSet, daemonSet, replicaSet, argoRollout];
 
@@ -27,4 +28,21 @@ export function workloadId(namespace: string, owner: OwnerRef | undefined): stri
   if (!owner?.uid) return namespace;
   const kind = kindOf(owner);
   return kind && !kind.isCustomResource ? owner.uid : `${namespace}/${owner.uid}`;
+}
+
+/** `annotation` is the one that marks its template for the object in question. */
+export function toWorkload(
+  { apiVersion, kind }: Pick<OwnerRef, "apiVersion" | "kind">,
+  object: Stored<WorkloadObject>,
+  annotation: string,
+): Workload {
+  const known = kindOf({ apiVersion, kind });
+  const { name, uid } = object.metadata;
+  return {
+    apiVersion,
+    kind,
+    name,
+    uid,
+    spec: known && { ...commonSpec(object, annotation), ...known.read(object) },
+  };
 }

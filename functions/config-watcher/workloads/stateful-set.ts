@@ -10,6 +10,7 @@ export const statefulSet: WorkloadKind<V1StatefulSet> = {
       maxUnavailable: amountOf(maxUnavailable),
       onDelete: spec?.updateStrategy?.type === "OnDelete",
       outdated: !isObserved(metadata, status?.observedGeneration),
+      sticksOnBrokenPods: spec?.podManagementPolicy !== "Parallel",
       updateRevision: status?.updateRevision,
       // The controller counts a partition from `ordinals.start`.
       firstOrdinal: partition === 0 ? 0 : (spec?.ordinals?.start ?? 0) + partition,
@@ -19,7 +20,6 @@ export const statefulSet: WorkloadKind<V1StatefulSet> = {
     updateRevision !== undefined &&
     pods.some((pod) => ordinalOf(pod) >= firstOrdinal && pod.revision !== updateRevision),
   hasOldTemplate: ({ outdated, updateRevision }, { revision }) => outdated || revision !== updateRevision,
-  sticksOnBrokenPods: true,
   // Under OrderedReady a Pod comes back only once those below it are Ready.
   order: (a, b) => (ordinalOf(b) - ordinalOf(a)) * (isReady(a) ? 1 : -1),
   isBelowPartition: ({ firstOrdinal }, pod) => ordinalOf(pod) < firstOrdinal,

@@ -7,7 +7,7 @@ import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { truncate } from "../../platform/printable.ts";
 import { parseAmount } from "../annotations/amount.ts";
 import { readWorkloadPolicy } from "../annotations/workload.ts";
-import type { Amount, Pod, WorkloadSpec } from "../model.ts";
+import type { Amount, OwnerRef, Pod, WorkloadSpec } from "../model.ts";
 import { referencesOf } from "../objects/references.ts";
 
 /** What all kinds of workload have in common. */
@@ -36,16 +36,18 @@ export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
   isBelowPartition?(spec: WorkloadSpec, pod: Pod): boolean;
   /** Whether the Pod was made from an earlier template. Asked only under `OnDelete`. */
   hasOldTemplate?(spec: WorkloadSpec, pod: Pod): boolean;
+  /** It has one Pod for each node, so nobody can add a replica. */
+  followsNodes?: boolean;
   /** From when the Pod's place counts as lost, and holds up no other. */
   strandedAt?(pod: Pod): number;
-  /** Its rollout waits for ever on a Pod that is not Ready, even once a later template has fixed that. */
-  sticksOnBrokenPods?: boolean;
+  /** The workload whose Pod template it uses in place of its own, if it names one. */
+  templateFrom?(object: Stored<T>): Omit<OwnerRef, "uid"> | undefined;
   /** Its status has no `ReplicaFailure` condition, so a Pod that admission refuses shows only by being missing. */
   hidesRefusals?: boolean;
   /** Whether it has been asked to replace these Pods. If unset, the annotation in its template tells. */
   isRestarting?(spec: WorkloadSpec, stale: Pod[], now: number): boolean;
   /** The merge patch that makes its controller replace its Pods. Unset if there is none. */
-  restartPatch?(restart: { annotation: string; change: string; stale: Pod[]; now: number }): object;
+  restartPatch?(restart: { annotation: string; change: string | null; stale: Pod[]; now: number }): object;
 }
 
 export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotation: string): WorkloadSpec {
@@ -75,6 +77,17 @@ function templateHash({ metadata, spec }: Wire<V1PodTemplateSpec> = {}): string 
   return shortHash(JSON.stringify([metadata?.labels, annotations, spec]), 8);
 }
 
+/** One that borrows its template takes the lender's selector and annotations too, unless it has its own. */
+export function withTemplateOf(
+  object: Stored<WorkloadObject>,
+  lender: Stored<WorkloadObject> | undefined,
+): Stored<WorkloadObject> {
+  if (!lender) return object;
+  const annotations = { ...lender.metadata.annotations, ...object.metadata.annotations };
+  const spec = { selector: lender.spec?.selector, ...object.spec, template: lender.spec?.template };
+  return { ...object, metadata: { ...object.metadata, annotations }, spec };
+}
+
 export function appsType(kind: string, plural: string): ResourceType {
   return { apiVersion: "apps/v1", kind, plural, namespaced: true };
 }
@@ -89,7 +102,7 @@ export function isObserved({ generation = 0 }: Metadata, observedGeneration = 0)
   return observedGeneration >= generation;
 }
 
-export function templatePatch({ annotation, change }: { annotation: string; change: string }): object {
+export function templatePatch({ annotation, change }: { annotation: string; change: string | null }): object {
   return { spec: { template: { metadata: { annotations: { [annotation]: change } } } } };
 }
 

@@ -1,6 +1,6 @@
 import { keyOf } from "../../../platform/kubernetes/resources.ts";
 import type { Content, ObjectRef, Pod, Workload } from "../../model.ts";
-import type { WorkloadRecord, WorkloadStatus } from "../../state/workload-record.ts";
+import type { Obstacles, WorkloadRecord, WorkloadStatus } from "../../state/workload-record.ts";
 
 /** The Pods that an object may concern, with their workloads. */
 export interface Targets {
@@ -18,6 +18,8 @@ export interface Targets {
   records: ReadonlyMap<string, WorkloadRecord | undefined>;
   /** What has become of the other restarts that those records tell of, by `restartKey`. */
   others: ReadonlyMap<string, OtherRestart>;
+  /** By the UID of the workload, what whoever has read the budgets knows that the function will meet. */
+  foreseen?: ReadonlyMap<string, Obstacles>;
   /** The other objects that the workloads refer to, by their keys. Null if one does not exist, and unset if unknown. */
   contents: ReadonlyMap<string, Content | null>;
 }

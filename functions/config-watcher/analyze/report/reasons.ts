@@ -62,6 +62,7 @@ export const REASONS = {
   PodStuck: BLOCKS,
   WorkloadUnhealthy: BLOCKS,
   ReplacementPending: NEEDS_PERSON,
+  StrategyChanged: NORMAL,
   MissingKey: NEEDS_PERSON,
 } satisfies Record<string, Meaning>;
 

@@ -43,11 +43,11 @@ export function actionErrorOf(error: unknown, target: string, pod?: Pod): Action
   const budget = budgetOf(error);
   if (budget) {
     const remedy = podUnready
-      ? `That Pod is not Ready, and needs the new content to recover. Run kubectl -n ${error.namespace} delete pod ${pod.name}, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.`
-      : "Add a replica, loosen the budget, or set restartStrategy to auto or rollout. The restart resumes when the budget allows.";
+      ? ` That Pod is not Ready, and needs the new content to recover. Run kubectl -n ${error.namespace} delete pod ${pod.name}, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.`
+      : "";
     return failed(
       "BudgetBlocked",
-      `PodDisruptionBudget ${budget.name} blocks the eviction of ${target}. ${budget.why.replace(/\.$/, "")}. ${remedy}`,
+      `PodDisruptionBudget ${budget.name} blocks the eviction of ${target}. ${budget.why.replace(/\.$/, "")}.${remedy}`,
     );
   }
   if (hasMultipleBudgets(error)) {

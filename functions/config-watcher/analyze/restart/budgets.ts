@@ -2,7 +2,10 @@ import type { V1LabelSelector, V1PodDisruptionBudget } from "@kubernetes/client-
 import type { Stored } from "../../../platform/kubernetes/resources.ts";
 import { type Labels, matches, type Requirement } from "../../../platform/kubernetes/selector.ts";
 import { isReady, type Pod } from "../../model.ts";
+import type { Obstacles } from "../../state/workload-record.ts";
 import { type Event, namesOf } from "../report/event.ts";
+import { budgetRemedy } from "../workload/backoff.ts";
+import { leadsOn } from "../workload/obstacles.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import type { Verdict } from "../workload/strategies/strategy.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
@@ -33,27 +36,39 @@ export function judgeBudgets(
   plans: WorkloadPlan[],
   all: Budget[],
   labels: ReadonlyMap<string, Labels>,
-): { budgets: BudgetReport[]; notices: Event[] } {
+): { budgets: BudgetReport[]; notices: Event[]; foreseen: Map<string, Obstacles> } {
   const gains = new Map(plans.flatMap(gainsBySurge));
   const evicted = podsToEvict(plans);
   // Kubernetes consults no budget for a Pod that has not started.
   const over = (pod: Pod): Budget[] =>
     pod.started ? all.filter(({ spec }) => selects(spec?.selector, labels.get(pod.uid))) : [];
 
+  const members = new Map(plans.flatMap(({ member }) => member.stale.map((pod) => [pod, member])));
+  const foreseen = new Map<string, Obstacles>();
+  /** Notes that the function will meet this refusal, and says whether it has a way round it. */
+  const isPassed = (pod: Pod): boolean => {
+    const member = members.get(pod);
+    const cause = member?.pods.every(isReady)
+      ? "ready"
+      : member?.stale.some((each) => !isReady(each)) && "unready";
+    const met = { noEvict: cause ? { cause, message: "", at: 0 } : undefined };
+    if (!member?.workload || !leadsOn(member, met)) return false;
+    foreseen.set(member.workload.uid, met);
+    return true;
+  };
   const notices: Event[] = [];
   const budgets = all.flatMap((budget): BudgetReport[] => {
     const covered = evicted.filter((pod) => over(pod).includes(budget));
     if (covered.length === 0) return [];
     const { name } = budget.metadata;
     const { disruptionsAllowed = 0, currentHealthy = 0, desiredHealthy = 0 } = budget.status ?? {};
-    const refused = covered.filter((pod) => !allows(budget, pod, gains.get(pod.uid)));
+    const refused = covered.filter((pod) => !allows(budget, pod, gains.get(pod.uid)) && !isPassed(pod));
     const surges = covered.every(({ uid }) => gains.has(uid));
-    if (refused.length > 0) {
+    const member = refused[0] && members.get(refused[0]);
+    if (member) {
       const remedy = refused.some((pod) => !isReady(pod))
         ? "Delete those that are not Ready, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."
-        : surges
-          ? "An extra Pod is not enough for it. Add a replica, or loosen the budget."
-          : "Add a replica, loosen the budget, or set restartStrategy to rollout.";
+        : `${surges ? "An extra Pod is not enough for it. " : ""}${budgetRemedy(member)}`;
       const message = `PodDisruptionBudget ${name} needs ${desiredHealthy} healthy Pods and has ${currentHealthy}, so it would block the eviction of ${namesOf(refused, 3)}. ${remedy}`;
       notices.push({ reason: "BudgetBlocked", message });
     }
@@ -72,7 +87,7 @@ export function judgeBudgets(
     const message = `Kubernetes cannot evict ${namesOf(doubled, 3)}, under more than one PodDisruptionBudget: ${names}. Narrow their selectors.`;
     notices.push({ reason: "MultipleBudgets", message });
   }
-  return { budgets, notices };
+  return { budgets, notices, foreseen };
 }
 
 /** By Pod, how many more will be Ready when it is evicted. At 1 of 1 Ready that is 1, and at 2 of 1 it is 0. */

@@ -10,6 +10,7 @@ import { diagnose, nextDiagnosisAt } from "../workload/diagnosis.ts";
 import { givesWayAt, isHarmedByEarlierEdit } from "../workload/phase.ts";
 import { hasGivenUp } from "../workload/retry.ts";
 import { type Step, stepOf } from "../workload/step.ts";
+import { hasSteppedDown } from "../workload/strategies/choice.ts";
 import { withoutPendingUpgrades } from "../workload/strategies/pending-upgrades.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { startsPods, type StrategyPlan, type Verdict } from "../workload/strategies/strategy.ts";
@@ -103,7 +104,7 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
   ];
   const blockers = found.filter(isBlocker);
   const news = found.filter((event) => !isBlocker(event));
-  const events = [...(open.events ?? []), ...news];
+  const events = [...stepDownEvents(member), ...(open.events ?? []), ...news];
   // A workload that waits only for another object's halt holds nothing, or two such halts would wait for each other.
   const waitsForUs = isAtNewContent(member) && gates.some(({ isForeign }) => !isForeign);
   const isHeld =
@@ -172,6 +173,13 @@ function planStrategy(member: WorkloadRestart, clearance: Clearance, now: number
   const others = Object.values(STRATEGIES).filter((other) => other !== strategy);
   const undo = others.flatMap((other) => other.release?.(member) ?? []);
   return undo.length > 0 ? { ...plan, actions: undo, claim: undefined } : plan;
+}
+
+function stepDownEvents(member: WorkloadRestart): Event[] {
+  const { workload, strategy, why, change, phase } = member;
+  if (!workload || phase === "done" || !hasSteppedDown(member)) return [];
+  const message = `${describe(workload)} is restarted by ${strategy} instead, because ${why}.`;
+  return [{ reason: "StrategyChanged", message, workloads: [workload], about: `${strategy} ${change}` }];
 }
 
 function workloadGateEvents({ workload }: WorkloadRestart, gates: ClosedGate[]): Event[] {

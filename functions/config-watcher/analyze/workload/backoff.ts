@@ -1,9 +1,11 @@
 import { SECOND } from "../../../platform/duration.ts";
 import { isLive, isReady } from "../../model.ts";
 import type { Backoff } from "../../state/workload-record.ts";
+import { kindOf } from "../../workloads/kinds.ts";
 import type { Event } from "../report/event.ts";
 import { isReason } from "../report/reasons.ts";
 import type { ActionError } from "../report/refusals.ts";
+import { otherWays } from "./strategies/choice.ts";
 import type { Action } from "./strategies/strategy.ts";
 import type { WorkloadRestart } from "./workload-restart.ts";
 
@@ -87,7 +89,18 @@ export function backoffEvent(member: WorkloadRestart): Event | undefined {
   if (backoff.reason === "BudgetBlocked" && !backoff.podUnready && isPacing(member, backoff))
     return undefined;
   const reason = isReason(backoff.reason) ? backoff.reason : "ApiError";
-  return { reason, message: backoff.message, workloads: member.workload ? [member.workload] : [] };
+  const remedy =
+    reason === "BudgetBlocked" && !backoff.podUnready
+      ? ` ${budgetRemedy(member)} The restart resumes when the budget allows.`
+      : "";
+  return { reason, message: backoff.message + remedy, workloads: member.workload ? [member.workload] : [] };
+}
+
+export function budgetRemedy(member: WorkloadRestart): string {
+  const { workload } = member;
+  const scales = workload && kindOf(workload)?.followsNodes !== true;
+  const first = scales ? "Add a replica if the budget sets minAvailable, or loosen it" : "Loosen the budget";
+  return `${[first, ...(workload ? otherWays({ ...member, workload }) : [])].join(", or ")}.`;
 }
 
 /** A budget tighter than the wave refuses until a replacement is Ready, and its controller needs a moment to notice. */

@@ -23,8 +23,8 @@ function phaseOf(state: WorkloadState, hasProof: boolean, now: number): Phase {
   if (stale.length === 0 && !STRATEGIES[strategy].isBusy?.(state) && isWhole(state, now)) return "done";
   if (hasGivenUp(state)) return "refused";
   if (hasProof) return "proven";
-  if (triedAt(state) === undefined)
-    return lacks || status?.backoff || status?.blockers?.length ? "refused" : "waiting";
+  const isBlocked = status?.blockers?.some(({ reason }) => reason !== "ReplacementFailing");
+  if (triedAt(state) === undefined) return lacks || status?.backoff || isBlocked ? "refused" : "waiting";
   return isTurnedDown(state) || givesWayAt(state, now) <= now ? "refused" : "trying";
 }
 

@@ -16,10 +16,14 @@ export function triedAt(state: WorkloadState): number | undefined {
   return hasBegun(state) ? status?.startedAt : undefined;
 }
 
-/** A failure stands until a replacement is available, even if the Pods have gone. */
+/**
+ * A failure stands until a replacement is available, even if the Pods have gone. After a revert there may be nothing
+ * left to replace, and then the Pods that it has spared speak for the content.
+ */
 export function hasFailed(state: WorkloadState, now: number): boolean {
-  const { failing, fresh, status, change } = state;
-  return failing.length > 0 || (status?.failedFor === change && availableIn(state, now, fresh) === 0);
+  const { failing, fresh, pods, stale, skips, status, change } = state;
+  const witnesses = stale.length + skips.length > 0 ? fresh : pods;
+  return failing.length > 0 || (status?.failedFor === change && availableIn(state, now, witnesses) === 0);
 }
 
 /** The restart stalled during its try, and its Pods were put back. */

@@ -54,11 +54,12 @@ export function nextStatus(
     reads: (findings.isHeld && referenceTo(ref, workload) !== undefined) || undefined,
     hurried: replacesNewPod ? takeCutoff(member.pods, now) : hasProof ? undefined : before?.hurried,
     shortSince: isSilentlyShort(member, now) ? (before?.shortSince ?? now) : undefined,
-    noSurge: plan.noSurge ?? before?.noSurge,
+    markedBefore: before?.markedBefore ?? (startsPods(actions) ? plan.markedBefore : undefined),
+    ...plan.met,
     ...(!isSameNews && { reported, blockers: blockers.map(storedBlocker) }),
   };
   if (findings.givesWay) return { ...withoutTry(status), gaveWayFor: change };
-  if (plan.noSurge && phase !== "failing" && !hasProof) return withoutTry(status);
+  if (plan.met && phase !== "failing" && !hasProof) return withoutTry(status);
 
   // A Pod that something else has added, and that fails, has tried the content too.
   const isTry =

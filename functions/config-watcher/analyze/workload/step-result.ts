@@ -10,9 +10,9 @@ import {
 import type { ActionError } from "../report/refusals.ts";
 import { nextBackoff } from "./backoff.ts";
 import { desiredIn } from "./capacity.ts";
+import { obstacleIn } from "./obstacles.ts";
 import { withoutTry } from "./status.ts";
 import type { Step } from "./step.ts";
-import { mayStepDown } from "./strategies/choice.ts";
 import { CLAIM_GRACE } from "./strategies/claims.ts";
 import { type Action, startsPods } from "./strategies/strategy.ts";
 
@@ -46,11 +46,11 @@ export function foldResult(result: StepResult, now: number): WorkloadRecord | un
   const before = planned?.restarts?.[keyOf(member.ref)];
   if (!planned || !before || actions.length === 0) return planned;
 
-  const cannotSurge = mayStepDown(member) && error?.verb === "detach" && error.reason === "MissingPermission";
+  const met = error && obstacleIn(error, member, now);
   const status: WorkloadStatus = {
     ...before,
-    backoff: cannotSurge ? undefined : backoffAfter(result, before.backoff, now),
-    noSurge: cannotSurge ? { cause: "forbidden", message: error.message, at: now } : before.noSurge,
+    ...met,
+    backoff: met ? undefined : backoffAfter(result, before.backoff, now),
     rolledFor: taken.find((action) => action.verb === "rollout")?.change ?? before.rolledFor,
   };
   const record = result.outdated ? withLapsedClaims(planned, result, now) : planned;

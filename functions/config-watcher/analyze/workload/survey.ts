@@ -10,8 +10,9 @@ import { missedChange, predatesRestart, reachOf, readsContent } from "../pods/st
 import { NO_WORKLOAD, podsByWorkload, restartKey, type Targets } from "../pods/targets.ts";
 import { verdictOn } from "../pods/verdict.ts";
 import { inputsOf, referenceTo } from "./inputs.ts";
+import { circumstancesOf, withoutOldObstacles } from "./obstacles.ts";
 import { withPhase } from "./phase.ts";
-import { chooseStrategy } from "./strategies/choice.ts";
+import { type Choice, chooseStrategy, wantedFor } from "./strategies/choice.ts";
 import { STRATEGIES } from "./strategies/strategies.ts";
 import type { Strategy } from "./strategies/strategy.ts";
 import type { WorkloadRestart, WorkloadState } from "./workload-restart.ts";
@@ -66,10 +67,16 @@ function stateOf(
   const { uid } = workload ?? NO_WORKLOAD;
   const { record, others, heldBy } = sharedWith(targets.records.get(uid), workload, ref, targets);
   const stored = statusIn(record, ref, restart.id) ?? listedStatus(restart, uid);
-  const unfinished =
-    stored?.finishedAt === undefined ? stored && withoutOldRoom(stored, workload, survey) : undefined;
-  const { wanted, strategy, why } = chooseStrategy(workload, survey.policy, rules, unfinished);
   const policy = { ...survey.policy, ...workload?.spec?.policy, problems: survey.policy.problems };
+  const wanted = wantedFor(workload, survey.policy, rules);
+  const choose = (status: WorkloadStatus | undefined): Choice =>
+    chooseStrategy(wanted, workload, policy, {
+      ...circumstancesOf(status, pods, survey),
+      ...targets.foreseen?.get(uid),
+    });
+  const unfinished =
+    stored?.finishedAt === undefined ? stored && withoutOldObstacles(stored, choose, survey) : undefined;
+  const { strategy, why, circumstances } = choose(unfinished);
   const { inputs, lacks } = inputsOf(workload, survey, targets);
   const { stale, fresh, missed, skips } = sortPods(pods, workload, STRATEGIES[strategy], survey);
 
@@ -88,6 +95,7 @@ function stateOf(
     wanted,
     strategy,
     why,
+    circumstances,
     stale,
     fresh,
     missed,
@@ -133,8 +141,7 @@ function sortPods(
   const hasExempt = pods.some((pod) => pod.exempt && !pod.terminating);
   let newest = -1;
   for (const pod of pods.filter(({ terminating }) => !terminating)) {
-    // A rollout replaces them all anyway.
-    const unspared = changes.filter((change) => replaces === "all" || !isSpared(pod, change, policy));
+    const unspared = changes.filter((change) => !isSpared(pod, change, policy));
     const missed = missedChange(pod, reachOf(pod, policy, workload?.spec?.optedIn), unspared);
     const reason = missed && skipReason(pod, workload, replaces, hasExempt);
     if (reason) skips.push({ pod, workload, reason });
@@ -181,19 +188,6 @@ function withoutOldBackoff(
   const { backoff } = status;
   return backoff && (backoff.triedAt < lastEditAt || backoff.strategy !== strategy)
     ? { ...status, backoff: undefined }
-    : status;
-}
-
-/** An edit tries to surge again. So does each sweep, for a workload that has had to wait for room. */
-function withoutOldRoom(
-  status: WorkloadStatus,
-  workload: Workload | undefined,
-  { restart, policy, rules, sweptAt = 0 }: Survey,
-): WorkloadStatus {
-  if (!status.noSurge) return status;
-  const isWaiting = STRATEGIES[chooseStrategy(workload, policy, rules, status).strategy].detaches;
-  return status.noSurge.at < Math.max(restart.lastEditAt, isWaiting ? sweptAt : 0)
-    ? { ...status, noSurge: undefined }
     : status;
 }
 

@@ -1,52 +1,146 @@
-import type { Rules, StrategyChoice, StrategyName, Workload } from "../../../model.ts";
-import type { WorkloadStatus } from "../../../state/workload-record.ts";
 import { scale } from "../../../annotations/amount.ts";
 import type { Policy } from "../../../annotations/object.ts";
+import type { Rules, StrategyChoice, StrategyName, Workload } from "../../../model.ts";
+import type { Obstacles } from "../../../state/workload-record.ts";
+import { kindOf } from "../../../workloads/kinds.ts";
 import { allowedUnavailable } from "../../pods/availability.ts";
+
+/** What `auto` goes by, beside the workload itself. */
+export interface Circumstances extends Obstacles, Pick<Rules, "maySurge" | "mayRollOut"> {
+  /** Its template has been patched in this restart. */
+  isRolled?: boolean;
+  /** A patch would replace a Pod that must stay: one with `skipRestart`, or one that holds the change already. */
+  hasPodToKeep?: boolean;
+}
 
 export interface Choice {
   /** What the annotations or the setting ask for. */
   wanted: StrategyChoice;
   strategy: StrategyName;
   /** Why `auto` chose it. */
-  why?: string;
+  why?: string | undefined;
+  circumstances: Circumstances;
 }
 
+type Limits = Pick<Policy, "maxUnavailable">;
+
 /** The workload's annotation outranks the object's, which outranks the setting. */
-export function chooseStrategy(
+export function wantedFor(
   workload: Workload | undefined,
-  policy: Policy,
-  rules: Rules,
-  status: WorkloadStatus | undefined,
-): Choice {
+  policy: Pick<Policy, "restartStrategy">,
+  rules: Pick<Rules, "restartStrategy">,
+): StrategyChoice {
   const byOtherTool = workload?.spec?.optedIn?.byOtherTool === true;
   // Whoever annotated the workload for another tool never agreed to lose all of its Pods at once.
   const ofObject = byOtherTool && policy.restartStrategy === "delete" ? undefined : policy.restartStrategy;
-  const wanted =
+  return (
     workload?.spec?.policy.restartStrategy ??
     ofObject ??
     rules.restartStrategy ??
-    (byOtherTool ? "rollout" : "evict");
-  if (wanted !== "auto") return { wanted, strategy: wanted };
-
-  const choose = (strategy: StrategyName, why: string): Choice => ({ wanted, strategy, why });
-  if (workload?.spec?.recreate)
-    return choose("rollout", "its update strategy is Recreate, so two of its Pods must never overlap");
-  if (!workload?.spec?.maxSurge) return choose("evict", "only a Deployment can surge");
-  if (maxSurgeOf(workload) === 0) return choose("evict", "its maxSurge is 0");
-  if (rules.maySurge === false || status?.noSurge?.cause === "forbidden")
-    return choose("evict", "surge is not permitted");
-  if (status?.noSurge && fallsBackToEvict(wanted, workload, { ...policy, ...workload.spec.policy }))
-    return choose("evict", "there is no room for an extra Pod");
-  return choose("surge", "its maxSurge allows an extra Pod");
+    (byOtherTool ? "rollout" : "evict")
+  );
 }
 
-export function fallsBackToEvict(
+/** A strategy that was asked for by name never changes. `auto` takes the first rung that fits. */
+export function chooseStrategy(
   wanted: StrategyChoice,
+  workload: Workload | undefined,
+  limits: Limits,
+  circumstances: Circumstances,
+): Choice {
+  const [strategy, why] = wanted === "auto" ? climb(workload, limits, circumstances) : [wanted];
+  return { wanted, strategy, why, circumstances };
+}
+
+function climb(
+  workload: Workload | undefined,
+  limits: Limits,
+  circumstances: Circumstances,
+): [StrategyName, string] {
+  const { noSurge, noEvict, maySurge, isRolled } = circumstances;
+  if (!workload?.spec) return ["evict", "only a Deployment can surge"];
+  const { recreate, prefersRollout, optedIn, maxSurge, desired } = workload.spec;
+  if (recreate) return ["rollout", "its update strategy is Recreate, so two of its Pods must never overlap"];
+
+  const rollOut = (why: string | false | undefined): [StrategyName, string] | undefined =>
+    why && canRollOut(workload, circumstances) ? ["rollout", why] : undefined;
+  const byOtherTool = optedIn?.byOtherTool === true;
+  const foreseen =
+    rollOut(
+      byOtherTool &&
+        maxSurge &&
+        allowedUnavailable(workload, {}) === 0 &&
+        "it had a rollout under the other tool, which keeps the Deployment Available",
+    ) ??
+    rollOut(
+      byOtherTool &&
+        noEvict?.cause === "ready" &&
+        "a budget refuses to evict its Pods, and it had a rollout under the other tool",
+    ) ??
+    rollOut((!maxSurge || maxSurgeOf(workload) > 0) && prefersRollout) ??
+    rollOut(isRolled && "its template has been patched already, for want of another way");
+  if (foreseen) return foreseen;
+
+  const evict = (why: string): [StrategyName, string] =>
+    rollOut(noEvict?.cause === "unready" && "a budget refuses to evict its unready Pods") ?? ["evict", why];
+  if (!maxSurge) return evict("only a Deployment can surge");
+  if (maxSurgeOf(workload) === 0) return evict("its maxSurge is 0");
+  if (maySurge === false || noSurge?.cause === "forbidden") return evict("surge is not permitted");
+  const surge: [StrategyName, string] = ["surge", "its maxSurge allows an extra Pod"];
+  if (!noSurge) return surge;
+
+  const mayLoseOne = allowedUnavailable(workload, limits) > 0;
+  const mayEvict = mayLoseOne && desired > 1;
+  if (noSurge.cause === "denied") {
+    const denied = "admission control refuses to let a Pod be detached";
+    return rollOut(denied) ?? (mayEvict ? evict(denied) : surge);
+  }
+  const noRoom = "there is no room for an extra Pod";
+  return mayEvict ? evict(noRoom) : (rollOut(mayLoseOne && noRoom) ?? surge);
+}
+
+function canRollOut(
   workload: Workload,
-  policy: Pick<Policy, "maxUnavailable">,
+  { mayRollOut, noRollout, isRolled, hasPodToKeep }: Circumstances,
 ): boolean {
-  return wanted === "auto" && allowedUnavailable(workload, policy) > 0 && (workload.spec?.desired ?? 0) > 1;
+  return mayRollOut !== false && !noRollout && (isRolled || !hasPodToKeep) && !obstacleToRollout(workload);
+}
+
+/** Whether meeting these would lead to another strategy. */
+export function stepsDown(
+  member: Choice & { workload: Workload | undefined; policy: Limits },
+  met: Obstacles,
+): boolean {
+  const { wanted, workload, policy, circumstances, strategy } = member;
+  return chooseStrategy(wanted, workload, policy, { ...circumstances, ...met }).strategy !== strategy;
+}
+
+/** Whether it is not the strategy that it would have been without the obstacles that it has met. */
+export function hasSteppedDown(member: Parameters<typeof stepsDown>[0]): boolean {
+  return stepsDown(member, { noSurge: undefined, noEvict: undefined, noRollout: undefined });
+}
+
+/** The strategies that would start a new Pod first, or pass a budget, and are not in force already. In words. */
+export function otherWays({
+  wanted,
+  strategy,
+  workload,
+  circumstances,
+}: Choice & { workload: Workload }): string[] {
+  const { maySurge, noSurge, noRollout, mayRollOut } = circumstances;
+  const isForbidden = maySurge === false || noSurge?.cause === "forbidden";
+  const bySurge = strategy !== "surge" && !obstacleToSurge(workload) && (isForbidden || !noSurge);
+  const byRollout = strategy !== "rollout" && !obstacleToRollout(workload) && noRollout?.cause !== "undone";
+  const setAuto = wanted === "auto" ? "" : " and set restartStrategy to auto";
+  return [
+    bySurge && (maySurge ? "set restartStrategy to auto" : `install the surge component (--surge)${setAuto}`),
+    byRollout && `set restartStrategy to rollout${mayRollOut ? "" : ", which needs --rollout"}`,
+  ].filter((each) => each !== false);
+}
+
+/** Whether Pods that have no workload may be replaced, under what the object or the setting asks for. */
+export function reachesBarePods(policy: Policy, rules: Rules): boolean {
+  return wantedFor(undefined, policy, rules) === "delete";
 }
 
 export function obstacleToSurge(workload: Workload): string | undefined {
@@ -62,12 +156,11 @@ export function maxSurgeOf({ spec }: Workload): number {
   return spec?.maxSurge ? scale(spec.maxSurge, Math.max(1, spec.desired), Math.ceil) : 0;
 }
 
-/** A strategy that was asked for by name never changes. */
-export function mayStepDown({ wanted }: Choice): boolean {
-  return wanted === "auto";
-}
-
-/** Whether Pods that have no workload may be replaced, under what the object or the setting asks for. */
-export function reachesBarePods(policy: Policy, rules: Rules): boolean {
-  return chooseStrategy(undefined, policy, rules, undefined).strategy === "delete";
+export function obstacleToRollout(workload: Workload): string | undefined {
+  const { spec } = workload;
+  const effect = "so a patch to its template would restart nothing.";
+  if (!spec || !kindOf(workload)?.restartPatch)
+    return `is not a Deployment, StatefulSet, DaemonSet or Argo Rollout, ${effect} Select its Pods and set restartStrategy to evict.`;
+  if (spec.onDelete) return `updates OnDelete, ${effect} Set restartStrategy to evict.`;
+  return spec.paused ? `is paused, ${effect} Resume it, or set restartStrategy to evict.` : undefined;
 }

@@ -1,9 +1,10 @@
 import { describe } from "../../../../platform/kubernetes/resources.ts";
 import { isLive, isReady, type Pod, type Workload } from "../../../model.ts";
+import { kindOf } from "../../../workloads/kinds.ts";
 import { allowedUnavailable, isRollingOut, maxUnavailableOf } from "../../pods/availability.ts";
 import type { Event } from "../../report/event.ts";
 import type { WorkloadRestart } from "../workload-restart.ts";
-import { maxSurgeOf } from "./choice.ts";
+import { maxSurgeOf, otherWays } from "./choice.ts";
 import type { Strategy, Verdict } from "./strategy.ts";
 import { planWave } from "./waves.ts";
 
@@ -49,7 +50,8 @@ export function laterVerdicts(
   });
 }
 
-function downtimeEvents({ policy, pods, stale }: WorkloadRestart, workload: Workload, size: number): Event[] {
+function downtimeEvents(member: WorkloadRestart, workload: Workload, size: number): Event[] {
+  const { policy, pods, stale } = member;
   const { spec } = workload;
   const warn = (what: string): Event[] => [
     { reason: "DowntimeExpected", message: `${describe(workload)} ${what}`, workloads: [workload] },
@@ -59,10 +61,14 @@ function downtimeEvents({ policy, pods, stale }: WorkloadRestart, workload: Work
     return warn(
       "updates by Recreate, but after an eviction its old and new Pods run side by side. Set restartStrategy to rollout, which stops the old ones first.",
     );
-  const remedy =
-    maxSurgeOf(workload) > 0
-      ? "To start the new Pod first, install the surge component and set restartStrategy to auto, or set it to rollout."
-      : "Add a replica, or lower maxUnavailable, to keep it up.";
+  const ways = maxSurgeOf(workload) > 0 || spec.prefersRollout ? otherWays({ ...member, workload }) : [];
+  const own =
+    size > 1
+      ? "Lower maxUnavailable to keep it up."
+      : kindOf(workload)?.followsNodes
+        ? "Give it a maxSurge, and set restartStrategy to rollout."
+        : "Add a replica to keep it up.";
+  const remedy = ways.length > 0 ? `To start the new Pod first, ${ways.join(", or ")}.` : own;
   if (Math.min(size, stale.length) >= Math.max(spec.desired, pods.filter(isLive).length))
     return warn(
       `will have no Ready Pod for a while, because evict removes a Pod before its replacement starts. ${remedy}`,

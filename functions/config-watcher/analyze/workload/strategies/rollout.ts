@@ -2,14 +2,17 @@ import { shortHash } from "../../../../platform/hash.ts";
 import { describe } from "../../../../platform/kubernetes/resources.ts";
 import { PREFIXES } from "../../../annotations/values.ts";
 import { isReady, type ObjectRef, type Workload } from "../../../model.ts";
+import type { Obstacles } from "../../../state/workload-record.ts";
 import { kindOf } from "../../../workloads/kinds.ts";
 import { allowedUnavailable, isRollingOut, maxUnavailableOf } from "../../pods/availability.ts";
 import { describeChange, type Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
-import type { WorkloadRestart } from "../workload-restart.ts";
-import { maxSurgeOf } from "./choice.ts";
-import type { Strategy, Verdict } from "./strategy.ts";
-import { planWave } from "./waves.ts";
+import { backoffEvent } from "../backoff.ts";
+import { urgentPods } from "../urgency.ts";
+import type { Clearance, WorkloadRestart } from "../workload-restart.ts";
+import { maxSurgeOf, obstacleToRollout, stepsDown } from "./choice.ts";
+import type { Strategy, StrategyPlan } from "./strategy.ts";
+import { planWave, type WavePlan } from "./waves.ts";
 
 /** Has the workload's own controller replace the Pods, as `kubectl rollout restart` does. */
 export const rolloutStrategy: Strategy = {
@@ -17,62 +20,118 @@ export const rolloutStrategy: Strategy = {
   takesCanary: true,
   replaces: "all",
   atRisk: (workload, policy) =>
-    maxSurgeOf(workload) > 0 ? allowedUnavailable(workload, {}) : maxUnavailableOf(workload, policy),
+    maxSurgeOf(workload) > 0 || workload.spec?.prefersRollout
+      ? allowedUnavailable(workload, {})
+      : maxUnavailableOf(workload, policy),
   isBusy: ({ workload, pods }) => workload !== undefined && isRollingOut(workload, pods),
+  obstacle: obstacleToRollout,
   plan(member, clearance, now) {
-    const { ref, workload, pods, stale, changes, status, phase } = member;
+    const { workload, pods, changes, status, phase } = member;
     if (!workload) return { actions: [], verdicts: [] };
     const marked = markOf(member, workload, now);
-    const rolledFor = changes.some(({ id }) => id === marked) ? marked : status?.rolledFor;
-    const { change, blocker } = decide(member, workload, { marked, rolledFor });
+    const undone = undoing({ ...member, workload }, marked, clearance, now);
+    if (undone) return undone;
+    const isPutBack = isRevert(member) && (marked ?? "") === status?.markedBefore;
+    const rolledFor = changes.some(({ id }) => id === marked)
+      ? marked
+      : isPutBack
+        ? undefined
+        : status?.rolledFor;
+    const { change, blocker, met } = decide(member, workload, { marked, rolledFor }, now);
     const common = {
       rolledFor,
+      met,
       held: blocker?.reason === "RolloutUnsupported",
       blockers: blocker ? [blocker] : [],
       events: rolledFor === undefined ? [] : rolloutEvents(workload, rolledFor, phase === "done"),
     };
 
-    const kind = kindOf(workload);
-    const { evict, claim, requeueAt } = planWave({ ...member, workload }, clearance, now, () => ({
-      detached: 0,
-      all: 0,
-    }));
+    const wave = planWave({ ...member, workload }, clearance, now, () => ({ detached: 0, all: 0 }));
     // A patch reaches the Pods that serve too. Behind a gate it is only for a rollout of ours that has broken some.
     const mayPatch =
-      clearance === "all" || (evict.length > 0 && (status?.startedAt !== undefined || !pods.some(isReady)));
-    if (change === undefined || !kind?.restartPatch || !mayPatch) {
-      const reason = blocker?.reason === "RolloutUnsupported" ? blocker.reason : "OwnRollout";
-      const verdicts = stale.map((pod): Verdict => ({
-        action: "wait",
-        pod,
-        workload,
-        reason,
-        wave: undefined,
-      }));
-      // Once its controller has seen the fix, a Pod that comes back is made from the new template.
-      const isStuck =
-        kind?.sticksOnBrokenPods && marked === member.missed?.id && workload.spec?.outdated === false;
-      const broken = isStuck || change !== undefined || phase === "failing" ? evict : [];
-      return {
-        ...common,
-        actions: broken.length > 0 ? [{ verb: "evict", pods: broken }] : [],
-        verdicts,
-        claim,
-        requeueAt,
-      };
-    }
-    // With the version as a precondition, two instances cannot both patch, nor an old change follow a new one.
-    const patch = {
-      metadata: { resourceVersion: workload.spec?.resourceVersion },
-      ...kind.restartPatch({ annotation: restartAnnotation(ref), change, stale, now }),
-    };
+      clearance === "all" ||
+      (wave.evict.length > 0 && (status?.startedAt !== undefined || !pods.some(isReady)));
+    if (change !== undefined && mayPatch)
+      return { ...common, ...patching(member, workload, change, change, now) };
+    // Once its controller has seen the fix, a Pod that comes back is made from the new template.
+    const isStuck = sticks(workload) && marked === member.missed?.id;
+    const evicts = isStuck || change !== undefined || phase === "failing";
     return {
       ...common,
-      actions: [{ verb: "rollout", pods: stale, type: kind.type, name: workload.name, patch, change }],
-      verdicts: stale.map((pod) => ({ action: "rollout", pod, workload, wave: 1 })),
+      ...evicting(member, wave, evicts, common.held ? "RolloutUnsupported" : "OwnRollout"),
     };
   },
 };
+
+/**
+ * A revert puts the template back as it was, so that the Pods which never left the content stay. Any that may have
+ * are then evicted, if the workload can spare a Pod. Undefined if it takes a whole rollout after all.
+ */
+function undoing(
+  member: WorkloadRestart & { workload: Workload },
+  marked: string | undefined,
+  clearance: Clearance,
+  now: number,
+): StrategyPlan | undefined {
+  const { workload, pods, stale, fresh, status, change } = member;
+  const before = status?.markedBefore;
+  const hasSpared = pods.some((pod) => isReady(pod) && !stale.includes(pod) && !fresh.includes(pod));
+  if (!isRevert(member) || before === undefined || !hasSpared || marked === change) return undefined;
+  if ((marked ?? "") !== before) {
+    const mayPatch = clearance === "all" || (clearance !== "none" && urgentPods(member, now).length > 0);
+    return mayPatch ? patching(member, workload, change, before || null, now) : { actions: [], verdicts: [] };
+  }
+  const rollingOut = isRollingOut(workload, pods);
+  const mayEvict = allowedUnavailable(workload, {}) > 0 && !backoffEvent(member);
+  if (stale.length > 0 && !rollingOut && !mayEvict) return undefined;
+  const wave = planWave(member, clearance, now);
+  return { rolledFor: change, ...evicting(member, wave, !rollingOut || sticks(workload), "OwnRollout") };
+}
+
+function isRevert({ changes, change }: WorkloadRestart): boolean {
+  return changes.some(({ id, spares }) => id === change && spares);
+}
+
+function sticks({ spec }: Workload): boolean {
+  return spec?.sticksOnBrokenPods === true && !spec.outdated;
+}
+
+/** `mark` is what our annotation is to hold. */
+function patching(
+  { ref, stale }: WorkloadRestart,
+  workload: Workload,
+  change: string,
+  mark: string | null,
+  now: number,
+): StrategyPlan {
+  const { name, spec } = workload;
+  const kind = kindOf(workload);
+  if (!kind?.restartPatch) return { actions: [], verdicts: [] };
+  // With the version as a precondition, two instances cannot both patch, nor an old change follow a new one.
+  const patch = {
+    metadata: { resourceVersion: spec?.resourceVersion },
+    ...kind.restartPatch({ annotation: restartAnnotation(ref), change: mark, stale, now }),
+  };
+  return {
+    actions: [{ verb: "rollout", pods: stale, type: kind.type, name, patch, change }],
+    verdicts: stale.map((pod) => ({ action: "rollout", pod, workload, wave: 1 })),
+    markedBefore: kind.isRestarting ? undefined : (spec?.restartedFor ?? ""),
+  };
+}
+
+function evicting(
+  { workload, stale }: WorkloadRestart,
+  { evict, claim, requeueAt }: WavePlan,
+  evicts: boolean,
+  reason: "RolloutUnsupported" | "OwnRollout",
+): StrategyPlan {
+  return {
+    actions: evicts && evict.length > 0 ? [{ verb: "evict", pods: evict }] : [],
+    verdicts: stale.map((pod) => ({ action: "wait", pod, workload, reason, wave: undefined })),
+    claim,
+    requeueAt,
+  };
+}
 
 /** One annotation for each object, so that two objects on one workload do not overwrite each other's mark. */
 export function restartAnnotation({ kind, name }: ObjectRef): string {
@@ -93,14 +152,16 @@ function markOf(
 
 /** The change to patch the workload for now, or what is wrong. */
 function decide(
-  { pods, stale, missed, changes }: WorkloadRestart,
+  member: WorkloadRestart,
   workload: Workload,
   { marked, rolledFor }: Record<"marked" | "rolledFor", string | undefined>,
-): { change?: string; blocker?: Event } {
+  now: number,
+): { change?: string; blocker?: Event; met?: Obstacles } {
+  const { pods, stale, missed, changes } = member;
   const blocked = (reason: Reason, message: string): { blocker: Event } => ({
     blocker: { reason, message: `${describe(workload)} ${message}`, workloads: [workload] },
   });
-  const obstacle = missed && obstacleTo(workload);
+  const obstacle = missed && obstacleToRollout(workload);
   if (obstacle) return blocked("RolloutUnsupported", obstacle);
 
   const position = (id: string | undefined): number => changes.findIndex((change) => change.id === id);
@@ -117,21 +178,14 @@ function decide(
     );
   }
   if (missed && marked !== rolledFor && !rollingOut) {
+    const met = { noRollout: { cause: "undone", message: "", at: now } };
+    if (stepsDown(member, met)) return { met };
     return blocked(
       "RolloutFailed",
       "had the patch to its template undone, so its Pods are still stale. Set restartStrategy to evict.",
     );
   }
   return {};
-}
-
-function obstacleTo(workload: Workload): string | undefined {
-  const { spec } = workload;
-  const effect = "so a patch to its template would restart nothing.";
-  if (!spec || !kindOf(workload)?.restartPatch)
-    return `is not a Deployment, StatefulSet, DaemonSet or Argo Rollout, ${effect} Select its Pods and set restartStrategy to evict.`;
-  if (spec.onDelete) return `updates OnDelete, ${effect} Set restartStrategy to evict.`;
-  return spec.paused ? `is paused, ${effect} Resume it, or set restartStrategy to evict.` : undefined;
 }
 
 function rolloutEvents(workload: Workload, change: string, done: boolean): Event[] {

@@ -1,7 +1,7 @@
 import type { ResourceType } from "../../../../platform/kubernetes/resources.ts";
 import type { Policy } from "../../../annotations/object.ts";
 import type { Pod, StrategyName, Workload } from "../../../model.ts";
-import type { WorkloadRecord, WorkloadStatus } from "../../../state/workload-record.ts";
+import type { Obstacles, WorkloadRecord } from "../../../state/workload-record.ts";
 import type { Replaces, SkipReason } from "../../pods/skips.ts";
 import type { Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
@@ -27,7 +27,9 @@ export interface StrategyPlan {
   claim?: WorkloadRecord | undefined;
   /** Nothing can be done until someone acts. */
   held?: boolean;
-  noSurge?: WorkloadStatus["noSurge"];
+  /** What it has met, and what a revert will need. Both go into the status. */
+  met?: Obstacles;
+  markedBefore?: string | undefined;
   rolledFor?: string | undefined;
   blockers?: Event[] | undefined;
   /** Other news. Each is told once, however long it holds. */
@@ -45,6 +47,8 @@ export interface Strategy {
   replaces: Replaces;
   /** It takes Pods out of their ReplicaSet, and has an extra Pod Ready when it evicts one. */
   detaches?: boolean;
+  /** Why it cannot restart this workload, whatever its Pods do. It follows the workload's name. */
+  obstacle?(workload: Workload): string | undefined;
   /** How many Ready Pods a bad value would cost. */
   atRisk(workload: Workload, policy: Pick<Policy, "maxUnavailable">): number;
   /** Whether it has work left, though no Pod is stale. */

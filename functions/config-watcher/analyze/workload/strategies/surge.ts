@@ -9,13 +9,13 @@ import type { Event } from "../../report/event.ts";
 import { availableIn, desiredIn } from "../capacity.ts";
 import { urgentPods } from "../urgency.ts";
 import type { WorkloadRestart } from "../workload-restart.ts";
-import { fallsBackToEvict, maxSurgeOf, obstacleToSurge } from "./choice.ts";
+import { maxSurgeOf, obstacleToSurge, stepsDown } from "./choice.ts";
 import { type Claims, readClaims } from "./claims.ts";
 import { laterVerdicts } from "./evict.ts";
 import type { Action, Strategy, StrategyPlan, Verdict } from "./strategy.ts";
 import { planWave } from "./waves.ts";
 
-/** A cluster autoscaler gets this long to find a node for the extra Pod. */
+/** With no node for the extra Pod after this long, `auto` looks for another way. */
 const TO_BE_SCHEDULED = 15 * SECOND;
 
 /**
@@ -28,6 +28,7 @@ export const surgeStrategy: Strategy = {
   replaces: "chosen",
   detaches: true,
   atRisk: () => 0,
+  obstacle: obstacleToSurge,
   release,
   plan(member, clearance, now) {
     const { workload, pods, stale, record, status } = member;
@@ -36,20 +37,15 @@ export const surgeStrategy: Strategy = {
       obstacleToSurge(workload) ?? (status?.noSurge?.cause === "noRoom" ? status.noSurge.message : undefined);
     if (obstacle) return blocked(member, workload, obstacle);
     const noRoom = lackOfRoom(member, workload, now);
-    if (noRoom) {
-      const plan = blocked(member, workload, noRoom);
-      const noSurge = { cause: "noRoom", message: noRoom, at: now };
-      return {
-        ...plan,
-        noSurge,
-        held: false,
-        blockers: fallsBackToEvict(member.wanted, workload, member.policy) ? [] : plan.blockers,
-      };
-    }
+    const met = noRoom && { noSurge: { cause: "noRoom", message: noRoom.message, at: now } };
+    if (met && stepsDown(member, met))
+      return { ...blocked(member, workload, ""), met, held: false, blockers: [] };
+    // A node takes minutes to come, and only for a Pod that is pending. A quota that has let one extra Pod in will again.
+    if (met && !noRoom.isForNode && member.fresh.length === 0)
+      return { ...blocked(member, workload, noRoom.message), met, held: false };
 
     const desired = desiredIn(member, now);
-    const maxSurge = maxSurgeOf(workload);
-    const maxUnavailable = allowedUnavailable(workload, member.policy);
+    const { maxSurge, maxUnavailable } = paceOf(member, workload);
     const isHeld = clearance !== "all" || isRollingOut(workload, pods);
     const spare = member.phase === "proven" && !isHeld ? maxUnavailable : undefined;
     const claimsOn = (
@@ -96,6 +92,22 @@ export const surgeStrategy: Strategy = {
     // The ReplicaSet is about to remove the Pods that it has too many of, and chooses the unready ones.
     if (!isRollingOut(workload, pods) && hasSurplus(pods, desired)) return { actions: [], verdicts };
 
+    const refused = status?.noEvict?.cause === "unready" ? waves.evict.filter((pod) => !isReady(pod)) : [];
+    if (refused.length > 0) {
+      // The budget keeps us from evicting these. One is detached like any other. Put back beside its replacement, it
+      // is one too many, and the ReplicaSet removes an unready Pod, as it would in a rollout.
+      const { pods: going, stored } = claims.add(
+        refused
+          .filter((pod) => isAttached(pod) && !claims.taken.has(pod))
+          .slice(0, Math.max(0, maxSurge - extra)),
+      );
+      const isReplaced = pods.filter(isAttached).length >= desired;
+      const back = pods.filter((pod) => isReplaced && pod.detached && isLive(pod));
+      const action: Action =
+        back.length > 0 ? { verb: "reattach", pods: back } : { verb: "detach", pods: going };
+      const claim = { ...waves.claim, claims: record?.claims ?? {}, detaching: stored };
+      return { actions: action.pods.length > 0 ? [action] : [], verdicts, claim, requeueAt: claims.lapsesAt };
+    }
     const actions: Action[] = [
       { verb: "evict", pods: waves.evict },
       { verb: "detach", pods: detaching.pods },
@@ -111,6 +123,20 @@ export const surgeStrategy: Strategy = {
     };
   },
 };
+
+/**
+ * A Deployment does not count a detached Pod. One that another tool used to roll out never read `Available=False`,
+ * so it is kept from that: with 8 replicas and 25% of each, 2 are detached at a time, and none is evicted early.
+ */
+function paceOf(
+  { policy }: WorkloadRestart,
+  workload: Workload,
+): { maxSurge: number; maxUnavailable: number } {
+  const [maxSurge, own] = [maxSurgeOf(workload), allowedUnavailable(workload, {})];
+  return workload.spec?.optedIn?.byOtherTool && own > 0
+    ? { maxSurge: Math.min(maxSurge, own), maxUnavailable: 0 }
+    : { maxSurge, maxUnavailable: allowedUnavailable(workload, policy) };
+}
 
 /** Another object's restart that has begun here may be counting on them. If not, the end of this one puts them back. */
 function release(
@@ -128,12 +154,15 @@ function hasSurplus(pods: Pod[], desired: number): boolean {
 
 /** The replacements of broken Pods will try the new content, so no further Pod has to. */
 function isBeingFixed(member: WorkloadRestart, now: number): boolean {
-  const isBroken = member.superseded.some((pod) => !isReady(pod)) || urgentPods(member, now).length > 0;
-  return member.phase !== "proven" && isBroken;
+  return member.phase !== "proven" && ![...member.superseded, ...urgentPods(member, now)].every(isReady);
 }
 
 /** Why the extra Pods cannot be had, once nothing that is under way could still make room. */
-function lackOfRoom(member: WorkloadRestart, { spec }: Workload, now: number): string | undefined {
+function lackOfRoom(
+  member: WorkloadRestart,
+  { spec }: Workload,
+  now: number,
+): { message: string; isForNode: boolean } | undefined {
   const { pods, fresh } = member;
   const desired = desiredIn(member, now);
   const isMoving =
@@ -143,9 +172,8 @@ function lackOfRoom(member: WorkloadRestart, { spec }: Workload, now: number): s
   const cause = unscheduled
     ? "no node can take it"
     : pods.filter(isAttached).length < desired && spec?.replicaFailure;
-  return cause
-    ? `has no room for an extra Pod (${cause}). Make room, and the next sweep tries again; or set restartStrategy to evict.`
-    : undefined;
+  const message = `has no room for an extra Pod (${cause}). Make room, and the next sweep tries again; or set restartStrategy to evict.`;
+  return cause ? { message, isForNode: unscheduled !== undefined } : undefined;
 }
 
 function blocked(member: WorkloadRestart, workload: Workload, why: string): StrategyPlan {
