@@ -1,5 +1,6 @@
 import { Random } from "./random.ts";
 import type { Action, Budget, ObjectSpec, Schedule, Step, WorkloadSpec } from "./schedule.ts";
+import { asTwin } from "./twin.ts";
 import { FAULTS, faultOf } from "./values.ts";
 
 const OBJECTS = ["settings", "flags", "routes"];
@@ -25,6 +26,7 @@ const GAPS = [
  */
 const TIME_IN_TROUBLE = [0, 0, 0, 0, 0, 0, 480, 480, 480, 480, 900, 900, 1500, 4200];
 const LONG_GAP = 240;
+const TWIN_EVERY = 10;
 
 export function scheduleOf(seed: number): Schedule {
   const random = new Random(seed);
@@ -43,7 +45,7 @@ export function scheduleOf(seed: number): Schedule {
     steps: stepsOf(random, objects, workloads),
   };
   // Leaves out what is undefined.
-  return JSON.parse(JSON.stringify(schedule)) as Schedule;
+  return JSON.parse(JSON.stringify(seed % TWIN_EVERY === 0 ? asTwin(schedule) : schedule)) as Schedule;
 }
 
 function objectOf(random: Random, name: string): ObjectSpec {

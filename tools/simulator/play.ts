@@ -16,6 +16,7 @@ import type { Action, Schedule } from "./schedule.ts";
 import { announce, perform, type Stage } from "./steps.ts";
 import { literal } from "./story.ts";
 import { startTrace, type Trace } from "./trace.ts";
+import { compare, measureFirst, patchTemplates, type Result } from "./twin.ts";
 
 /** Four workloads in order may each wait an hour for a window or an interval, and a retry takes another. */
 const TIME_TO_END = 8 * HOUR;
@@ -30,13 +31,28 @@ export interface Outcome {
 }
 
 export interface PlayOptions {
-  print?: (line: string) => void;
+  print?: ((line: string) => void) | undefined;
   /** config-watcher, if unset. */
   restarter?: RestarterFactory;
 }
 
 /** The same schedule always gives the same run. Play one at a time in a process. */
 export async function play(schedule: Schedule, options: PlayOptions = {}): Promise<Outcome> {
+  const { violations, duration, result } = await run(schedule, options, true);
+  if (!schedule.twin) return { violations, duration };
+  options.print?.("The twin:");
+  const twin = await run(schedule, { print: options.print, restarter: patchTemplates }, false);
+  const message = compare(schedule, result, twin.result);
+  if (message) violations.push({ check: "worse-than-rollout", at: EPOCH + duration, message });
+  return { violations, duration };
+}
+
+/** A twin is only measured. Nothing checks it, and it is not brought to rest. */
+async function run(
+  schedule: Schedule,
+  options: PlayOptions,
+  isChecked: boolean,
+): Promise<Outcome & { result: Result }> {
   const { print, restarter: createRestarter = (...parts) => new Installation(...parts) } = options;
   await writeFirstEvent();
   const cluster = new Cluster(schedule.seed);
@@ -44,7 +60,7 @@ export async function play(schedule: Schedule, options: PlayOptions = {}): Promi
   const trace = print && startTrace(cluster, print);
   const violations: Violation[] = [];
   const report: Report = (check, message) => {
-    if (violations.some((each) => each.check === check)) return;
+    if (!isChecked || violations.some((each) => each.check === check)) return;
     violations.push({ check, at: clock.now(), message });
     trace?.("FAILED", `${check}: ${message}`);
   };
@@ -64,21 +80,23 @@ export async function play(schedule: Schedule, options: PlayOptions = {}): Promi
   };
 
   await setUp(stage);
+  const measure = measureFirst(witness);
   for (const { after, ...action } of schedule.steps) {
     await clock.advance(after * SECOND);
     if (action.do !== "wait") await act(action);
   }
+  const result = measure();
   stage.restarter.killAfter(0);
   stage.restarter.refuse(0);
-  for (const action of recovery(witness)) await act(action);
-  await runToRest(witness, trace);
+  for (const action of isChecked ? recovery(witness) : []) await act(action);
+  if (isChecked) await runToRest(witness, trace);
 
   const duration = clock.now() - EPOCH;
   const found = [...violations];
   // The calls in flight fail, which clears the real timers of their deadlines.
   stage.restarter.stop();
   await clock.advance(SECOND);
-  return { violations: found, duration };
+  return { violations: found, duration, result };
 }
 
 /** The objects are adopted, the workloads come up, and one sweep sees them so. */

@@ -12,6 +12,8 @@ export interface Schedule {
   instances?: number;
   /** Calls take up to 200 ms, not 10. */
   slowApi?: boolean;
+  /** It is played again with a patch of the Pod template in place of config-watcher, and the two are compared. */
+  twin?: boolean;
   objects: ObjectSpec[];
   workloads: WorkloadSpec[];
   /** After the last, the content is made good and the cluster healthy, and every restart must end. */

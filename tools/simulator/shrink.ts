@@ -1,7 +1,7 @@
 import type { Schedule, Step } from "./schedule.ts";
 
 const ROUND_GAPS = [0, 5, 30, 120, 600, 1800];
-const REQUIRED = new Set(["seed", "objects", "workloads", "steps", "name", "reads"]);
+const REQUIRED = new Set(["seed", "twin", "objects", "workloads", "steps", "name", "reads"]);
 
 /** Takes parts out of a schedule for as long as it still fails, until no single one can go. */
 export async function shrink(
@@ -34,8 +34,10 @@ function* simpler(schedule: Schedule): Generator<Schedule> {
       workloads: workloads.map((each) => ({ ...each, reads: each.reads.filter((read) => read !== name) })),
       steps: without(steps, (step) => "object" in step && step.object === name),
     };
-  for (const gone of steps) yield { ...schedule, steps: without(steps, (step) => step === gone) };
-  yield* withDefaults(schedule);
+  // A twin is compared once its last step has given both sides time to end.
+  const free = schedule.twin ? steps.slice(0, -1) : steps;
+  for (const gone of free) yield { ...schedule, steps: without(steps, (step) => step === gone) };
+  yield* withDefaults(schedule).filter(({ twin, strategy }) => !twin || strategy);
   for (const [index, object] of objects.entries())
     for (const each of withDefaults(object)) yield { ...schedule, objects: objects.with(index, each) };
   for (const [index, workload] of workloads.entries()) {
@@ -52,7 +54,7 @@ function* simpler(schedule: Schedule): Generator<Schedule> {
     for (const each of variants.filter(({ maxSurge, maxUnavailable }) => maxSurge !== 0 || maxUnavailable))
       yield { ...schedule, workloads: workloads.with(index, each) };
   }
-  for (const [index, step] of steps.entries()) {
+  for (const [index, step] of free.entries()) {
     const variants: Step[] = ROUND_GAPS.filter((gap) => gap < step.after).map((after) => ({
       ...step,
       after,

@@ -18,7 +18,9 @@ export async function deploy(
 ): Promise<void> {
   const { app, budget, quota, exclusiveVolume, podPolicy, overlappingDaemonSet } = situation;
   await Promise.all([
-    tenant.createConfig(restarter.configAnnotations, { message: FIRST_CONTENT }),
+    tenant
+      .createConfig(restarter.configAnnotations, { message: FIRST_CONTENT })
+      .then(() => restarter.catchUp()),
     ...Array.from({ length: nodes.options.count }, () => nodes.add()),
     quota !== undefined && surroundings.addQuota(tenant, quota),
     exclusiveVolume && surroundings.addExclusiveVolume(tenant),

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../functions/platform/duration.ts";
 import { type Address, ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { hashed } from "../cluster/held-config.ts";
@@ -14,6 +15,8 @@ export interface Restarter {
   patience: number;
   /** Follows each write of the ConfigMap's data. Resolves to the workload's generation, if it has changed that. */
   restart(content: string): Promise<number | undefined>;
+  /** Lets it see the content as it stands, as the sweeps of a running install would have. */
+  catchUp(): Promise<void>;
   isAtWork(): Promise<boolean>;
   pause(): Promise<void>;
 }
@@ -31,6 +34,14 @@ export function configWatcher(rig: Rig, tenant: Tenant, { reloader, strategy }: 
     async restart() {
       await rig.source.idle();
       return undefined;
+    },
+    async catchUp() {
+      if (!strategy) return rig.source.idle();
+      // A revert spares a Pod that started between two sightings of the content, by stamps of whole seconds.
+      await sleep(SECOND);
+      await tenant.patchConfig({ metadata: { labels: { seen: String(Date.now()) } } });
+      await rig.source.idle();
+      await sleep(SECOND);
     },
     async isAtWork() {
       return (await rig.home.record(undefined, "ConfigMap", tenant.namespace))?.restart !== undefined;
@@ -56,6 +67,7 @@ export function templatePatch({ admin, namespace }: Tenant, { app }: Situation):
       const template = { metadata: { annotations: stamp(content) } };
       return (await admin.patch(workload, { spec: { template } })).metadata.generation;
     },
+    catchUp: () => Promise.resolve(),
     isAtWork: () => Promise.resolve(false),
     async pause() {
       await admin.patch(workload, { spec: { paused: true } });

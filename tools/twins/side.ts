@@ -48,7 +48,7 @@ export class Side {
     await deploy(tenant, nodes, situation, restarter);
     const budgeted = situation.budget ? await untilBudgetCounts(tenant, replicas) : 0;
     // Or the first edit could be taken for the content that was always there.
-    await rig.source.idle();
+    await restarter.catchUp();
     return new Side({ situation, tenant, nodes, restarter, budgeted, observer: await observe(tenant, kind) });
   }
 

@@ -68,7 +68,12 @@ function closedGate(witness: Witness, { workload, reasons }: Disruption, since: 
         (other) =>
           (other.spec.order ?? 0) < order &&
           other.shakenAt < now - IN_FLIGHT &&
-          other.pods.some((pod) => pod.isReady && witness.reasonsFor(pod).includes(object)),
+          other.pods.some(
+            (pod) =>
+              pod.isReady &&
+              pod.createdAt < (object.change?.editedAt ?? 0) &&
+              witness.reasonsFor(pod).includes(object),
+          ),
       )
     );
   });

@@ -20,6 +20,8 @@ export const CHECKS = {
   "good-pod-blamed": "No Pod that has read only good content is reported as failing.",
   "failure-unreported": "Failing replacements get ReplacementFailing, even just after the restart's end.",
   "pending-unreported": "A replacement that cannot start gets ReplacementPending.",
+  "worse-than-rollout":
+    "If a patch of the template ends on the new content, so does auto, and never with fewer Ready Pods.",
   silent: "An Event says why a restart waits, and that it has ended.",
   crash: "The function throws nothing unexpected, and does not spin.",
 } as const;
