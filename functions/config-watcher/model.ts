@@ -35,6 +35,7 @@ export interface Rules {
   labels: Selector;
   fingerprintKey: string | undefined;
   restartDelay: number;
+  reconnectDelay: number;
   restartStrategy?: StrategyChoice | undefined;
   restartWindow?: Window | undefined;
   maxConcurrentRestarts?: number | undefined;

@@ -45,7 +45,8 @@ export async function reconcile(
 
   // Observe.
   const read = await reader.object.read(context, request);
-  const detection = detectChange({ ...read.observed, sweptAt }, settings, read.readAt);
+  const { reconnectedAt } = context.kubernetes;
+  const detection = detectChange({ ...read.observed, sweptAt, reconnectedAt }, settings, read.readAt);
   const targets = await observeTargets(context, detection, read.lease, reader, budget);
 
   // Analyze. A step that rests on an old read is left to the next reconcile, which follows at once.

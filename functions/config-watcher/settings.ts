@@ -5,7 +5,7 @@ import {
   type RuntimeSettings,
   settingsReader,
 } from "../platform/controller/settings.ts";
-import { parseDuration } from "../platform/duration.ts";
+import { parseDuration, SECOND } from "../platform/duration.ts";
 import { parseBoolean, type Parsed, parsed, refused } from "../platform/parsing.ts";
 import { quote } from "../platform/printable.ts";
 import { parseWindow } from "../platform/scheduling/window.ts";
@@ -32,6 +32,8 @@ export function readSettings(environment: Environment, namespace: string): Setti
   return {
     ...readRuntimeSettings(environment, namespace, CONTROLLER),
     restartDelay: read("RESTART_DELAY", parseDuration) ?? 0,
+    // Kubelets were seen to serve old content for 54 s.
+    reconnectDelay: read("RECONNECT_DELAY", parseDuration) ?? 90 * SECOND,
     restartStrategy: read("RESTART_STRATEGY", parseStrategy),
     restartWindow: read("RESTART_WINDOW", parseWindow),
     maxConcurrentRestarts: read("MAX_CONCURRENT_RESTARTS", parseCap),

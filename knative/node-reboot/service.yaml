@@ -42,6 +42,8 @@ spec:
             httpGet:
               path: /healthz
               port: 0
+            # Time to start on a starved node. Knative has start-up probes only from 1.15, and they slow a cold start.
+            initialDelaySeconds: 300
             timeoutSeconds: 5
           resources:
             requests:

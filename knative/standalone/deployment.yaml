@@ -14,3 +14,8 @@
 - { op: add, path: /spec/template/spec/containers/0/ports, value: [{ name: http, containerPort: 8080 }] }
 - { op: add, path: /spec/template/spec/containers/0/readinessProbe/httpGet/port, value: http }
 - { op: add, path: /spec/template/spec/containers/0/livenessProbe/httpGet/port, value: http }
+- { op: remove, path: /spec/template/spec/containers/0/livenessProbe/initialDelaySeconds }
+- op: add
+  path: /spec/template/spec/containers/0/startupProbe
+  value:
+    { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 150, timeoutSeconds: 5 }

@@ -12,6 +12,7 @@ export const RULES: any = {
   scope: { everywhere: false, named: ["shop"] },
   labels: [],
   restartDelay: 0,
+  reconnectDelay: 90_000,
   workloadAnnotations: false,
   dryRun: false,
 };

@@ -81,7 +81,8 @@ export class Fleet {
   }
 
   async #launch(settings: Record<string, string>): Promise<FunctionProcess> {
-    const process = await startFunction(settings);
+    // The stand-in node has no cache to catch up, and the run cannot wait 90 s.
+    const process = await startFunction({ ...settings, RECONNECT_DELAY: "2s" });
     this.#logs.push(process.output);
     return process;
   }

@@ -66,6 +66,15 @@ containers:
     livenessProbe:
       httpGet: { path: /healthz, port: {{ $port }} }
       timeoutSeconds: 5
+    {{- if $values.standalone }}
+    startupProbe:
+      httpGet: { path: /healthz, port: http }
+      periodSeconds: 2
+      failureThreshold: 150
+      timeoutSeconds: 5
+    {{- else }}
+      initialDelaySeconds: 300
+    {{- end }}
     resources: {{- toYaml $values.resources | nindent 6 }}
     securityContext:
       runAsNonRoot: true

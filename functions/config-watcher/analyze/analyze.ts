@@ -2,14 +2,16 @@ import { MINUTE } from "../../platform/duration.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector } from "../../platform/kubernetes/selector.ts";
 import { slotsOf } from "../../platform/scheduling/semaphore.ts";
-import type { Config, Rules } from "../model.ts";
+import type { Rules } from "../model.ts";
 import { type Restart, stateOf } from "../state/object-record.ts";
 import { changesInForce, includesEdit, keysOf } from "./change/changes.ts";
 import { withCutoffs } from "./change/cutoff.ts";
 import type { Detection } from "./change/detect-change.ts";
+import { withOldCopy } from "./change/old-copy.ts";
 import { skipEvents } from "./pods/skips.ts";
 import type { Targets } from "./pods/targets.ts";
 import { changedKeys, type Event } from "./report/event.ts";
+import { dryRunPauseEvent, invalidEvent, missingEvent, unmatchedEvent } from "./report/object-events.ts";
 import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
 import { isHalted, proofsFor, surveyRestart } from "./restart/object-restart.ts";
 import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
@@ -50,20 +52,20 @@ export function analyze(
   if ("reason" in targets) return hold([targets]);
 
   const cut = withCutoffs(restart, policy, config, targets, now);
-  if (!targets.complete)
-    return { ...onlyStore({ ...record, restart: cut }, detection.events, stateOf(cut)), requeueAt: now };
-  const decision = decide(detection, cut, targets, rules, now);
+  const isNewChange = restart.changes.some(({ cutoff }) => !cutoff);
+  const pending = isNewChange ? withOldCopy(record, cut, targets.pods) : { ...record, restart: cut };
+  if (!targets.complete) return { ...onlyStore(pending, detection.events, stateOf(cut)), requeueAt: now };
+
+  const decision = decide(detection, pending.restart, targets, rules, now);
+  const hasPassedRecheck = cut.reopened && cut.failingSince === undefined && decision.plans.length === 0;
+  if (hasPassedRecheck) return onlyStore({ ...record, restart: undefined }, detection.events, "unchanged");
+  // With the object gone, only its deletion has been acted on. Any edit before that waits for it to come back.
   const postponed = config ? [] : cut.changes.filter(({ deleted }) => !deleted);
-  const isSound = cut.reopened && cut.failingSince === undefined && decision.plans.length === 0;
-  if (isSound) return onlyStore({ ...record, restart: undefined }, detection.events, "unchanged");
-  if (!decision.ended || postponed.length === 0) return updateStatus(detection, record, decision, now);
-  const rest = { ...decision.restart, changes: postponed, startedAt: undefined };
-  return updateStatus(
-    detection,
-    record,
-    { ...wait(rest, "held", [missingEvent(config)]), steps: decision.steps },
-    now,
-  );
+  if (!decision.ended || postponed.length === 0) return updateStatus(detection, pending, decision, now);
+  const rest = wait({ ...decision.restart, changes: postponed, startedAt: undefined }, "held", [
+    missingEvent(config),
+  ]);
+  return updateStatus(detection, pending, { ...rest, steps: decision.steps }, now);
 }
 
 function decide(
@@ -73,7 +75,7 @@ function decide(
   rules: Rules,
   now: number,
 ): Decision {
-  const { request, policy, install, config, slots, sweptAt } = detection;
+  const { request, policy, install, config, slots, sweptAt, reconnectedAt } = detection;
   const identified = { ...restart, id: restart.id ?? restart.changes[0]?.id };
   const changes = changesInForce(restart.changes, config);
   const { members, finished, skips } = surveyWorkloads(
@@ -93,7 +95,11 @@ function decide(
   const begun = restart.startedAt !== undefined;
   const counted = begun ? restart : { ...restart, total: remaining, remaining };
   const object = surveyRestart(members, finished, policy, now);
-  const plans = planWorkloads(members, { restart: identified, policy, install, rules, object, slots }, now);
+  const plans = planWorkloads(
+    members,
+    { restart: identified, policy, install, rules, object, slots, reconnectedAt },
+    now,
+  );
   const verdicts = [
     ...plans.flatMap((plan) => plan.verdicts),
     ...skips.map((skip): Verdict => ({ action: "skip", ...skip })),
@@ -146,29 +152,4 @@ function decide(
   };
   const decision = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);
   return { ...decision, ...shown, reports: [...unmatched, ...skipped, ...decision.reports] };
-}
-
-function dryRunPauseEvent(keys: string): Event {
-  const message = `${keys} The restart had begun before the dry run, so the rest stays pending. Remove dryRun, or unset DRY_RUN, to let it finish.`;
-  return { reason: "RestartPaused", message, about: "dryRun" };
-}
-
-function invalidEvent(problem: string): Event {
-  return {
-    reason: "InvalidAnnotation",
-    message: `${problem} Changes stay pending until then.`,
-    about: problem,
-  };
-}
-
-function unmatchedEvent(selector: string): Event {
-  const message = `The selector "${selector}" matches no Pod in this namespace. Compare it with kubectl get pods --show-labels. The change stays pending.`;
-  return { reason: "NoMatchingPods", message, about: selector };
-}
-
-function missingEvent(config: Config | undefined): Event {
-  const message = config
-    ? "A restart is pending, but the object is no longer watched. Annotate it again within a day to resume the restart."
-    : "A restart is pending, but the object is gone, so new Pods could not start. Recreate it within a day to resume the restart.";
-  return { reason: "ObjectMissing", message };
 }

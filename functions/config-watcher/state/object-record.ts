@@ -109,6 +109,8 @@ const objectRecord = v.looseObject({
   adopted: v.optional(v.looseObject({ resourceVersion: v.string(), at: v.number() })),
   baseline: v.optional(baseline),
   immutable: v.optional(v.boolean()),
+  /** It was immutable, and has been recreated. Without `nodes`, any node may still hold the old copy. */
+  oldCopy: v.optional(v.looseObject({ nodes: v.optional(v.array(v.string())) })),
   /** With `restartOnDelete`, our annotations, which would be gone when they are needed. */
   onDelete: v.optional(v.record(v.string(), v.string())),
   goneAt: v.optional(v.number()),

@@ -118,6 +118,11 @@ export class Kubernetes {
     return new Kubernetes(this.#transport, this.#options, this.#limit, this.#flow, signal);
   }
 
+  /** When the API server first answered this process after it was last unreachable. */
+  get reconnectedAt(): number | undefined {
+    return this.#transport.reachability.reconnectedAt;
+  }
+
   async get<T>(address: Address<T>): Promise<Stored<T> | undefined> {
     try {
       return await this.#call({ verb: "get", method: "GET", address });

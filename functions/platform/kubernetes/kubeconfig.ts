@@ -39,11 +39,14 @@ export function loadConnection(
   { kubeconfig, context }: ConnectionChoice,
   variables: Variables = process.env,
 ): Connection {
-  const home = path.join(homedir(), ".kube", "config");
   if (!kubeconfig && context === undefined && existsSync(SERVICE_ACCOUNT_TOKEN)) return inCluster();
-  if (!kubeconfig && !existsSync(home))
+  // Only now, because `homedir` throws in a container that has no HOME.
+  const files = kubeconfig
+    ? kubeconfig.split(path.delimiter).filter(Boolean)
+    : [path.join(homedir(), ".kube", "config")];
+  if (!kubeconfig && !files.every((file) => existsSync(file)))
     throw new Error("No cluster: there is no service account and no ~/.kube/config. Set KUBECONFIG.");
-  const all = mergeKubeconfigs(kubeconfig ? kubeconfig.split(path.delimiter).filter(Boolean) : [home]);
+  const all = mergeKubeconfigs(files);
   return select(all, context ?? all.current, variables);
 }
 

@@ -3,6 +3,7 @@ import https, { type RequestOptions } from "node:https";
 import { SECOND } from "../duration.ts";
 import { messageOf } from "../error-message.ts";
 import type { Connection } from "./kubeconfig.ts";
+import { Reachability } from "./reachability.ts";
 
 export interface Request {
   method: string;
@@ -14,6 +15,7 @@ export interface Request {
 
 /** HTTP to one API server, over connections that are kept and shared. */
 export class Transport {
+  readonly reachability = new Reachability();
   readonly #connection: Connection;
   #shared: { agent: http.Agent; certificate: string } | undefined;
 
@@ -44,10 +46,14 @@ export class Transport {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       (server.protocol === "https:" ? https : http)
         .request(server, options, resolve)
-        .on("error", (error) => reject(this.#blamingProxy(error)))
+        .on("error", (error) => {
+          this.reachability.failed(error, Date.now());
+          reject(this.#blamingProxy(error));
+        })
         // With a string, Node would write the headers in its encoding too.
         .end(body === undefined ? undefined : Buffer.from(body));
     });
+    this.reachability.answered(Date.now());
     if (response.statusCode === 401 && renewable) credentials?.refused(renewable);
     return response;
   }

@@ -27,6 +27,8 @@ export interface Observed {
   config: Config | undefined;
   /** Undefined without a cap. */
   slots?: Semaphore | undefined;
+  /** When the API server came back, if this instance has found it unreachable. */
+  reconnectedAt?: number | undefined;
   /** When the sweep that has led to this reconcile came, if one has. */
   sweptAt?: number | undefined;
 }
@@ -147,6 +149,7 @@ function seeAgain(seen: Seen, before: ObjectRecord): Detected {
     object: { ...before.object, ...current.object },
     fingerprint: { ...before.fingerprint, keys: undefined, watched: undefined, ...current.fingerprint },
     goneAt: undefined,
+    oldCopy: before.immutable && before.object.uid !== config.uid ? {} : before.oldCopy,
     restart: withoutDeletion(before.restart),
   };
   if (before.fingerprint.keyId !== config.content.keyId) {

@@ -104,6 +104,6 @@ export function withChange(
 /** A kubelet stops watching an immutable object, and keeps its copy while any Pod on its node uses it. */
 export function immutableEvent(): Event {
   const message =
-    "An immutable object was recreated with other data. A node keeps the old copy for as long as any of its Pods uses it, so new Pods may get the old content too. Create the new content under a new name, and point the workloads at that.";
+    "An immutable object was recreated, and now has other data. A node keeps the old copy for as long as any of its Pods uses it, so new Pods may get the old content too. Create the new content under a new name, and point the workloads at that.";
   return { reason: "ImmutableRecreated", message };
 }

@@ -15,6 +15,7 @@ export interface Facts {
   policy: Policy;
   install: Install;
   rules: Rules;
+  reconnectedAt: number | undefined;
   object: ObjectRestart;
   /** Undefined without a cap. */
   slots: Semaphore | undefined;

@@ -10,6 +10,7 @@ import { intervalGate } from "./interval.ts";
 import { missingKeyGate } from "./missing-key.ts";
 import { orderGate } from "./order.ts";
 import { pauseGate } from "./pause.ts";
+import { reconnectGate } from "./reconnect.ts";
 import { startErrorGate } from "./start-error.ts";
 import { windowGate } from "./window.ts";
 
@@ -21,6 +22,7 @@ const GATES: Gate[] = [
   missingKeyGate,
   holdGate,
   haltGate,
+  reconnectGate,
   startErrorGate,
   orderGate,
   windowGate,
