@@ -331,6 +331,26 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "several broken Pods under a budget are replaced one after another, not over and over",
+    schedule: {
+      seed: 320,
+      twin: true,
+      strategy: "auto",
+      objects: [{ name: "settings" }],
+      workloads: [
+        { name: "web", reads: ["settings"], replicas: 3, maxSurge: 1, budget: { maxUnavailable: 0 } },
+      ],
+      steps: [
+        { after: 240, do: "edit", object: "settings", value: "fade-1" },
+        { after: 1, do: "edit", object: "settings", value: "good-2" },
+        { after: 2799, do: "edit", object: "settings", value: "fade-1" },
+        { after: 220, do: "edit", object: "settings", value: "good-3" },
+        { after: 92, do: "wait" },
+        { after: 7200, do: "wait" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

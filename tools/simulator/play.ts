@@ -23,6 +23,9 @@ const TIME_TO_END = 8 * HOUR;
 /** Long enough for a lost event to be made up for, and for a recheck. */
 const TIME_AT_REST = 2 * SWEEP_EVERY;
 
+/** A run that churns Pods would take hours to play out. */
+const MAX_PODS = 300;
+
 export interface Outcome {
   /** The first of each check that failed, in order. */
   violations: Violation[];
@@ -64,6 +67,7 @@ async function run(
     violations.push({ check, at: clock.now(), message });
     trace?.("FAILED", `${check}: ${message}`);
   };
+  let isStopped = false;
   const witness = new Witness(cluster, schedule, report);
   startChecks(witness);
   const stage = {
@@ -71,6 +75,12 @@ async function run(
     cluster,
     restarter: createRestarter(cluster, schedule, (problem) => report("crash", problem)),
   };
+  cluster.server.listeners.add(() => {
+    if (witness.workloads.every(({ pods }) => pods.length < MAX_PODS) || isStopped) return;
+    isStopped = true;
+    report("crash", `A workload has gone through ${MAX_PODS} Pods.`);
+    stage.restarter.stop();
+  });
   const act = (action: Action): Promise<void> => {
     trace?.("step", literal(action));
     witness.steppedAt = clock.now();

@@ -94,19 +94,18 @@ export const surgeStrategy: Strategy = {
 
     const refused = status?.noEvict?.cause === "unready" ? waves.evict.filter((pod) => !isReady(pod)) : [];
     if (refused.length > 0) {
-      // The budget keeps us from evicting these. One is detached like any other. Put back beside its replacement, it
-      // is one too many, and the ReplicaSet removes an unready Pod, as it would in a rollout.
-      const { pods: going, stored } = claims.add(
+      const going = claims.add(
         refused
           .filter((pod) => isAttached(pod) && !claims.taken.has(pod))
           .slice(0, Math.max(0, maxSurge - extra)),
       );
-      const isReplaced = pods.filter(isAttached).length >= desired;
-      const back = pods.filter((pod) => isReplaced && pod.detached && isLive(pod));
-      const action: Action =
-        back.length > 0 ? { verb: "reattach", pods: back } : { verb: "detach", pods: going };
-      const claim = { ...waves.claim, claims: record?.claims ?? {}, detaching: stored };
-      return { actions: action.pods.length > 0 ? [action] : [], verdicts, claim, requeueAt: claims.lapsesAt };
+      const claim = { ...waves.claim, claims: record?.claims ?? {}, detaching: going.stored };
+      return {
+        actions: pastBudget(member, refused, going.pods, now),
+        verdicts,
+        claim,
+        requeueAt: claims.lapsesAt,
+      };
     }
     const actions: Action[] = [
       { verb: "evict", pods: waves.evict },
@@ -145,6 +144,22 @@ function release(
 ): Action[] {
   const isShared = others.some(({ startedAt }) => startedAt !== undefined);
   return detached.length > 0 && !isShared ? [{ verb: "reattach", pods: detached }] : [];
+}
+
+/**
+ * For unready Pods that a budget will not let us evict. One is detached like any other. Put back beside its
+ * replacement, it is one too many, and the ReplicaSet removes an unready Pod, as it would in a rollout.
+ */
+function pastBudget(member: WorkloadRestart, refused: Pod[], toDetach: Pod[], now: number): Action[] {
+  const { pods, fresh } = member;
+  // Any sooner, and the Pod that it removes would be the replacement.
+  const wanted = fresh.filter((pod) => !refused.includes(pod));
+  const isReplaced =
+    pods.filter(isAttached).length >= desiredIn(member, now) &&
+    availableIn(member, now, wanted) === wanted.length;
+  const detached = pods.filter((pod) => pod.detached && isLive(pod));
+  if (isReplaced && detached.length > 0) return [{ verb: "reattach", pods: detached }];
+  return toDetach.length > 0 ? [{ verb: "detach", pods: toDetach }] : [];
 }
 
 function hasSurplus(pods: Pod[], desired: number): boolean {
