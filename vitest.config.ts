@@ -14,6 +14,16 @@ const onControlPlane = {
 /** They install for the whole cluster. */
 const oneAtATime = { maxWorkers: 1, sequence: { groupOrder: 1 } };
 
+/** An emulated node has one slow CPU, which more tests at once would only share. */
+const onRealNode = {
+  isolate: false,
+  maxWorkers: 1,
+  maxConcurrency: 2,
+  sequence: { groupOrder: 2 },
+  testTimeout: 30 * 60_000,
+  hookTimeout: 10 * 60_000,
+};
+
 export default defineConfig({
   test: {
     projects: [
@@ -21,6 +31,8 @@ export default defineConfig({
       { test: { name: "integration", include: ["test/integration/**/*.test.ts"], ...onControlPlane } },
       // These need what a copy of the source lacks: Knative's CRDs, recorded events, or the git history.
       { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane, ...oneAtATime } },
+      // These need a real kubelet, which `npm run test:node` provides.
+      { test: { name: "node", include: ["test/node/*.test.ts"], ...onRealNode } },
     ],
   },
 });

@@ -81,6 +81,11 @@ export function findScheduler({ apiServer }: Binaries, env: NodeJS.ProcessEnv): 
   );
 }
 
+/** Someone with a cluster of their own has kubectl, and needs no control plane. */
+export async function findKubectl(env: NodeJS.ProcessEnv): Promise<string> {
+  return findProgram("kubectl", searchPath(env)) ?? (await findBinaries(env)).kubectl;
+}
+
 function searchPath(env: NodeJS.ProcessEnv): string[] {
   return (env.PATH ?? "").split(path.delimiter).filter(Boolean);
 }

@@ -26,6 +26,11 @@ export interface ControlPlaneOptions {
   scheduler?: boolean;
   /** Further controllers, by kube-controller-manager's names for them. */
   controllers?: string[];
+  /**
+   * For real kubelets: where they reach the API server, which then listens there and not on loopback. Their Pods
+   * get tokens, and their Services get endpoints.
+   */
+  addressForNodes?: string;
 }
 
 const CONTROLLERS = [
@@ -37,6 +42,19 @@ const CONTROLLERS = [
   "disruption",
   "garbagecollector",
   "namespace",
+];
+const CONTROLLERS_FOR_NODES = ["serviceaccount", "root-ca-cert-publisher", "endpointslice"];
+
+const STAND_IN_FLAGS = [
+  // A loopback address is not a valid endpoint.
+  "--endpoint-reconciler-type=none",
+  // Each of these waits for a controller that is not running here.
+  "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+];
+const REAL_NODE_FLAGS = [
+  // Nothing resolves a Node's name.
+  "--kubelet-preferred-address-types=InternalIP",
+  "--disable-admission-plugins=TaintNodesByCondition,StorageObjectInUseProtection",
 ];
 
 /** Real etcd, kube-apiserver and kube-controller-manager on loopback. Pods also need `startNode`. */
@@ -72,14 +90,24 @@ export async function startControlPlane(
     await etcd.waitUntil(async () => (await fetch(`${etcdUrl}/health`)).ok);
 
     const [port] = await freePorts(1);
-    const access = await createAccess(directory, `https://127.0.0.1:${port}`, binaries.kubectl);
-    const flags = apiServerFlags(access, etcdUrl);
+    const hasRealNodes = options.addressForNodes !== undefined;
+    const server = `https://${options.addressForNodes ?? "127.0.0.1"}:${port}`;
+    const access = await createAccess(directory, server, binaries.kubectl);
+    const flags = [...apiServerFlags(access, etcdUrl), ...(hasRealNodes ? REAL_NODE_FLAGS : STAND_IN_FLAGS)];
     let apiServer = launch(binaries.apiServer, flags);
     await apiServer.waitUntil(() => isReady(access));
 
-    const controllers = `--controllers=${[...CONTROLLERS, ...(options.controllers ?? [])].join(",")}`;
+    const controllers = [
+      ...CONTROLLERS,
+      ...(hasRealNodes ? CONTROLLERS_FOR_NODES : []),
+      ...(options.controllers ?? []),
+    ];
+    const managerFlags = [`--controllers=${controllers.join(",")}`, `--root-ca-file=${access.caFile}`];
     await Promise.all([
-      waitForControllers(access, launch(binaries.controllerManager, [...clientFlags(access), controllers])),
+      waitForControllers(
+        access,
+        launch(binaries.controllerManager, [...clientFlags(access), ...managerFlags]),
+      ),
       schedulerProgram && waitForScheduler(access, launch(schedulerProgram, clientFlags(access))),
     ]);
     return {
@@ -126,11 +154,12 @@ function etcdFlags(directory: string, clientUrl: string, peerUrl: string): strin
 
 function apiServerFlags({ directory, server }: ClusterAccess, etcdUrl: string): string[] {
   const key = path.join(directory, "accounts.key");
+  const { hostname, port } = new URL(server);
   return [
     `--etcd-servers=${etcdUrl}`,
-    "--bind-address=127.0.0.1",
-    "--advertise-address=127.0.0.1",
-    `--secure-port=${new URL(server).port}`,
+    `--bind-address=${hostname}`,
+    `--advertise-address=${hostname}`,
+    `--secure-port=${port}`,
     `--cert-dir=${directory}`,
     `--token-auth-file=${path.join(directory, "tokens.csv")}`,
     "--authorization-mode=RBAC",
@@ -138,10 +167,6 @@ function apiServerFlags({ directory, server }: ClusterAccess, etcdUrl: string): 
     `--service-account-key-file=${key}`,
     `--service-account-signing-key-file=${key}`,
     "--service-cluster-ip-range=10.96.0.0/16",
-    // A loopback address is not a valid endpoint.
-    "--endpoint-reconciler-type=none",
-    // Each of these waits for a controller that is not running here.
-    "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
   ];
 }
 
@@ -187,7 +212,11 @@ async function waitForScheduler(access: ClusterAccess, scheduler: Daemon): Promi
   const kubernetes = adminClient(access);
   const probe = pods("kube-system", "probe");
   const spec = { containers: [{ name: "none", image: "none" }] };
-  await kubernetes.create(pods(probe.namespace), { metadata: { name: probe.name }, spec });
+  // Where Pods get tokens, this is refused until the controller manager has made the default ServiceAccount.
+  await scheduler.waitUntil(async () => {
+    await kubernetes.create(pods(probe.namespace), { metadata: { name: probe.name }, spec });
+    return true;
+  });
   await scheduler.waitUntil(async () => (await kubernetes.get(probe))?.status?.conditions !== undefined);
   await kubernetes.delete(probe);
 }

@@ -12,17 +12,23 @@ const START_LIMIT = 2 * MINUTE;
 /** A server that runs as a child process, and never outlives this one. */
 export interface Daemon {
   /** Polls `ready`, which may throw. Fails with the end of the log if the server exits or takes too long. */
-  waitUntil(ready: () => Promise<boolean>): Promise<void>;
+  waitUntil(ready: () => Promise<boolean>, limit?: number): Promise<void>;
   stop(): Promise<void>;
 }
 
 export interface DaemonOptions {
   logFile: string;
+  /** What messages call it, if not by the program's name. */
+  name?: string;
   env?: NodeJS.ProcessEnv;
   cwd?: string;
 }
 
-export function startDaemon(program: string, args: string[], { logFile, ...options }: DaemonOptions): Daemon {
+export function startDaemon(
+  program: string,
+  args: string[],
+  { logFile, name = path.basename(program), ...options }: DaemonOptions,
+): Daemon {
   const log = openSync(logFile, "a");
   // Detached, so that Ctrl-C reaches only this process, which can then stop things in order.
   const detached = process.platform !== "win32";
@@ -41,16 +47,15 @@ export function startDaemon(program: string, args: string[], { logFile, ...optio
   });
 
   return {
-    async waitUntil(ready) {
-      const deadline = Date.now() + START_LIMIT;
+    async waitUntil(ready, limit = START_LIMIT) {
+      const deadline = Date.now() + limit;
       for (;;) {
         const answer = await ready().catch(messageOf);
         if (answer === true) return;
         if (ending || Date.now() > deadline) {
           const tail = readFileSync(logFile, "utf8").trimEnd().split("\n").slice(-12).join("\n");
-          const cause =
-            ending ?? `was not ready after ${formatDuration(START_LIMIT)} (${answer || "it said no"})`;
-          throw new Error(`${path.basename(program)} ${cause}. The end of its log should say why:\n${tail}`);
+          const cause = ending ?? `was not ready after ${formatDuration(limit)} (${answer || "it said no"})`;
+          throw new Error(`${name} ${cause}. The end of its log should say why:\n${tail}`);
         }
         await sleep(100);
       }

@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { DAY, formatDuration } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
+import { startControlPlane } from "../cluster/control-plane.ts";
+import type { Disk } from "./disk.ts";
+import { bootMachine } from "./machine.ts";
+import { createNetwork, HOST_ADDRESS } from "./network.ts";
+import { joinCluster } from "./node.ts";
+import { runSuite, type SuiteOptions } from "./suite.ts";
+
+// The first program of the run's namespaces: the control plane, the guest, and then the suite.
+
+export interface GuestInput extends SuiteOptions {
+  disk: Disk;
+  /** Runs no test, and leaves the cluster up. */
+  keep?: boolean | undefined;
+  /** The process that waits for this one, as the host numbers it. */
+  parent: number;
+}
+
+async function runOnGuest({ disk, keep, parent, ...options }: GuestInput): Promise<number> {
+  const startedAt = Date.now();
+  console.error("Starting the control plane, and booting the guest.");
+  await createNetwork();
+  const controlPlane = await startControlPlane(process.env, {
+    scheduler: true,
+    addressForNodes: HOST_ADDRESS,
+  });
+  const { access } = controlPlane;
+  const machine = await bootMachine(disk, access.directory);
+  try {
+    const versions = await joinCluster(access, disk);
+    console.error(`The Node is Ready after ${formatDuration(Date.now() - startedAt)}: ${versions}.`);
+    if (!keep) return await runSuite({ access, isGuest: true, run: "guest" }, options);
+
+    console.error("It stays up until Ctrl-C. To reach it from another terminal:");
+    console.error(`  nsenter --net --target "$(pgrep --parent ${parent} unshare)"`);
+    console.error(`  export KUBECONFIG=${access.kubeconfig}`);
+    return await sleep(DAY, 0);
+  } finally {
+    await machine.stop();
+    await controlPlane.stop();
+  }
+}
+
+const code = await runOnGuest(JSON.parse(process.argv[2] ?? "") as GuestInput).catch((error: unknown) => {
+  console.error(messageOf(error));
+  return 1;
+});
+// After a failure a server may still be running, and would keep this process alive.
+process.exit(code);

@@ -1,0 +1,45 @@
+import { constants } from "node:os";
+import { InvalidArgumentError, Option, program } from "commander";
+import { formatDuration } from "../../functions/platform/duration.ts";
+import { messageOf } from "../../functions/platform/error-message.ts";
+import { onContext } from "./on-context.ts";
+import { onGuest } from "./on-guest.ts";
+
+/** An unset shell variable must not fall back to the current context. */
+function notEmpty(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
+  return text;
+}
+
+const { context, ...options } = program
+  .name("npm run test:node --")
+  .description("Runs the tests in test/node on a real kubelet, in a QEMU guest.")
+  .option("--only <text>", "the tests with this text in their names")
+  .option("--context <name>", "use new namespaces of this cluster instead, such as kind", notEmpty)
+  .addOption(
+    new Option("--keep", "run no test, and leave the guest's cluster up until Ctrl-C").conflicts([
+      "context",
+      "only",
+    ]),
+  )
+  .parse()
+  .opts<{ only?: string; context?: string; keep?: boolean }>();
+
+const interruption = new AbortController();
+const { signal } = interruption;
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  process.on(name, () => {
+    process.exitCode = 128 + constants.signals[name];
+    interruption.abort();
+  });
+}
+
+const startedAt = Date.now();
+try {
+  const code = await (context === undefined ? onGuest(options, signal) : onContext(context, options, signal));
+  process.exitCode ??= code;
+  console.error(`Took ${formatDuration(Date.now() - startedAt)}.`);
+} catch (error) {
+  if (!signal.aborted) console.error(messageOf(error));
+  process.exitCode ??= 1;
+}
