@@ -7,7 +7,7 @@ export { keysOf } from "./analyze/change/changes.ts";
 export { detectChange, type Detection, type Observed } from "./analyze/change/detect-change.ts";
 export { differingKeys } from "./analyze/change/fingerprint.ts";
 export { isHelmRelease, isInScope, isWatched, watchedKinds } from "./analyze/change/scope.ts";
-export { type Event, isBlocker, namesOf } from "./analyze/report/event.ts";
+export { type Event, isBlocker } from "./analyze/report/event.ts";
 export { meaningOf, type Reason, REASONS } from "./analyze/report/reasons.ts";
 export { type BudgetReport, judgeBudgets, podsToEvict } from "./analyze/restart/budgets.ts";
 export {
@@ -66,7 +66,7 @@ export { TargetReader } from "./observe/targets.ts";
 export { readSettings, type Settings } from "./settings.ts";
 export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/event-facts.ts";
 export type { Install } from "./state/install-record.ts";
-export { amend, type ObjectRecord, parseRecord, type PastChange } from "./state/object-record.ts";
+export { type ObjectRecord, parseRecord, type PastChange } from "./state/object-record.ts";
 export { recordName, StateStore } from "./state/store.ts";
 export { parseWorkloadRecord, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
 export { TEMPLATED_KINDS, toWorkload, WORKLOAD_KINDS } from "./workloads/kinds.ts";

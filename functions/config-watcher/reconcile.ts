@@ -6,7 +6,6 @@ import { act } from "./act/act.ts";
 import { reattachAtRest } from "./act/reattach.ts";
 import { analyze, needsTargets } from "./analyze/analyze.ts";
 import { asStored, detectChange, type Detection } from "./analyze/change/detect-change.ts";
-import { restEvent } from "./analyze/change/up-to-date.ts";
 import type { Targets } from "./analyze/pods/targets.ts";
 import type { Event } from "./analyze/report/event.ts";
 import { permissionEvent } from "./analyze/report/refusals.ts";
@@ -16,16 +15,7 @@ import { isDisruptive, ownerOf } from "./analyze/workload/step.ts";
 import type { Context } from "./context.ts";
 import type { ObjectRef } from "./model.ts";
 import { TargetReader } from "./observe/targets.ts";
-import { conclude, leavesPodsDetached, nextForSlot, type Result, waitingOn, WORKER_STEPS } from "./result.ts";
-
-export interface Reconciled extends Result {
-  uid: string | undefined;
-  results: StepResult[];
-  /** The detection as it would be if the object were read again now. */
-  after: Detection;
-  /** Other objects that may now be able to go on. */
-  wake: ObjectRef[];
-}
+import { leavesPodsDetached, type Result, resultOf, WORKER_STEPS } from "./result.ts";
 
 /** A worker's reconcile is kept short, so that others get their turn. Whoever asked for the summary wants it whole. */
 const BATCHES = {
@@ -39,7 +29,7 @@ export async function reconcile(
   request: Request<ObjectRef>,
   reader: TargetReader,
   sweptAt: number | undefined,
-): Promise<Reconciled> {
+): Promise<Result> {
   const { state, settings, clock } = context;
   const { budget, steps: maxSteps } = BATCHES[request.cause === "continue" ? "worker" : "caller"];
 
@@ -78,25 +68,13 @@ export async function reconcile(
     reader.object.keep({ ...read, observed: after, lease });
 
   const isIdle = lease === read.lease && !slots && listed === reader.pods.resourceVersion;
-  const done = {
-    plan,
-    results,
-    isStored,
-    isIdle,
-    leftOver: (mustReattach && !mayReattach) || plan.slots !== slots,
-  };
-  const result = conclude(done, after, reader, settings, clock.now());
-  const atRest = restEvent(detection.stored.record, after, result.events);
-  return {
-    ...result,
-    events: atRest ? [...result.events, atRest] : result.events,
-    uid: detection.config?.uid ?? after.record?.object.uid,
-    results,
-    after,
-    wake: request.storeOnly
-      ? []
-      : [...nextForSlot(after, settings, slots !== undefined), ...waitingOn(results)],
-  };
+  const leftOver = (mustReattach && !mayReattach) || plan.slots !== slots;
+  return resultOf(
+    { before: detection, after, plan, results, isStored, isIdle, leftOver },
+    reader,
+    settings,
+    clock.now(),
+  );
 }
 
 async function observeTargets(

@@ -3,6 +3,7 @@ import { keyOf } from "../platform/kubernetes/resources.ts";
 import { nextInLine } from "../platform/scheduling/semaphore.ts";
 import { analyze } from "./analyze/analyze.ts";
 import type { Detection } from "./analyze/change/detect-change.ts";
+import { restEvent } from "./analyze/change/up-to-date.ts";
 import type { Event } from "./analyze/report/event.ts";
 import { unstoredEvent } from "./analyze/report/refusals.ts";
 import type { Plan } from "./analyze/restart/plan.ts";
@@ -20,12 +21,20 @@ export interface Result {
   outcome: Plan["outcome"];
   events: Event[];
   requeueAt: number | undefined;
+  uid: string | undefined;
+  results: StepResult[];
+  /** The detection as it would be if the object were read again now. */
+  after: Detection;
+  /** Other objects that may now be able to go on. */
+  wake: ObjectRef[];
 }
 
 /** A worker's reconcile takes no more steps than this, so that others get their turn. */
 export const WORKER_STEPS = 64;
 
 interface Done {
+  before: Detection;
+  after: Detection;
   plan: Plan;
   results: StepResult[];
   /** False if the end of the restart could not be stored yet. */
@@ -37,14 +46,8 @@ interface Done {
 }
 
 /** `after` and `reader` take in what has just been done. Only whoever has stored something tells of it. */
-export function conclude(
-  done: Done,
-  after: Detection,
-  reader: TargetReader,
-  rules: Rules,
-  now: number,
-): Result {
-  const { plan, results, isStored } = done;
+export function resultOf(done: Done, reader: TargetReader, rules: Rules, now: number): Result {
+  const { before, after, plan, results, isStored } = done;
   const unstored = results.flatMap(({ retry, error }) => (retry === "failure" && error ? error : []));
   const hopeless =
     unstored.length === results.length ? unstoredEvent(after.record, unstored, now) : undefined;
@@ -52,13 +55,20 @@ export function conclude(
   const isEnd = ({ reason }: Event): number => Number(reason === "RestartCompleted");
   const events = [...(isStored ? plan.events : []), ...told, ...(hopeless ? [hopeless] : [])];
 
+  const atRest = restEvent(before.stored.record, after, events);
   const stands = isStored && plan.steps.length === 0 && (done.isIdle || plan.requeueAt === undefined);
   // A step that could not be confirmed or stored would be planned again at once.
   const isStuck = unstored.length > 0 || (results.length === 0 && plan.steps.length > 0 && reader.expectsAny);
   const nextAt = done.leftOver ? now : stands ? plan.requeueAt : nextReconcileAt(after, reader, rules, now);
   return {
     outcome: isStored ? plan.outcome : "restarting",
-    events: events.sort((a, b) => isEnd(a) - isEnd(b)),
+    events: [...events.sort((a, b) => isEnd(a) - isEnd(b)), ...(atRest ? [atRest] : [])],
+    uid: before.config?.uid ?? after.record?.object.uid,
+    results,
+    after,
+    wake: before.request.storeOnly
+      ? []
+      : [...nextForSlot(after, rules, plan.slots !== undefined), ...waitingOn(results)],
     requeueAt: nextAt === undefined || hopeless ? undefined : Math.max(nextAt, isStuck ? now + SECOND : now),
   };
 }
@@ -96,7 +106,7 @@ export function leavesPodsDetached(
 }
 
 /** Whoever frees a slot wakes the next in line, and so does whoever finds one kept for a waiter that has not come. */
-export function nextForSlot(
+function nextForSlot(
   { request, slots }: Detection,
   { maxConcurrentRestarts }: Rules,
   hasChanged: boolean,
@@ -110,7 +120,7 @@ export function nextForSlot(
 }
 
 /** The other objects whose restarts have a part in a workload that this one has finished, and may have mended. */
-export function waitingOn(results: StepResult[]): ObjectRef[] {
+function waitingOn(results: StepResult[]): ObjectRef[] {
   const finished = results.flatMap(({ step: { member }, lease }) =>
     lease && member.phase === "done" ? member : [],
   );

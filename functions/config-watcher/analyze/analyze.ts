@@ -15,7 +15,7 @@ import { dryRunPauseEvent, invalidEvent, missingEvent, unmatchedEvent } from "./
 import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
 import { isHalted, proofsFor, surveyRestart } from "./restart/object-restart.ts";
 import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
-import { advance, type Decision, finish, wait } from "./restart/progress.ts";
+import { advance, type RestartProgress, finish, wait } from "./restart/progress.ts";
 import { NO_SLOTS } from "./restart/slots.ts";
 import { planWorkloads } from "./restart/workload-plan.ts";
 import type { Verdict } from "./workload/strategies/strategy.ts";
@@ -56,16 +56,16 @@ export function analyze(
   const pending = isNewChange ? withOldCopy(record, cut, targets.pods) : { ...record, restart: cut };
   if (!targets.complete) return { ...onlyStore(pending, detection.events, stateOf(cut)), requeueAt: now };
 
-  const decision = decide(detection, pending.restart, targets, rules, now);
-  const hasPassedRecheck = cut.reopened && cut.failingSince === undefined && decision.plans.length === 0;
+  const progress = decide(detection, pending.restart, targets, rules, now);
+  const hasPassedRecheck = cut.reopened && cut.failingSince === undefined && progress.plans.length === 0;
   if (hasPassedRecheck) return onlyStore({ ...record, restart: undefined }, detection.events, "unchanged");
   // With the object gone, only its deletion has been acted on. Any edit before that waits for it to come back.
   const postponed = config ? [] : cut.changes.filter(({ deleted }) => !deleted);
-  if (!decision.ended || postponed.length === 0) return updateStatus(detection, pending, decision, now);
-  const rest = wait({ ...decision.restart, changes: postponed, startedAt: undefined }, "held", [
+  if (!progress.ended || postponed.length === 0) return updateStatus(detection, pending, progress, now);
+  const rest = wait({ ...progress.restart, changes: postponed, startedAt: undefined }, "held", [
     missingEvent(config),
   ]);
-  return updateStatus(detection, pending, { ...rest, steps: decision.steps }, now);
+  return updateStatus(detection, pending, { ...rest, steps: progress.steps }, now);
 }
 
 function decide(
@@ -74,7 +74,7 @@ function decide(
   targets: Targets,
   rules: Rules,
   now: number,
-): Decision {
+): RestartProgress {
   const { request, policy, install, config, slots, sweptAt, reconnectedAt } = detection;
   const identified = { ...restart, id: restart.id ?? restart.changes[0]?.id };
   const changes = changesInForce(restart.changes, config);
@@ -150,6 +150,6 @@ function decide(
     wasHalted: (restart.wasHalted && members.some((member) => proofsFor(member, object) === 0)) || undefined,
     pods: (comesToWorkload && narrowed) || undefined,
   };
-  const decision = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);
-  return { ...decision, ...shown, reports: [...unmatched, ...skipped, ...decision.reports] };
+  const progress = advance(due, plans, slots ? slotsOf(slots, keyOf(request.ref)) : new Map(), now);
+  return { ...progress, ...shown, reports: [...unmatched, ...skipped, ...progress.reports] };
 }

@@ -11,7 +11,7 @@ import { type Event, identify, storedBlocker } from "../report/event.ts";
 import type { Step } from "../workload/step.ts";
 import type { Verdict } from "../workload/strategies/strategy.ts";
 import { gateEvents } from "./gate-events.ts";
-import type { Decision } from "./progress.ts";
+import type { RestartProgress } from "./progress.ts";
 import type { SlotsWanted } from "./slots.ts";
 import { isOpen, type WorkloadPlan } from "./workload-plan.ts";
 
@@ -57,10 +57,10 @@ export function onlyStore(record: ObjectRecord | undefined, events: Event[], out
 export function updateStatus(
   detection: Detection,
   record: ObjectRecord,
-  decision: Decision,
+  progress: RestartProgress,
   now: number,
 ): Plan {
-  const { restart, ended, state, steps, verdicts, blockers, workloadBlockers, reports, requeueAt } = decision;
+  const { restart, ended, state, steps, verdicts, blockers, workloadBlockers, reports, requeueAt } = progress;
   const isTold = (event: Event): boolean => restart.reported.includes(identify(event));
   const worst = [...workloadBlockers.slice(0, Math.max(1, MAX_BLOCKERS - blockers.length)), ...blockers];
   const news = [...reports, ...blockers].filter((event) => !isTold(event));
@@ -75,8 +75,8 @@ export function updateStatus(
     verdicts,
     events: [...detection.events, ...news, ...repeated],
     workloadBlockers,
-    workloads: decision.plans,
-    slots: changedSlots(detection, decision.wanted, now),
+    workloads: progress.plans,
+    slots: changedSlots(detection, progress.wanted, now),
     requeueAt,
   };
 

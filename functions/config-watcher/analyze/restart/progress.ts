@@ -22,7 +22,7 @@ import { NO_SLOTS, type SlotsWanted, slotsWanted } from "./slots.ts";
 import { isOpen, type WorkloadPlan } from "./workload-plan.ts";
 
 /** Where a restart stands after one reconcile. */
-export interface Decision {
+export interface RestartProgress {
   restart: Restart;
   /** Set if the restart is over. */
   ended: Reason | undefined;
@@ -45,7 +45,7 @@ export interface Decision {
 const MAX_LISTED = 10;
 const SOONEST_RESYNC = 5 * SECOND;
 
-export function wait(restart: Restart, state: State, blockers: Event[]): Decision {
+export function wait(restart: Restart, state: State, blockers: Event[]): RestartProgress {
   const nothing = {
     steps: [],
     verdicts: [],
@@ -58,7 +58,7 @@ export function wait(restart: Restart, state: State, blockers: Event[]): Decisio
   return { ...nothing, restart, ended: undefined, state, blockers };
 }
 
-export function finish(restart: Restart, ended: Reason, reports: Event[]): Decision {
+export function finish(restart: Restart, ended: Reason, reports: Event[]): RestartProgress {
   return { ...wait(restart, "restarting", []), ended, reports };
 }
 
@@ -68,7 +68,7 @@ export function advance(
   plans: WorkloadPlan[],
   slots: ReadonlyMap<string, number>,
   now: number,
-): Decision {
+): RestartProgress {
   const open = plans.filter(isOpen);
   const steps = plans.flatMap(({ step }) => step ?? []);
   const rests = open.length > 0 && open.every(({ resting }) => resting);
@@ -95,7 +95,7 @@ export function advance(
     restart.failingSince = now;
     reports.push(firstFailureEvent(restart, failure, now));
   }
-  const going: Decision = {
+  const going: RestartProgress = {
     ...wait(restart, isBlocked ? "blocked" : "restarting", blockers),
     steps,
     reports,

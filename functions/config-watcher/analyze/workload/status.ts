@@ -9,8 +9,8 @@ import { triedAt } from "./retry.ts";
 import { startsPods, type StrategyPlan } from "./strategies/strategy.ts";
 import { type Clearance, hasBegun, type WorkloadRestart } from "./workload-restart.ts";
 
-/** What the rest of the plan has found out about a workload. */
-export interface Findings {
+/** Where the gates and the other workloads leave a workload. */
+export interface Standing {
   clearance: Clearance;
   /** The object's halt covers it, for other objects' restarts too. */
   isHeld: boolean;
@@ -19,7 +19,7 @@ export interface Findings {
 }
 
 /** What it does behind a gate is no beginning. */
-export function begins(member: WorkloadRestart, { actions }: StrategyPlan, { clearance }: Findings): boolean {
+export function begins(member: WorkloadRestart, { actions }: StrategyPlan, { clearance }: Standing): boolean {
   return clearance === "all" && startsPods(actions) && !hasBegun(member);
 }
 
@@ -32,7 +32,7 @@ export function newsId({ changes }: WorkloadRestart, event: Event): string {
 export function nextStatus(
   member: WorkloadRestart,
   plan: StrategyPlan,
-  findings: Findings,
+  standing: Standing,
   now: number,
 ): WorkloadStatus {
   const { status: before, restart, change, phase, hasProof, ref, workload } = member;
@@ -50,15 +50,15 @@ export function nextStatus(
     ...kept,
     failedFor:
       phase === "failing" ? change : hasProof || before?.failedFor === change ? undefined : before?.failedFor,
-    halted: findings.isHeld || undefined,
-    reads: (findings.isHeld && referenceTo(ref, workload) !== undefined) || undefined,
+    halted: standing.isHeld || undefined,
+    reads: (standing.isHeld && referenceTo(ref, workload) !== undefined) || undefined,
     hurried: replacesNewPod ? takeCutoff(member.pods, now) : hasProof ? undefined : before?.hurried,
     shortSince: isSilentlyShort(member, now) ? (before?.shortSince ?? now) : undefined,
     markedBefore: before?.markedBefore ?? (startsPods(actions) ? plan.markedBefore : undefined),
     ...plan.met,
     ...(!isSameNews && { reported, blockers: blockers.map(storedBlocker) }),
   };
-  if (findings.givesWay) return { ...withoutTry(status), gaveWayFor: change };
+  if (standing.givesWay) return { ...withoutTry(status), gaveWayFor: change };
   if (plan.met && phase !== "failing" && !hasProof) return withoutTry(status);
 
   // A Pod that something else has added, and that fails, has tried the content too.
@@ -74,7 +74,7 @@ export function nextStatus(
       wasUnhealthy: member.wasUnhealthy || undefined,
       standIn: undefined,
     }),
-    ...(begins(member, plan, findings) && { change, startedAt: now }),
+    ...(begins(member, plan, standing) && { change, startedAt: now }),
   };
 }
 

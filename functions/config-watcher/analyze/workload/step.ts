@@ -11,7 +11,7 @@ import {
 import { keysOf } from "../change/changes.ts";
 import { NO_WORKLOAD } from "../pods/targets.ts";
 import { changedKeys, type Event } from "../report/event.ts";
-import { begins, type Findings, newsId, nextStatus } from "./status.ts";
+import { begins, type Standing, newsId, nextStatus } from "./status.ts";
 import type { Action, StrategyPlan } from "./strategies/strategy.ts";
 import { describeWorkload, type WorkloadRestart } from "./workload-restart.ts";
 
@@ -32,21 +32,21 @@ const LOOP_WITHIN = 10 * MINUTE;
 export function stepOf(
   member: WorkloadRestart,
   plan: StrategyPlan,
-  findings: Findings,
+  standing: Standing,
   now: number,
 ): Step | undefined {
   const { ref, restart } = member;
   const { actions, blockers = [], events = [] } = plan;
   const acts = isDisruptive(plan);
   // A workload that only waits for its turn needs no write.
-  if (findings.clearance !== "all" && !acts && !member.status && !findings.isHeld && blockers.length === 0)
+  if (standing.clearance !== "all" && !acts && !member.status && !standing.isHeld && blockers.length === 0)
     return undefined;
-  const status = nextStatus(member, plan, findings, now);
+  const status = nextStatus(member, plan, standing, now);
   if (!acts && isDeepStrictEqual(compact(status), compact(statusIn(member.record, ref, restart.id))))
     return actions.length > 0 ? { member, record: undefined, actions, events: [] } : undefined;
 
   const base = (acts && plan.claim) || member.record || emptyRecord(member, now);
-  const isStart = begins(member, plan, findings);
+  const isStart = begins(member, plan, standing);
   // A start that has come to nothing is taken back, or restartInterval would hold its next try.
   const kept = base.starts?.filter((at) => status.startedAt !== undefined || at !== member.status?.startedAt);
   const starts = isStart ? [...(kept ?? []), now].slice(-LOOP_RESTARTS) : kept;
