@@ -19,15 +19,15 @@ jobs:
         node: [20, 24]
     steps:
       # The rollback test builds an earlier release from the history.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
           node-version: ${{ matrix.node }}
           cache: npm
       # The tests install etcd and Kubernetes here on their first run.
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/config-watcher
           key: cluster-${{ runner.arch }}-${{ hashFiles('tools/cluster/releases.ts') }}
@@ -44,7 +44,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 25
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: helm/kind-action@v1
         with:
           cluster_name: smoke

@@ -38,8 +38,12 @@ export function asTwin({ seed, instances, workloads, steps }: Schedule): Schedul
   const kept = steps.flatMap((step): Step[] => {
     if (step.do === "edit")
       return [{ after: step.after, do: "edit", object, value: step.value.replace(/@.*/, "") }];
-    return [step.do === "room" ? step : { after: step.after, do: "wait" }];
+    return [step.do === "room" && step.free === undefined ? step : { after: step.after, do: "wait" }];
   });
+  // Room counts from the Pods that there are, so it means the same for both sides only before the first edit.
+  const limits = steps.flatMap((step) =>
+    step.do === "room" && step.free !== undefined ? { ...step, after: 0 } : [],
+  );
   const isGood = !faultOf(kept.findLast((step) => step.do === "edit")?.value ?? "good");
   return {
     seed,
@@ -48,7 +52,7 @@ export function asTwin({ seed, instances, workloads, steps }: Schedule): Schedul
     instances,
     objects: [{ name: object }],
     workloads: [{ ...workload, reads: [object] }],
-    steps: [...kept, { after: isGood ? TIME_TO_END : TIME_TO_FAIL, do: "wait" }],
+    steps: [...limits.slice(0, 1), ...kept, { after: isGood ? TIME_TO_END : TIME_TO_FAIL, do: "wait" }],
   };
 }
 

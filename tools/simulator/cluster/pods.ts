@@ -63,7 +63,7 @@ export function createPod(
   server: ApiServer,
   owner: Owner,
   { metadata, spec }: Template,
-  { name = `${owner.metadata.name}-${server.random.hex().slice(0, 5)}`, labels = {} } = {},
+  { name = freeName(server, owner), labels = {} } = {},
 ): void {
   server.create("pods", {
     apiVersion: "v1",
@@ -82,4 +82,10 @@ export function createPod(
 /** A number, or a percentage of the replicas. */
 export function scaled(amount: number | string, replicas: number, round: (share: number) => number): number {
   return typeof amount === "number" ? amount : round((Number.parseInt(amount) * replicas) / 100);
+}
+
+/** Five digits collide about once in 10,000 schedules. */
+function freeName(server: ApiServer, owner: Owner): string {
+  const name = `${owner.metadata.name}-${server.random.hex().slice(0, 5)}`;
+  return server.get("pods", name) ? freeName(server, owner) : name;
 }
