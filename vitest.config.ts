@@ -33,6 +33,15 @@ export default defineConfig({
       { test: { name: "shared", include: ["test/shared/**/*.test.ts"], ...onControlPlane, ...oneAtATime } },
       // These need a real kubelet, which `npm run test:node` provides.
       { test: { name: "node", include: ["test/node/*.test.ts"], ...onRealNode } },
+      // And these need it to be the guest's: they build its images, starve it, or restart its API server.
+      {
+        test: {
+          name: "guest",
+          include: ["test/node/guest/*.test.ts"],
+          ...onRealNode,
+          sequence: { groupOrder: 3 },
+        },
+      },
     ],
   },
 });

@@ -27,6 +27,7 @@ const POD_STATES = {
   pullBackOff: all("ImagePullBackOff"),
   misconfigured: all("CreateContainerConfigError"),
   initializing: { ...all("PodInitializing"), init: "unready" },
+  initCrashing: { ...all("PodInitializing"), init: "CrashLoopBackOff" },
   unready: { ...all("ready"), app: "unready" },
   /** Its containers are ready, and its readiness gates are not met. */
   gated: all("ready"),
@@ -61,7 +62,7 @@ export function setPodUnschedulable(kubernetes: Kubernetes, pod: Pod): Promise<P
   return writeStatus(kubernetes, pod, { conditions: [condition(pod, "PodScheduled", false, why)] });
 }
 
-function statusOf(pod: Pod, state: PodState, message: string | undefined): Wire<V1PodStatus> {
+export function statusOf(pod: Pod, state: PodState, message?: string): Wire<V1PodStatus> {
   const { containers = [], initContainers = [], readinessGates = [] } = pod.spec ?? {};
   const { init, sidecar, app } = containersOf(pod, state);
   const before = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
@@ -92,6 +93,8 @@ function statusOf(pod: Pod, state: PodState, message: string | undefined): Wire<
     conditions: [
       // In a cluster these come from whichever controller the gate belongs to.
       ...(areGatesMet ? readinessGates.map(({ conditionType }) => condition(pod, conditionType, true)) : []),
+      // The sandbox is made after the volumes are mounted, and before any image is pulled.
+      condition(pod, "PodReadyToStartContainers", state !== "creating" && state !== "succeeded"),
       condition(pod, "Initialized", isInitialized, { reason: "ContainersNotInitialized" }),
       condition(
         pod,

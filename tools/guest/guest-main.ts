@@ -6,7 +6,9 @@ import type { Disk } from "./disk.ts";
 import { bootMachine } from "./machine.ts";
 import { createNetwork, HOST_ADDRESS } from "./network.ts";
 import { joinCluster } from "./node.ts";
+import { offerRemote } from "./remote.ts";
 import { runSuite, type SuiteOptions } from "./suite.ts";
+import { TARGET_VARIABLE, writeTarget } from "./target.ts";
 
 // The first program of the run's namespaces: the control plane, the guest, and then the suite.
 
@@ -31,11 +33,18 @@ async function runOnGuest({ disk, keep, parent, ...options }: GuestInput): Promi
   try {
     const versions = await joinCluster(access, disk);
     console.error(`The Node is Ready after ${formatDuration(Date.now() - startedAt)}: ${versions}.`);
-    if (!keep) return await runSuite({ access, isGuest: true, run: "guest" }, options);
+    const guest = {
+      busybox: disk.busybox,
+      restartApiServer: await offerRemote(() => controlPlane.restartApiServer()),
+    };
+    const target = { access, guest, run: "guest" };
+    if (!keep) return await runSuite(target, options);
 
     console.error("It stays up until Ctrl-C. To reach it from another terminal:");
     console.error(`  nsenter --net --target "$(pgrep --parent ${parent} unshare)"`);
     console.error(`  export KUBECONFIG=${access.kubeconfig}`);
+    console.error(`  export ${TARGET_VARIABLE}=${writeTarget(target)}`);
+    console.error("  npx vitest run --project node --project guest");
     return await sleep(DAY, 0);
   } finally {
     await machine.stop();

@@ -17,6 +17,12 @@ const KERNEL_WORDS = [
   `guest_name=${GUEST_NAME} guest_address=${GUEST_ADDRESS}/24 guest_gateway=${HOST_ADDRESS} guest_port=${SHELL_PORT}`,
 ];
 
+/**
+ * The guest is what every test waits for, so it goes first. A daemon has a session of its own, and where Linux shares
+ * the CPU out by session, only the session's niceness counts.
+ */
+const START_QEMU = 'echo -5 >/proc/self/autogroup; exec nice -n -5 qemu-system-x86_64 "$@"';
+
 /** Boots the disk under software emulation, and resolves when the guest's shell answers. The disk stays as it is. */
 export async function bootMachine(disk: Disk, directory: string): Promise<Daemon> {
   // One emulated CPU needs no locks between threads, and starts a Pod sooner than two do.
@@ -29,8 +35,7 @@ export async function bootMachine(disk: Disk, directory: string): Promise<Daemon
     ["-netdev", `tap,id=net,ifname=${TAP},script=no,downscript=no`],
     ["-device", "virtio-net-pci,netdev=net,romfile="],
   ].flat();
-  // The guest is what every test waits for, so it goes first.
-  const qemu = startDaemon("nice", ["-n", "-5", "qemu-system-x86_64", ...flags], {
+  const qemu = startDaemon("sh", ["-c", START_QEMU, "sh", ...flags], {
     name: "QEMU",
     logFile: path.join(directory, "console.log"),
     env: { ...process.env, TMPDIR: directory },

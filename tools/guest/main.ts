@@ -15,15 +15,17 @@ const { context, ...options } = program
   .name("npm run test:node --")
   .description("Runs the tests in test/node on a real kubelet, in a QEMU guest.")
   .option("--only <text>", "the tests with this text in their names")
+  .option("--record", "write the statuses that the kubelet reports to test/fixtures/kubelet-statuses.json")
   .option("--context <name>", "use new namespaces of this cluster instead, such as kind", notEmpty)
   .addOption(
     new Option("--keep", "run no test, and leave the guest's cluster up until Ctrl-C").conflicts([
       "context",
       "only",
+      "record",
     ]),
   )
   .parse()
-  .opts<{ only?: string; context?: string; keep?: boolean }>();
+  .opts<{ only?: string; context?: string; record?: boolean; keep?: boolean }>();
 
 const interruption = new AbortController();
 const { signal } = interruption;

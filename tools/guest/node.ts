@@ -6,7 +6,8 @@ import { addresser } from "../../functions/platform/kubernetes/resources.ts";
 import { adminClient, type ClusterAccess } from "../cluster/access.ts";
 import { until } from "../lab/until.ts";
 import type { Disk } from "./disk.ts";
-import { loadBusyboxImage } from "./images.ts";
+import { busyboxImage } from "./images.ts";
+import { loadImage } from "./load-image.ts";
 import { GUEST_NAME } from "./machine.ts";
 import { GUEST_ADDRESS, POD_RANGE } from "./network.ts";
 import { KUBECONFIG, NODE_FILES } from "./node-config.ts";
@@ -27,7 +28,7 @@ export async function joinCluster(access: ClusterAccess, disk: Disk): Promise<st
 
   await start("containerd");
   await waitFor("containerd", "to listen", () => succeeds("test -S /run/containerd/containerd.sock"));
-  await loadBusyboxImage(disk.busybox);
+  await loadImage(busyboxImage(disk.busybox));
   const common = `--kubeconfig=${KUBECONFIG}`;
   await start(
     "kubelet",

@@ -1,8 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { homedir, tmpdir } from "node:os";
 import path from "node:path";
+import { ADMISSION, POLICY, POLICY_BINDING } from "../../cli/install/guard.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { loadConnection } from "../../functions/platform/kubernetes/kubeconfig.ts";
+import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { adminClient, type ClusterAccess } from "../cluster/access.ts";
 import { findKubectl } from "../cluster/binaries.ts";
 import { namespaces } from "../cluster/namespace.ts";
@@ -29,13 +32,23 @@ export function onContext(context: string, options: SuiteOptions, signal: AbortS
 
     console.error(`Running on the context ${context}, at ${access.server}.`);
     try {
-      return await runSuite({ access, isGuest: false, run }, options, signal);
+      return await runSuite({ access, run }, options, signal);
     } finally {
       // A test deletes its own, unless it was interrupted.
       for (const { metadata } of await listOwn())
-        if (!metadata.deletionTimestamp) await kubernetes.delete(namespaces(undefined, metadata.name));
+        if (!metadata.deletionTimestamp) await removeNamespace(kubernetes, metadata.name);
     }
   });
+}
+
+/** An install's guard belongs to the whole cluster, and would outlive its namespace. */
+async function removeNamespace(kubernetes: Kubernetes, name: string): Promise<void> {
+  await kubernetes.delete(namespaces(undefined, name));
+  for (const kind of [POLICY_BINDING, POLICY]) {
+    const address = ofKind(ADMISSION, kind);
+    const guards = await kubernetes.list(address(), { labelSelector: `k8spatterns.io/install=${name}` });
+    for (const { metadata } of guards) await kubernetes.delete(address(undefined, metadata.name));
+  }
 }
 
 async function accessTo(context: string, directory: string): Promise<ClusterAccess> {

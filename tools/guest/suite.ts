@@ -3,11 +3,12 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { afterThisProcess } from "../cluster/daemon.ts";
-import { type Target, TARGET_VARIABLE } from "./target.ts";
+import { type Target, TARGET_VARIABLE, writeTarget } from "./target.ts";
 
 export interface SuiteOptions {
   /** Runs the tests with this text in their names. */
   only?: string | undefined;
+  record?: boolean | undefined;
 }
 
 const ROOT = path.resolve(import.meta.dirname, "../..");
@@ -16,16 +17,20 @@ const VITEST = path.join(ROOT, "node_modules/vitest/vitest.mjs");
 /** Resolves to Vitest's exit code. */
 export async function runSuite(
   target: Target,
-  { only }: SuiteOptions,
+  { only, record }: SuiteOptions,
   signal?: AbortSignal,
 ): Promise<number> {
   signal?.throwIfAborted();
   const report = path.join(target.access.directory, "report.json");
   const reporters = ["--reporter=verbose", "--reporter=json", `--outputFile.json=${report}`];
   // In a process group of its own, so that one signal ends its workers and the functions that they have started.
-  const child = spawn(process.execPath, [VITEST, "run", ...reporters, ...selection(only)], {
+  const child = spawn(process.execPath, [VITEST, "run", ...reporters, ...selection(target, only)], {
     cwd: ROOT,
-    env: { ...process.env, TMPDIR: target.access.directory, [TARGET_VARIABLE]: JSON.stringify(target) },
+    env: {
+      ...process.env,
+      TMPDIR: target.access.directory,
+      [TARGET_VARIABLE]: writeTarget({ ...target, record }),
+    },
     detached: true,
     stdio: ["ignore", "inherit", "inherit"],
   });
@@ -45,7 +50,11 @@ export async function runSuite(
   return 0;
 }
 
-function selection(only: string | undefined): string[] {
+function selection({ guest }: Target, only: string | undefined): string[] {
   const pattern = only?.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return ["--project=node", ...(pattern ? [`--testNamePattern=${pattern}`] : [])];
+  return [
+    "--project=node",
+    ...(guest ? ["--project=guest"] : []),
+    ...(pattern ? [`--testNamePattern=${pattern}`] : []),
+  ];
 }

@@ -3,7 +3,7 @@ import type { V1Pod } from "@kubernetes/client-node";
 import { test as base } from "vitest";
 import { MINUTE } from "../../../functions/platform/duration.ts";
 import { messageOf } from "../../../functions/platform/error-message.ts";
-import type { Stored } from "../../../functions/platform/kubernetes/resources.ts";
+import { pods, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
 import { accountToken, adminClient } from "../../../tools/cluster/access.ts";
 import { runKubectl } from "../../../tools/cluster/kubectl.ts";
 import { applyAccounts, renderManifests, serviceEnv } from "../../../tools/cluster/manifests.ts";
@@ -17,9 +17,15 @@ import { type FunctionProcess, startFunction } from "../../../tools/lab/function
 import { Tenant } from "../../../tools/lab/tenant.ts";
 import { until } from "../../../tools/lab/until.ts";
 import type { AppOptions } from "../../../tools/lab/workloads.ts";
+import { type Recording, writeRecording } from "./recorder.ts";
 import { PORT } from "./web-app.ts";
 
 export const target = readTarget(process.env);
+
+export function guest() {
+  if (!target.guest) throw new Error("This test runs only on the guest. Leave --context out.");
+  return target.guest;
+}
 
 /** Emulation is slow and uneven: a Pod that starts in 4 s on an idle host can take minutes on a busy one. */
 export const PATIENCE = 8 * MINUTE;
@@ -85,6 +91,29 @@ export class NodeShop extends Tenant {
     if (!this.#tracker) throw new Error("Call deploy before the restart.");
     const content = await this.messages();
     return { content, replaced: this.#tracker.removed().length, fewestReady: this.#tracker.fewestReady() };
+  }
+
+  replaced(): number {
+    return this.#tracker?.removed().length ?? 0;
+  }
+
+  /** Waits until its containers have stopped, and the kubelet has removed it. */
+  async gone({ metadata: { name } }: Stored<V1Pod>): Promise<void> {
+    await until(
+      `Pod ${name} to go`,
+      async () => !(await this.admin.get(pods(this.namespace, name))),
+      PATIENCE,
+    );
+  }
+
+  /** Does nothing without `--record`. */
+  async keepRecording(name: string, recording: Recording): Promise<void> {
+    if (!target.record) return;
+    const versions = "kubelet {.items[0].status.nodeInfo['kubeletVersion', 'containerRuntimeVersion']}";
+    writeRecording(name, {
+      node: await this.kubectl("get", "nodes", `--output=jsonpath=${versions}`),
+      ...recording,
+    });
   }
 
   /** Waits for the nth Event with this reason, and resolves to it. */
