@@ -12,7 +12,8 @@ export type Env = Record<string, string>;
  * the whole install. `WATCH_LABELS` is about one kind of object, and `SELF_URL` names one Service.
  */
 const OWN_SETTINGS: Record<ControllerName, RegExp> = {
-  "config-watcher": /^(RESTART_.*|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$/,
+  "config-watcher":
+    /^(RESTART_.*|RECONNECT_DELAY|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$/,
   expose: /^EXPOSE_/,
   "node-reboot": /^(REBOOT_.*|DRAIN_.*|MAX_CONCURRENT_REBOOTS)$/,
 };

@@ -15,7 +15,8 @@ const CONTROLLERS = [
   {
     name: "config-watcher",
     folder: "",
-    ownSettings: "^(RESTART_.*|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$",
+    ownSettings:
+      "^(RESTART_.*|RECONNECT_DELAY|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$",
   },
   { name: "config-watcher-expose", folder: "expose", ownSettings: "^EXPOSE_" },
   {
