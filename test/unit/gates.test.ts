@@ -125,3 +125,11 @@ test("a workload behind another gate takes no slot", () => {
   );
   expect([fleet.edit("new"), Object.keys(fleet.plan.slots.slots)]).toEqual([["b"], ["b"]]);
 });
+
+test("behind a window, a restart is followed until the last broken Pod has gone", () => {
+  const pod = { readySince: undefined, trouble: "CrashLoopBackOff" };
+  const fleet = new Fleet({ a: { desired: 2, pod } }, { restartWindow: "22:00-22:01" });
+  expect([fleet.edit("new"), fleet.step()]).toEqual([["a"], []]);
+  expect(fleet.plan.requeueAt).toBeLessThan(NOW + 60_000);
+  expect(fleet.start().step()).toEqual(["a"]);
+});

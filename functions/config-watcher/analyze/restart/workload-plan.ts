@@ -3,6 +3,7 @@ import { describe } from "../../../platform/kubernetes/resources.ts";
 import { isTaken } from "../../../platform/scheduling/semaphore.ts";
 import { isLive } from "../../model.ts";
 import { isRollingOut } from "../pods/availability.ts";
+import { isBroken } from "../pods/verdict.ts";
 import { type Event, isBlocker } from "../report/event.ts";
 import { afterBackoff, retryAt } from "../workload/backoff.ts";
 import { isHealthy, nextAvailableAt } from "../workload/capacity.ts";
@@ -112,8 +113,13 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
     (isHalted(facts.object) || (facts.restart.wasHalted === true && !isProven && !member.hasProof));
   const told = { actions, blockers, events: gate ? (member.status ? news : []) : events };
 
+  // Broken Pods pass the gate one after another, so it is followed until the last has gone.
+  const isMending = clearance === "broken" && member.stale.some((pod) => isBroken(pod, now));
   const isIdle =
-    actions.length === 0 && phase !== "failing" && !pods.some((pod) => pod.detached && isLive(pod));
+    actions.length === 0 &&
+    phase !== "failing" &&
+    !isMending &&
+    !pods.some((pod) => pod.detached && isLive(pod));
   const rest = plan.held
     ? "held"
     : gate?.state === "held" || gate?.state === "queued"
