@@ -107,6 +107,30 @@ test("a broken watch resumes, and an expired one is made up for by a sweep", asy
   expect([pods.removed().length, lists()]).toEqual([2, 2]);
 });
 
+test("an outage that only the built-in source's watch has met holds the next restart", async ({ open }) => {
+  const shop = await open({ start: false });
+  await grantWatch(shop);
+  await shop.createConfig();
+  await shop.createApp({ replicas: 1 });
+  shop.proxy.decide = ({ watch, path }) => (watch && path.includes("configmaps") ? "break" : undefined);
+  await startStandalone(shop);
+  await shop.event("Adopted");
+  const pods = await shop.track();
+  const cuts: number[] = [];
+  shop.proxy.decide = ({ watch }) => (watch && cuts.push(Date.now()) ? "lose-reply" : undefined);
+  await until("3 s of cut watches", () => cuts.length >= 4 && cuts[cuts.length - 1] - cuts[0] >= 3000);
+  shop.proxy.decide = () => undefined;
+
+  await shop.edit("two");
+
+  expect((await shop.event("RestartQueued")).note).toContain("unreachable");
+  expect({
+    content: await shop.messages(),
+    replaced: pods.removed().length,
+    fewestReady: pods.fewestReady(),
+  }).toEqual({ content: ["one"], replaced: 0, fewestReady: 1 });
+});
+
 test("a namespace is watched for as long as it has the selector's labels", async ({ open }) => {
   const shop = await open({ components: ["cluster-wide"], start: false });
   const settings = { WATCH_NAMESPACE_SELECTOR: `watched-by=${shop.namespace}` };

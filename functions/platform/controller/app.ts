@@ -4,6 +4,7 @@ import { messageOf } from "../error-message.ts";
 import { createEventApp } from "../http/event-app.ts";
 import { Kubernetes } from "../kubernetes/client.ts";
 import { type Connection, type ConnectionChoice, loadConnection } from "../kubernetes/kubeconfig.ts";
+import { Reachability } from "../kubernetes/reachability.ts";
 import { createLog, type Log } from "../log.ts";
 import type { Controller } from "./controller.ts";
 import { createHandlers } from "./handlers.ts";
@@ -21,6 +22,8 @@ export interface ControllerApp<Settings extends RuntimeSettings = RuntimeSetting
   settings: Settings;
   log: Log;
   connection: Connection;
+  /** For any further client of that connection. */
+  reachability: Reachability;
   runtime: Runtime;
   metrics: Metrics;
   /** Undefined without `WATCH_NAMESPACE_SELECTOR`. */
@@ -48,8 +51,10 @@ export async function createApp<Settings extends RuntimeSettings>(
   const controller = createController(settings);
   const log = await createLog(settings.logLevel);
   const metrics = await createMetrics(environment, controller, log);
+  const reachability = new Reachability();
   const kubernetes = Kubernetes.connect(connection, {
     inFlight: 12,
+    reachability,
     onError: (error) => countApiError(metrics, error),
   });
   const selection = await followSelected(kubernetes, settings.scope, log);
@@ -69,5 +74,17 @@ export async function createApp<Settings extends RuntimeSettings>(
     await Promise.all([runtime.recorder.idle(), closed, selection?.stop()]);
   }
   const shutdown = (): Promise<void> => runtime.shutdown();
-  return { app, controller, settings, log, connection, runtime, metrics, selection, shutdown, flush };
+  return {
+    app,
+    controller,
+    settings,
+    log,
+    connection,
+    reachability,
+    runtime,
+    metrics,
+    selection,
+    shutdown,
+    flush,
+  };
 }

@@ -11,6 +11,7 @@ import { isRecord, parseJson } from "../json.ts";
 import { answered, ApiError, type Call, failedWith, unanswered } from "./errors.ts";
 import { FairLimit } from "./fair-limit.ts";
 import type { Connection } from "./kubeconfig.ts";
+import type { Reachability } from "./reachability.ts";
 import { type Address, pathOf, type Stored, type Wire } from "./resources.ts";
 import { Transport } from "./transport.ts";
 
@@ -21,6 +22,8 @@ export interface ClientOptions {
   inFlight?: number;
   /** Told of each attempt that fails. */
   onError?: (error: ApiError) => void;
+  /** Shared between clients, so that an outage which one has met counts for all. */
+  reachability?: Reachability;
 }
 
 export interface ListOptions {
@@ -98,7 +101,7 @@ export class Kubernetes {
   }
 
   static connect(connection: Connection, options: ClientOptions = {}): Kubernetes {
-    return new Kubernetes(new Transport(connection), options);
+    return new Kubernetes(new Transport(connection, options.reachability), options);
   }
 
   /** Shares the connections but has its own queue, so that one kind of work cannot starve another. */

@@ -15,11 +15,12 @@ export interface Request {
 
 /** HTTP to one API server, over connections that are kept and shared. */
 export class Transport {
-  readonly reachability = new Reachability();
+  readonly reachability: Reachability;
   readonly #connection: Connection;
   #shared: { agent: http.Agent; certificate: string } | undefined;
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, reachability = new Reachability()) {
+    this.reachability = reachability;
     this.#connection = connection;
   }
 

@@ -33,6 +33,8 @@ function startWatching(app: ControllerApp): () => Promise<void> {
   const stopping = new AbortController();
   const { signal } = stopping;
   const kubernetes = metadataClient(app.connection, {
+    // While nothing changes, these watches are the only calls that can meet an outage.
+    reachability: app.reachability,
     onError: (error) => countApiError(metrics, error),
   }).until(signal);
   const count = (outcome: string): void => metrics.record("events", 1, { outcome });
