@@ -23,6 +23,7 @@ const LOADED_LATE: Record<string, string> = {
   "config-watcher": "./functions/servers/config-watcher.ts",
   expose: "./functions/servers/expose.ts",
   "node-reboot": "./functions/servers/node-reboot.ts",
+  exec: "./functions/platform/kubernetes/exec.ts",
   otlp: "./functions/platform/controller/otlp.ts",
   "other-tools": "./functions/config-watcher/annotations/other-tools.ts",
   "pino-pretty": "pino-pretty",

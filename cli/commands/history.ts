@@ -5,7 +5,7 @@ import { findInstallation } from "../installation.ts";
 import { notFound } from "../inventory.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { printData, printTable, remark } from "../output.ts";
-import { changesIn, changesInEvents, describeChange } from "../status/changes.ts";
+import { changesIn, changesInEvents, describeChange, describeOutcome } from "../status/changes.ts";
 import { about, hasRecords, readEventLog } from "../status/event-log.ts";
 
 const MAX_CHANGES = 10;
@@ -28,11 +28,11 @@ export async function history(name: string, options: Options): Promise<ExitCode>
   else
     printTable(
       ["CHANGED", "KEYS", "MANAGER", "OUTCOME"],
-      items.map(({ at = "-", keys, manager = "-", outcome = "pending", cancelledBy }) => [
-        at,
-        listOf(keys ?? [], 3) || "-",
-        manager,
-        cancelledBy ? `${outcome} by ${cancelledBy}` : outcome,
+      items.map((change) => [
+        change.at ?? "-",
+        listOf(change.keys ?? [], 3) || "-",
+        change.manager ?? "-",
+        describeOutcome(change) ?? "pending",
       ]),
     );
   if (!record)

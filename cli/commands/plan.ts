@@ -133,12 +133,12 @@ function print(forecast: Forecast, index: number): void {
     say();
     printTable(
       ["WORKLOAD", "STRATEGY", "CANARY", "WAITS FOR", "WHY"],
-      workloads.map(({ name, strategy, canary, gates, why }) => [
+      workloads.map(({ name, strategy, canary, gates, why, notReloaded }) => [
         name ?? "-",
         strategy,
         canary ? "yes" : "-",
         gates.map((gate) => gate.name).join(", ") || "-",
-        why ? `auto: ${why}` : "",
+        [notReloaded && `no reload: ${notReloaded}`, why && `auto: ${why}`].filter(Boolean).join("; "),
       ]),
     );
   }
@@ -166,12 +166,19 @@ function print(forecast: Forecast, index: number): void {
     say({ text: reason, colour: type === "Warning" ? "yellow" : undefined }, `: ${message}`);
   for (const note of notes) say(note);
 
-  const restarted = notices.some(({ reason }) => reason === "DryRun")
-    ? []
-    : pods.filter(({ action }) => action !== "skip");
-  if (blocked) say({ text: "A restart would be blocked.", colour: "red" });
-  else
-    say(
-      restarted.length === 0 ? "No Pod would restart." : `${count(restarted.length, "Pod")} would restart.`,
-    );
+  say(blocked ? { text: "A restart would be blocked.", colour: "red" } : summarize(forecast));
+}
+
+function summarize({ pods, workloads, notices }: Forecast): string {
+  if (notices.some(({ reason }) => reason === "DryRun")) return "No Pod would restart.";
+  const reloaded = pods.filter(({ action }) => action === "reload").length;
+  const restarted = pods.filter(({ action }) => action !== "skip").length - reloaded;
+  const jobs = workloads.filter(({ strategy }) => strategy === "job").length;
+  return [
+    `${restarted === 0 ? "No Pod" : count(restarted, "Pod")} would restart.`,
+    reloaded > 0 && `${count(reloaded, "Pod")} would reload in place.`,
+    jobs > 0 && `${count(jobs, "Job")} would run.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

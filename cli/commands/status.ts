@@ -11,6 +11,7 @@ import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
+import { describeOutcome } from "../status/changes.ts";
 import { describeScope, toPauseRow } from "../pauses.ts";
 import { hasRecords } from "../status/event-log.ts";
 import { readEventStatuses, type Selection } from "../status/event-status.ts";
@@ -154,10 +155,10 @@ function print(items: ObjectStatus[], namespace: string | undefined): void {
       ...(namespace ? [] : [item.namespace]),
       formatName(item),
       { text: state, colour: COLOURS[state] ?? "yellow" },
-      progress ? `${progress.replaced}/${progress.total}` : "-",
+      progress ? describeProgress(progress) : "-",
       lastChange?.at ? ago(Date.parse(lastChange.at)) : "-",
       listOf(lastChange?.keys ?? [], 3) || "-",
-      blockers[0]?.reason ?? lastChange?.outcome ?? "",
+      blockers[0]?.reason ?? (lastChange && describeOutcome({ ...lastChange, cancelledBy: undefined })) ?? "",
     ];
   });
   printTable(
@@ -168,6 +169,16 @@ function print(items: ObjectStatus[], namespace: string | undefined): void {
     say();
     printBlockers(item);
   }
+}
+
+function describeProgress({
+  replaced,
+  total,
+  reloaded,
+  jobs,
+}: NonNullable<ObjectStatus["progress"]>): string {
+  const rest = [reloaded && `${reloaded} by reload`, jobs && count(jobs, "Job")].filter(Boolean);
+  return `${replaced}/${total}${rest.length > 0 ? ` (${rest.join(", ")})` : ""}`;
 }
 
 function printBlockers(item: ObjectStatus): void {

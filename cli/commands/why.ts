@@ -44,13 +44,15 @@ export async function why(name: string, options: Options): Promise<ExitCode> {
   const subject = await readSubject(installation, wanted);
   const { workload, createdAt } = subject;
   const all = workload ? await causesOf(installation, workload) : [];
-  // A Pod's stamp is rounded down to the second.
+  // A reload concerns the Pods from before it. A Pod's stamp is rounded down to the second.
   const causes = all.filter(
-    ({ startedAt = 0, finishedAt = Infinity }) =>
-      createdAt === undefined || (createdAt + SECOND > startedAt && createdAt <= finishedAt),
+    ({ startedAt = 0, finishedAt = Infinity, inPlace }) =>
+      createdAt === undefined ||
+      (inPlace ? createdAt <= startedAt : createdAt + SECOND > startedAt && createdAt <= finishedAt),
   );
-  const items = causes.map(({ object, change, startedAt, finishedAt }) => ({
+  const items = causes.map(({ object, change, startedAt, finishedAt, inPlace }) => ({
     object: { ...object, namespace },
+    action: inPlace ? "reload" : "restart",
     keys: change?.keys,
     manager: change?.manager,
     changedAt: timestamp(change?.at),
@@ -68,16 +70,17 @@ export async function why(name: string, options: Options): Promise<ExitCode> {
     });
   else if (items.length === 0)
     say(
-      `config-watcher knows of no restart that ${createdAt === undefined ? "reached" : "led to"} ${formatName(subject)}. Events tell of the last hour or so, and the records of the last day.`,
+      `config-watcher knows of no restart or reload that ${createdAt === undefined ? "reached" : "led to"} ${formatName(subject)}. Events tell of the last hour or so, and the records of the last day.`,
     );
   else
     printTable(
-      ["OBJECT", "KEYS", "MANAGER", "CHANGED", "RESTART FINISHED"],
-      items.map(({ object, keys, manager = "-", changedAt = "-", finishedAt = "not yet" }) => [
+      ["OBJECT", "KEYS", "MANAGER", "CHANGED", "ACTION", "FINISHED"],
+      items.map(({ object, action, keys, manager = "-", changedAt = "-", finishedAt = "not yet" }) => [
         formatName(object),
         listOf(keys ?? [], 3) || "-",
         manager,
         changedAt,
+        action,
         finishedAt,
       ]),
     );
@@ -136,7 +139,12 @@ function underWay(log: ReportedEvent[], workload: OwnerRef): Cause[] {
   );
   return [...newest.values()].flatMap(({ regarding: { kind, name }, status }) =>
     status?.workloads?.includes(workload.uid) && isObjectKind(kind)
-      ? { object: { kind, name }, change: status.lastChange, startedAt: status.lastChange?.at }
+      ? {
+          object: { kind, name },
+          change: status.lastChange,
+          startedAt: status.lastChange?.at,
+          inPlace: status.reloading?.includes(workload.uid),
+        }
       : [],
   );
 }
@@ -144,14 +152,16 @@ function underWay(log: ReportedEvent[], workload: OwnerRef): Cause[] {
 async function recordedCauses({ state, namespace }: Installation, workload: OwnerRef): Promise<Cause[]> {
   const { restarts = {} } =
     parseWorkloadRecord((await state.readWorkloadRecord({ namespace }, workload)).text) ?? {};
-  const read = async ([key, { change: id, startedAt, finishedAt }]: [string, WorkloadStatus]): Promise<
-    Cause[]
-  > => {
+  const read = async ([key, { change: id, startedAt, finishedAt, reloaded, round, noReload }]: [
+    string,
+    WorkloadStatus,
+  ]): Promise<Cause[]> => {
     const ref = refOfKey(key);
     const record = ref && startedAt !== undefined ? await state.peekRecord(ref) : undefined;
     if (!ref || !record) return [];
     const change = changesIn(record).find(({ resourceVersion }) => resourceVersion === id);
-    return [{ object: { kind: ref.kind, name: ref.name }, change, startedAt, finishedAt }];
+    const inPlace = reloaded !== undefined || (round !== undefined && !noReload);
+    return [{ object: { kind: ref.kind, name: ref.name }, change, startedAt, finishedAt, inPlace }];
   };
   return (await Promise.all(Object.entries(restarts).map(read))).flat();
 }

@@ -51,6 +51,8 @@ export interface Forecast extends ObjectRef {
     name: string | undefined;
     strategy: string;
     why: string | undefined;
+    /** Why it is restarted, though it can reload. */
+    notReloaded: string | undefined;
     canary: boolean;
     gates: { name: string; reason: Reason; message: string; until: string | undefined }[];
   }[];
@@ -65,7 +67,7 @@ type KeyChange = Omit<Forecast["keys"][number], "ignored">;
 const NEXT_VERSION = "9".repeat(19);
 
 /** These tell of something done, and a forecast has done nothing. */
-const OF_WORK_DONE: Reason[] = ["Adopted", "RestartStarted", "RestartCompleted"];
+const OF_WORK_DONE: Reason[] = ["Adopted", "RestartStarted", "RestartCompleted", "JobStarted"];
 
 /** What is pending for the live object or, if nothing is, what a change of every key would bring. */
 export async function forecastLive(context: Context, ref: ObjectRef): Promise<Forecast> {
@@ -235,6 +237,7 @@ function toWorkloadRow({ member, canary = false, stop, gate }: WorkloadPlan): Fo
     name: member.workload && formatName(member.workload),
     strategy: member.strategy,
     why: member.why,
+    notReloaded: member.notReloaded?.why,
     canary,
     gates: [stop, gate]
       .filter((each) => each !== undefined)

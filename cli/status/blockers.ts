@@ -15,7 +15,7 @@ export interface Blocker {
 }
 
 /** These mean that Pods are down. The rest only keep old ones running. */
-const WORST = ["ReplacementFailing", "RolloutFailed", "PodStuck"];
+const WORST = ["ReplacementFailing", "ReloadFailed", "JobFailed", "RolloutFailed", "PodStuck"];
 
 /** All that holds up a restart. Its record has only the worst few, and each workload's Lease has its own. */
 export async function readBlockers(

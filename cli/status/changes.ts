@@ -1,15 +1,17 @@
-import type { ObjectRecord, PastChange } from "../../functions/config-watcher/api.ts";
+import type { ObjectRecord, PastChange, Tally } from "../../functions/config-watcher/api.ts";
+import { count } from "../../functions/platform/phrases.ts";
 import { timestamp } from "../output.ts";
 import type { ReportedEvent } from "./event-log.ts";
 
 /** A change, as `status`, `history` and `why` print it. */
-export interface ChangeRow {
+export interface ChangeRow extends Tally {
   at: string | undefined;
   keys: string[] | undefined;
   resourceVersion?: string | undefined;
   manager?: string | undefined;
   outcome?: string | undefined;
   cancelledBy?: string | undefined;
+  replaced?: number | undefined;
 }
 
 export function describeChange({
@@ -19,8 +21,38 @@ export function describeChange({
   manager,
   outcome,
   cancelledBy,
+  replaced,
+  reloaded,
+  jobs,
 }: PastChange): ChangeRow {
-  return { at: timestamp(at), keys, resourceVersion, manager, outcome, cancelledBy };
+  return {
+    at: timestamp(at),
+    keys,
+    resourceVersion,
+    manager,
+    outcome,
+    cancelledBy,
+    replaced,
+    reloaded,
+    jobs,
+  };
+}
+
+/** `RestartCompleted (4 reloaded, 1 Job)`. The counts are there only if it did more than replace Pods. */
+export function describeOutcome({
+  outcome,
+  cancelledBy,
+  replaced,
+  reloaded,
+  jobs,
+}: ChangeRow): string | undefined {
+  const work = [
+    replaced && `${replaced} replaced`,
+    reloaded && `${reloaded} reloaded`,
+    jobs && count(jobs, "Job"),
+  ].filter(Boolean);
+  if (cancelledBy) return `${outcome} by ${cancelledBy}`;
+  return work.length > 0 ? `${outcome} (${work.join(", ")})` : outcome;
 }
 
 /** Newest first. */

@@ -122,6 +122,17 @@ async function isAskedFor(
   if (readPolicy(annotations).annotated) return true;
   if (isHelmRelease(ref)) return false;
   if (!askedFor.has(uid))
-    askedFor.set(uid, Boolean((await findOptedIn(kubernetes, ref, annotations))?.length));
+    askedFor.set(
+      uid,
+      Boolean(
+        (
+          await findOptedIn(
+            { kubernetes, settings: { workloadAnnotations: true, runJobs: false } },
+            ref,
+            annotations,
+          )
+        )?.length,
+      ),
+    );
   return askedFor.get(uid) === true;
 }

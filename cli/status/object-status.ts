@@ -10,6 +10,7 @@ import {
   observeObject,
   parseRecord,
   progressIn,
+  type Tally,
   readPolicy,
   recordName,
 } from "../../functions/config-watcher/api.ts";
@@ -24,7 +25,7 @@ export interface ObjectStatus extends ObjectRef {
   /** `current`, `pending`, `unrecorded`, `unknown`, or the state of its restart. */
   state: string;
   lastChange?: ChangeRow | undefined;
-  progress?: { replaced: number; total: number } | undefined;
+  progress?: (Tally & { replaced: number; total: number }) | undefined;
   /** The worst first. */
   blockers: Blocker[];
   blockedWorkloads?: number | undefined;

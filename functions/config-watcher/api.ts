@@ -26,6 +26,7 @@ export type { Verdict } from "./analyze/workload/strategies/strategy.ts";
 export { isKeyWatched } from "./annotations/globs.ts";
 export { ANNOTATION_NAMES, isIgnored, readPolicy } from "./annotations/object.ts";
 export {
+  byReloader,
   compile,
   FABRIC8_LIST,
   hidesTemplate,
@@ -66,8 +67,8 @@ export { TargetReader } from "./observe/targets.ts";
 export { readSettings, type Settings } from "./settings.ts";
 export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/event-facts.ts";
 export type { Install } from "./state/install-record.ts";
-export { type ObjectRecord, parseRecord, type PastChange } from "./state/object-record.ts";
+export { type ObjectRecord, parseRecord, type PastChange, type Tally } from "./state/object-record.ts";
 export { recordName, StateStore } from "./state/store.ts";
 export { parseWorkloadRecord, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
-export { TEMPLATED_KINDS, toWorkload, WORKLOAD_KINDS } from "./workloads/kinds.ts";
-export type { WorkloadObject } from "./workloads/workload-kind.ts";
+export { JOB_KINDS, TEMPLATED_KINDS, toWorkload, WORKLOAD_KINDS } from "./workloads/kinds.ts";
+export { podTemplateOf, type WorkloadObject } from "./workloads/workload-kind.ts";

@@ -8,13 +8,14 @@ import type {
 import { Session } from "../platform/controller/session.ts";
 import { messageOf } from "../platform/error-message.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
+import type { CallApp } from "./act/call-app.ts";
 import { Notifier } from "./act/notify.ts";
 import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./act/report.ts";
 import { watchedKinds } from "./analyze/change/scope.ts";
 import { permissionEvent } from "./analyze/report/refusals.ts";
 import { restartedBy } from "./analyze/workload/step-result.ts";
 import { isOurAnnotation } from "./annotations/values.ts";
-import { contextOf } from "./context.ts";
+import { type Context, contextOf } from "./context.ts";
 import { RecordLedger } from "./ledger.ts";
 import { CONTROLLER, type ObjectRef } from "./model.ts";
 import { OBJECT_KINDS } from "./objects/kinds.ts";
@@ -33,7 +34,8 @@ interface Follower {
 
 const followers = new WeakMap<Session, Follower>();
 
-export function createController(settings: Settings): Controller {
+/** `callApp` stands in for the calls that reload an app. */
+export function createController(settings: Settings, callApp?: CallApp): Controller {
   const notifier = settings.notifyUrl && new Notifier(settings.notifyUrl);
   return {
     name: CONTROLLER,
@@ -44,23 +46,32 @@ export function createController(settings: Settings): Controller {
     wants: ({ annotations = {} }) =>
       settings.workloadAnnotations || Object.keys(annotations).some(isOurAnnotation),
     // The platform passes on only objects of the kinds above.
-    reconcile: (context, request) => run(settings, notifier, context, request as Request<ObjectRef>),
+    reconcile: (context, request) =>
+      run(
+        contextOf(context.kubernetes, settings, { ...context, callApp }),
+        notifier,
+        context,
+        request as Request<ObjectRef>,
+      ),
     openLedger: ({ kubernetes, clock, metrics }) =>
       RecordLedger.open(contextOf(kubernetes, settings, { clock }), metrics),
   };
 }
 
-export const CONFIG_WATCHER: ControllerDefinition<Settings> = { readSettings, createController };
+export const CONFIG_WATCHER: ControllerDefinition<Settings> = {
+  readSettings,
+  createController: (settings) => createController(settings),
+};
 
 /** Reconciles, reports, and sees to it that a change to the Pods brings the next reconcile. */
 async function run(
-  settings: Settings,
+  context: Context,
   notifier: Notifier | undefined,
   platform: PlatformContext,
   request: Request<ObjectRef>,
 ): Promise<Result> {
-  const { kubernetes, clock, log, metrics, session } = platform;
-  const context = contextOf(kubernetes, settings, platform);
+  const { clock, log, metrics, session } = platform;
+  const { settings } = context;
   const { reader, trigger, sweptAt } = followerOf(session, request.ref, clock.now());
   trigger.disarm();
   if (session.hasMissedNews) reader.object.forget();

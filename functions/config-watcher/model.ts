@@ -18,10 +18,10 @@ export function isObjectKind(kind: unknown): kind is ObjectKind {
 export const STRATEGY_CHOICES = ["auto", "surge", "evict", "delete", "rollout"] as const;
 /** What an annotation or the setting may ask for. */
 export type StrategyChoice = (typeof STRATEGY_CHOICES)[number];
-export type StrategyName = Exclude<StrategyChoice, "auto">;
+/** `reload` and `job` replace no Pod, and follow from a workload's own annotation and kind. */
+export type StrategyName = Exclude<StrategyChoice, "auto"> | "reload" | "job";
 
 export const HASH_LABEL = "pod-template-hash";
-/** Holds a Pod's `pod-template-hash` while it is out of its ReplicaSet. */
 
 export interface ObjectRef {
   kind: ObjectKind;
@@ -43,6 +43,9 @@ export interface Rules {
   maySurge?: boolean | undefined;
   mayRollOut?: boolean | undefined;
   workloadAnnotations: boolean;
+  mayReload: boolean;
+  mayExec: boolean;
+  runJobs: boolean;
   dryRun: boolean;
 }
 
@@ -83,6 +86,36 @@ export interface Reference extends Reads, Pick<ObjectRef, "kind" | "name"> {
   required: string[];
 }
 
+/** What a reload needs to know of a Pod that has the object as files. */
+export interface Mount {
+  /** The first long-running container that mounts it. */
+  container: string;
+  containers: string[];
+  ports: { name: string | undefined; number: number }[];
+  hostNetwork: boolean;
+}
+
+/** Keys that a Pod gets only when it starts, and how. Undefined for all of them. */
+export interface ReadOnce {
+  by: "env" | "subPath" | "an init container";
+  keys: string[] | undefined;
+}
+
+export const RELOAD_STATES = ["refreshing", "reloaded", "rechecked"] as const;
+
+/** Our annotation on a Pod. Whoever may patch the Pod can write it, so it speaks for that Pod alone. */
+export interface ReloadNote {
+  change: string;
+  state: (typeof RELOAD_STATES)[number];
+  at: number;
+}
+
+/** How an app is told to reread its files. */
+export type Reload =
+  | { by: "http"; method: string; port: number | string; path: string }
+  | { by: "exec"; container: string | undefined; command: string[] }
+  | { by: "watch" };
+
 export interface OwnerRef {
   apiVersion: string;
   kind: string;
@@ -98,6 +131,12 @@ export interface Pod {
   /** It matches `podDeleteSelector`. */
   selected: boolean;
   reads: Reads | undefined;
+  /** Undefined unless a running container has the object in a volume that the kubelet refreshes. */
+  mount?: Mount | undefined;
+  readsOnce?: ReadOnce[];
+  note?: ReloadNote | undefined;
+  /** When we last hurried its kubelet, for whichever object. */
+  refreshedAt?: number | undefined;
   /** For a detached Pod, the ReplicaSet that it has left, unless that has been deleted since. */
   controller: OwnerRef | undefined;
   detached: boolean;
@@ -190,6 +229,25 @@ export interface WorkloadSpec {
   /** The change of this object that its template was last patched for. */
   restartedFor: string | undefined;
   optedIn: OptIn | undefined;
+  /** Only for a kind that runs Jobs. */
+  jobs?: Jobs;
+}
+
+/** A CronJob or a Job, as a source of Jobs. */
+export interface Jobs {
+  /** What a Job of ours is made from. */
+  template: { labels?: Labels | undefined; annotations?: Labels | undefined; spec: object };
+  /** A running Job, not one of ours, beside which no other may run. */
+  busyWith: string | undefined;
+  ours: Job[];
+}
+
+export interface Job {
+  name: string;
+  resourceVersion: string;
+  outcome: "complete" | "failed" | undefined;
+  /** Kubernetes' reason for a failure, such as `BackoffLimitExceeded`. */
+  reason: string | undefined;
 }
 
 /** A workload's own annotation asks for a restart when this object changes. */
@@ -208,6 +266,8 @@ export interface WorkloadPolicy {
   restartInterval?: number;
   restartOrder?: number;
   restartOnChange?: boolean;
+  reload?: Reload;
+  runOnChange?: boolean;
   skipRestart: boolean;
   /** It is not restarted while there is one. */
   problems: string[];

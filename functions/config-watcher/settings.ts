@@ -40,6 +40,9 @@ export function readSettings(environment: Environment, namespace: string): Setti
     notifyUrl: read("NOTIFY_URL", parseUrl),
     fingerprintKey,
     workloadAnnotations: read("WORKLOAD_ANNOTATIONS", parseBoolean) ?? false,
+    mayReload: read("RELOAD", parseBoolean) ?? false,
+    mayExec: read("RELOAD_EXEC", parseBoolean) ?? false,
+    runJobs: read("RUN_JOBS", parseBoolean) ?? false,
   };
 }
 

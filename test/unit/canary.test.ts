@@ -37,7 +37,7 @@ test("a failure halts the rest, says so, and counts towards a stall", () => {
   fleet.edit("bad");
   expect([fleet.crash().step(), fleet.gates()]).toEqual([[], { b: "halt", c: "halt" }]);
   expect(fleet.plan.told.find(({ reason }) => reason === "RestartHalted").message).toMatch(
-    /Pods of Deployment.a .*revert.*maxFailures.*cancel/,
+    /failing in Deployment.a\. .*revert.*maxFailures.*cancel/,
   );
   expect([fleet.step({ after: 601 }), fleet.plan.outcome]).toEqual([[], "stalled"]);
 });

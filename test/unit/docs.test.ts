@@ -108,7 +108,7 @@ test("every YAML example parses, and its annotations are valid", () => {
   const examples = pages.flatMap((page) =>
     [...read(page).matchAll(/^```yaml\n(.*?)^```/gms)].flatMap(([, text]) => loadAll(text)),
   );
-  const workloads = examples.filter((example) => example.apiVersion === "apps/v1");
+  const workloads = examples.filter((example) => ["apps/v1", "batch/v1"].includes(example.apiVersion));
   const policies = annotationsIn(examples.filter((example) => !workloads.includes(example))).map(readPolicy);
   const workloadPolicies = annotationsIn(workloads).map(readWorkloadPolicy);
   expect(policies.filter(({ annotated }) => annotated).length).toBeGreaterThan(3);

@@ -4,7 +4,7 @@ import { isExempt } from "../../functions/config-watcher/annotations/values.ts";
 import { ANNOTATION_NAMES } from "../../functions/config-watcher/annotations/object.ts";
 import { matchesGlob } from "../../functions/platform/glob.ts";
 import {
-  mayAskForRestarts,
+  asksToFollow,
   readWorkloadPolicy,
   WORKLOAD_PARSERS,
 } from "../../functions/config-watcher/annotations/workload.ts";
@@ -101,7 +101,7 @@ test.each([
   [{ restartOnChange: "false", restartOrder: "first" }, false],
   [{ "example.com/restartOnChange": "true" }, false],
 ])("%j may be asking for restarts: %s", (annotations, asks) => {
-  expect(mayAskForRestarts(prefixed(annotations) as any)).toBe(asks);
+  expect(asksToFollow(prefixed(annotations) as any, "restartOnChange")).toBe(asks);
 });
 
 test("the two prefixes may agree, but not differ", () => {

@@ -1,5 +1,4 @@
 import pLimit from "p-limit";
-import { Kubernetes } from "../../platform/kubernetes/client.ts";
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { Conflict, type VersionedLease } from "../../platform/kubernetes/leases.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
@@ -10,6 +9,8 @@ import type { Action } from "../analyze/workload/strategies/strategy.ts";
 import { describeWorkload } from "../analyze/workload/workload-restart.ts";
 import type { Context } from "../context.ts";
 import { CONTROLLER, type OwnerRef } from "../model.ts";
+import { job } from "../workloads/job.ts";
+import { annotatePods, reloadPods } from "./reload.ts";
 import { type PodWrites, writePods } from "./write-pods.ts";
 
 const STEPS_AT_ONCE = 24;
@@ -23,37 +24,58 @@ export function act(
   return pLimit(STEPS_AT_ONCE).map(steps, (step) => take(context, step, leaseOf(ownerOf(step))));
 }
 
-async function take(
-  { kubernetes, state }: Context,
-  step: Step,
-  read: VersionedLease | undefined,
-): Promise<StepResult> {
+async function take(context: Context, step: Step, read: VersionedLease | undefined): Promise<StepResult> {
   const result: StepResult = { step, taken: [] };
   try {
     if (!read) throw new Error(`The Lease of ${describeWorkload(step.member)} was not read.`);
-    if (step.record) result.lease = await state.writeWorkloadRecord(read, step.record);
+    if (step.record) result.lease = await context.state.writeWorkloadRecord(read, step.record);
   } catch (error) {
     if (error instanceof Conflict) return { ...result, retry: "conflict" };
     return { ...result, retry: "failure", error: actionErrorOf(error, describeWorkload(step.member)) };
   }
   for (const action of step.actions) {
     try {
-      const { pods, outdated, error } = await perform(kubernetes, step, action);
+      const { pods, outdated, error, refused } = await perform(context, step, action);
       result.taken.push({ ...action, pods });
+      result.refused ??= refused;
       result.error ??= error && { ...error, verb: action.verb };
       if (outdated.length > 0) result.outdated = true;
     } catch (error) {
       if (failedWith(error, "conflict")) return { ...result, retry: "conflict" };
-      result.error ??= { ...actionErrorOf(error, describeWorkload(step.member)), verb: action.verb };
+      result.error ??= {
+        ...actionErrorOf(
+          error,
+          describeWorkload(step.member),
+          undefined,
+          action.verb === "run" ? "run" : "restart",
+        ),
+        verb: action.verb,
+      };
     }
   }
   return result;
 }
 
-async function perform(kubernetes: Kubernetes, step: Step, action: Action): Promise<PodWrites> {
-  const { namespace } = step.member.ref;
-  if (action.verb !== "rollout")
-    return writePods(kubernetes, namespace, action.pods, action.verb, ownerOf(step));
-  await kubernetes.patch(addressOf(action.type, namespace, action.name), action.patch, CONTROLLER);
-  return { pods: action.pods, outdated: [], error: undefined };
+async function perform(context: Context, step: Step, action: Action): Promise<PodWrites> {
+  const { kubernetes } = context;
+  const { ref } = step.member;
+  const done = { pods: action.pods, outdated: [], error: undefined };
+  switch (action.verb) {
+    case "rollout":
+      await kubernetes.patch(addressOf(action.type, ref.namespace, action.name), action.patch, CONTROLLER);
+      return done;
+    case "run":
+      await kubernetes.create(addressOf(job.type, ref.namespace), action.job).catch((error: unknown) => {
+        // It exists already.
+        if (!failedWith(error, "conflict")) throw error;
+      });
+      return done;
+    case "refresh":
+    case "note":
+      return annotatePods(context, ref, action.pods, action.note);
+    case "reload":
+      return reloadPods(context, ref, action.pods, action.reload);
+    default:
+      return writePods(kubernetes, ref.namespace, action.pods, action.verb, ownerOf(step));
+  }
 }

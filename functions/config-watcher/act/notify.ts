@@ -5,11 +5,13 @@ import { describe, keyOf } from "../../platform/kubernetes/resources.ts";
 import type { Log } from "../../platform/log.ts";
 import { printable } from "../../platform/printable.ts";
 import type { Event } from "../analyze/report/event.ts";
-import type { Reason } from "../analyze/report/reasons.ts";
+import { type Reason, REASONS } from "../analyze/report/reasons.ts";
 import type { ObjectRef } from "../model.ts";
 
 const HEADLINES: Partial<Record<Reason, string>> = {
   ReplacementFailing: "is failing",
+  ReloadFailed: "is failing",
+  JobFailed: "is failing",
   RestartHalted: "has halted",
   RestartStalled: "has stalled",
   RestartCompleted: "has completed",
@@ -20,7 +22,7 @@ const MAX_PENDING = 200;
 /** Undefined for an Event that is not worth a line in a chat. Of many failing workloads, only the first is. */
 export function chatLine(ref: ObjectRef, { reason, message, repeat, progress }: Event): string | undefined {
   const headline = HEADLINES[reason];
-  if (!headline || repeat || (reason === "ReplacementFailing" && !progress)) return undefined;
+  if (!headline || repeat || (REASONS[reason].isFailure && !progress)) return undefined;
   return `config-watcher: the restart for ${literal(`${describe(ref)} in ${ref.namespace}`)} ${headline}. ${literal(message)}`;
 }
 

@@ -7,7 +7,7 @@ import { count } from "../../platform/phrases.ts";
 import type { Detection } from "../analyze/change/detect-change.ts";
 import type { Event } from "../analyze/report/event.ts";
 import { type Reason, REASONS } from "../analyze/report/reasons.ts";
-import { restartedBy, type StepResult } from "../analyze/workload/step-result.ts";
+import { reloadedBy, restartedBy, type StepResult } from "../analyze/workload/step-result.ts";
 import type { ObjectRef } from "../model.ts";
 import { causeAnnotation, statusAnnotation, statusOf } from "../state/event-facts.ts";
 
@@ -15,13 +15,20 @@ export const OUTCOME_TYPES: Partial<Record<Reason, string>> = {
   RestartStarted: "io.k8spatterns.restart.started",
   RestartCompleted: "io.k8spatterns.restart.completed",
   ReplacementFailing: "io.k8spatterns.restart.failing",
+  ReloadFailed: "io.k8spatterns.restart.failing",
+  JobFailed: "io.k8spatterns.restart.failing",
   RestartStalled: "io.k8spatterns.restart.stalled",
 };
 
 export const INSTRUMENTS: Record<string, Instrument> = {
   "pods.restarted": { kind: "counter", description: "Pods restarted, by strategy" },
+  "pods.reloaded": { kind: "counter", description: "Pods reloaded in place" },
+  "jobs.started": { kind: "counter", description: "Jobs started for a change" },
   "pods.skipped": { kind: "counter", description: "Stale Pods left alone, by reason" },
-  "restart.failures": { kind: "counter", description: "Changes whose replacements have failed" },
+  "restart.failures": {
+    kind: "counter",
+    description: "Changes whose replacements, reloads or Jobs have failed",
+  },
   "restart.stalls": { kind: "counter", description: "Times that a restart has stalled" },
   "restarts.stalled": { kind: "gauge", description: "Restarts stalled at the last sweep" },
   "restart.duration": {
@@ -40,7 +47,7 @@ export function toPlatformEvents(
   event: Event,
 ): PlatformEvent[] {
   const { reason, message, workloads = [], span, progress } = event;
-  const { type } = REASONS[reason];
+  const { type, isFailure = false } = REASONS[reason];
   const cause =
     span &&
     causeAnnotation({ object: { kind: ref.kind, name: ref.name }, change: record?.lastChange, ...span });
@@ -48,7 +55,7 @@ export function toPlatformEvents(
     ({ apiVersion, kind, name, uid }) => ({
       type,
       reason,
-      message: `Restart for ${describe(ref)}: ${message}`,
+      message: `${span?.inPlace ? "Reload" : "Restart"} for ${describe(ref)}: ${message}`,
       regarding: { apiVersion, kind, namespace: ref.namespace, name, uid },
       annotations: cause,
     }),
@@ -56,7 +63,7 @@ export function toPlatformEvents(
   if (span) return copies;
   const annotations =
     record && statusAnnotation(statusOf(record, config?.resourceVersion ?? record.resourceVersion));
-  const unwritten = reason === "ReplacementFailing" && progress !== undefined;
+  const unwritten = isFailure && progress !== undefined;
   return [{ type, reason, message, annotations, unwritten, announce: announcementOf(ref, event) }, ...copies];
 }
 
@@ -66,9 +73,12 @@ function announcementOf(
 ): PlatformEvent["announce"] {
   const type = OUTCOME_TYPES[reason];
   if (!type || !progress || repeat) return undefined;
-  const { change, keys = null, total, remaining, duration } = progress;
-  const pods = { total, remaining };
-  return { type, data: { object: ref, change, keys, pods, durationSeconds: duration / SECOND, message } };
+  const { change, keys = null, total, remaining, reloaded, jobs, duration } = progress;
+  const pods = { total, remaining, reloaded };
+  return {
+    type,
+    data: { object: ref, change, keys, pods, jobs, durationSeconds: duration / SECOND, message },
+  };
 }
 
 export function countEvent(
@@ -79,7 +89,7 @@ export function countEvent(
   if (repeat) return;
   if (skipped) metrics.record("pods.skipped", skipped, { reason });
   if (reason === "RestartStalled") metrics.record("restart.stalls", 1, { namespace });
-  if (reason === "ReplacementFailing" && progress) metrics.record("restart.failures", 1, { namespace });
+  if (REASONS[reason].isFailure && progress) metrics.record("restart.failures", 1, { namespace });
   if (reason === "RestartCompleted" && progress)
     metrics.record("restart.duration", progress.duration / SECOND);
 }
@@ -88,6 +98,12 @@ export function reportResult(log: Log, metrics: Metrics, result: StepResult): vo
   const { strategy } = result.step.member;
   const names = restartedBy(result).map(({ name }) => name);
   if (result.retry === "failure") log.warn(result.error?.message);
+  if (result.taken.some(({ verb }) => verb === "run")) metrics.record("jobs.started", 1);
+  const reloaded = reloadedBy(result).map(({ name }) => name);
+  if (reloaded.length > 0) {
+    metrics.record("pods.reloaded", reloaded.length);
+    log.info({ strategy, pods: reloaded }, `Reloaded ${count(reloaded.length, "Pod")}.`);
+  }
   if (names.length === 0) return;
   metrics.record("pods.restarted", names.length, { strategy });
   log.info({ strategy, pods: names.slice(0, 50) }, `Restarting ${count(names.length, "Pod")}.`);

@@ -4,6 +4,7 @@ import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { evictPod, isPodGone } from "../../platform/kubernetes/eviction.ts";
 import { pods } from "../../platform/kubernetes/resources.ts";
 import { type ActionError, actionErrorOf, appliesToAll } from "../analyze/report/refusals.ts";
+import type { Outcome } from "../analyze/workload/strategies/strategy.ts";
 import type { OwnerRef, Pod } from "../model.ts";
 import { detachPod, markReplacements, reattachPod } from "./detach.ts";
 
@@ -17,6 +18,7 @@ export interface PodWrites {
   outdated: Pod[];
   /** The first refusal, if there was one. */
   error: ActionError | undefined;
+  refused?: Outcome["refused"];
 }
 
 type Write = (kubernetes: Kubernetes, namespace: string, pod: Pod, owner: OwnerRef) => Promise<boolean>;
@@ -30,7 +32,7 @@ const WRITES = {
     kubernetes.delete(pods(namespace, name), { preconditions: { uid } }),
 } satisfies Record<string, Write>;
 
-/** The only place where Pods are written to. */
+/** The only place where Pods are removed, or moved between owners. */
 export async function writePods(
   kubernetes: Kubernetes,
   namespace: string,

@@ -3,7 +3,7 @@ import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector } from "../../platform/kubernetes/selector.ts";
 import { slotsOf } from "../../platform/scheduling/semaphore.ts";
 import type { Rules } from "../model.ts";
-import { type Restart, stateOf } from "../state/object-record.ts";
+import { type ObjectRecord, type Restart, stateOf } from "../state/object-record.ts";
 import { changesInForce, includesEdit, keysOf } from "./change/changes.ts";
 import { withCutoffs } from "./change/cutoff.ts";
 import type { Detection } from "./change/detect-change.ts";
@@ -13,7 +13,7 @@ import type { Targets } from "./pods/targets.ts";
 import { changedKeys, type Event } from "./report/event.ts";
 import { dryRunPauseEvent, invalidEvent, missingEvent, unmatchedEvent } from "./report/object-events.ts";
 import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
-import { isHalted, proofsFor, surveyRestart } from "./restart/object-restart.ts";
+import { isHalted, proofsFor, surveyRestart, tallyOf } from "./restart/object-restart.ts";
 import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
 import { advance, type RestartProgress, finish, wait } from "./restart/progress.ts";
 import { NO_SLOTS } from "./restart/slots.ts";
@@ -57,8 +57,9 @@ export function analyze(
   if (!targets.complete) return { ...onlyStore(pending, detection.events, stateOf(cut)), requeueAt: now };
 
   const progress = decide(detection, pending.restart, targets, rules, now);
-  const hasPassedRecheck = cut.reopened && cut.failingSince === undefined && progress.plans.length === 0;
-  if (hasPassedRecheck) return onlyStore({ ...record, restart: undefined }, detection.events, "unchanged");
+  const quiet =
+    cut.reopened && cut.failingSince === undefined && quietRecheck(detection, record, cut, progress, now);
+  if (quiet) return quiet;
   // With the object gone, only its deletion has been acted on. Any edit before that waits for it to come back.
   const postponed = config ? [] : cut.changes.filter(({ deleted }) => !deleted);
   if (!progress.ended || postponed.length === 0) return updateStatus(detection, pending, progress, now);
@@ -66,6 +67,21 @@ export function analyze(
     missingEvent(config),
   ]);
   return updateStatus(detection, pending, { ...rest, steps: progress.steps }, now);
+}
+
+/** A recheck that finds nothing wrong ends without a word. Under a pause it is put off to a later sweep. */
+function quietRecheck(
+  detection: Detection,
+  record: ObjectRecord,
+  restart: Restart,
+  { plans, steps, ended, state }: RestartProgress,
+  now: number,
+): Plan | undefined {
+  const isPutOff = state === "paused" && plans.every(({ member }) => member.phase !== "failing");
+  if (plans.length > 0 && !ended && !isPutOff) return undefined;
+  const recheck = isPutOff && plans.length > 0 ? { at: now, restart } : undefined;
+  const plan = onlyStore({ ...record, restart: undefined, recheck }, detection.events, "unchanged");
+  return { ...plan, steps, ended: steps.length > 0, slots: changedSlots(detection, NO_SLOTS, now) };
 }
 
 function decide(
@@ -83,6 +99,8 @@ function decide(
     {
       ref: request.ref,
       content: config?.content,
+      resourceVersion: config?.resourceVersion,
+      isImmutable: config?.immutable === true || restart.recreated === true,
       restart: identified,
       changes,
       policy,
@@ -93,7 +111,11 @@ function decide(
   );
   const remaining = members.reduce((sum, { stale }) => sum + stale.length, 0);
   const begun = restart.startedAt !== undefined;
-  const counted = begun ? restart : { ...restart, total: remaining, remaining };
+  const counted = {
+    ...restart,
+    ...(!begun && { total: remaining, remaining }),
+    ...(!restart.reopened && tallyOf(members, finished, restart)),
+  };
   const object = surveyRestart(members, finished, policy, now);
   const plans = planWorkloads(
     members,
@@ -137,7 +159,10 @@ function decide(
   if (policy.dryRun || rules.dryRun) {
     const hasBegun = begun || restart.id !== undefined || restart.workloads.length > 0;
     if (hasBegun) return { ...wait({ ...counted, remaining }, "paused", [dryRunPauseEvent(keys)]), ...shown };
-    return { ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, members)]), ...shown };
+    return {
+      ...finish(counted, "DryRun", [...unmatched, ...skipped, dryRunEvent(keys, counted, members)]),
+      ...shown,
+    };
   }
 
   const narrowed = targets.podSelector &&

@@ -42,11 +42,12 @@ export function wantsEveryKey(
   return byWave || byFabric8 || byReloader(workload, ref, objectAnnotations);
 }
 
-function byReloader(
+export function byReloader(
   workload: AnnotatedWorkload,
   { kind, name }: ObjectRef,
   objectAnnotations: Labels,
 ): boolean {
+  if (isIgnored(objectAnnotations)) return false;
   const excluded = workload.annotations[`${kind.toLowerCase()}s.exclude.${RELOADER}/reload`];
   if (splitList(excluded ?? "").includes(name)) return false;
 

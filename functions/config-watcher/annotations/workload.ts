@@ -6,6 +6,7 @@ import { quote } from "../../platform/printable.ts";
 import { parseWindow } from "../../platform/scheduling/window.ts";
 import type { WorkloadPolicy } from "../model.ts";
 import { parseAmount } from "./amount.ts";
+import { parseReload } from "./reload.ts";
 import { isExempt, parseStrategy, PREFIXES, readValues } from "./values.ts";
 
 export const WORKLOAD_PARSERS = {
@@ -16,6 +17,8 @@ export const WORKLOAD_PARSERS = {
   restartInterval: parseDuration,
   restartOrder: parseOrder,
   restartOnChange: parseBoolean,
+  reload: parseReload,
+  runOnChange: parseBoolean,
 };
 
 const PAUSE_PERIOD = "deployment.reloader.stakater.com/pause-period";
@@ -37,12 +40,16 @@ export function readWorkloadPolicy(annotations: Labels): WorkloadPolicy {
   };
 }
 
-/** A `restartOnChange` that cannot be read counts too. Its problem then holds the workload, and is reported. */
-export function mayAskForRestarts(annotations: Labels): boolean {
-  const { values, problems } = readValues(annotations, { restartOnChange: parseBoolean }, (key, typed) =>
-    meantName(typed) === "restartOnChange" ? key : undefined,
+/**
+ * Whether it asks to follow what it reads. Saying how to reload it asks for that too. A value that cannot be read
+ * counts: its problem then holds the workload, and is reported.
+ */
+export function asksToFollow(annotations: Labels, name: "restartOnChange" | "runOnChange"): boolean {
+  const { values, problems } = readValues(annotations, { [name]: parseBoolean }, (key, typed) =>
+    meantName(typed) === name ? key : undefined,
   );
-  return values.restartOnChange === true || problems.length > 0;
+  const reloads = name === "restartOnChange" && PREFIXES.some((prefix) => `${prefix}reload` in annotations);
+  return problems.length > 0 || (values[name] ?? reloads);
 }
 
 function meantName(typed: string): string | undefined {

@@ -4,7 +4,7 @@ import { OBJECT_KIND_NAMES, type ObjectKind, type ObjectRef, type Reads, type Re
 import { OBJECT_KINDS } from "./kinds.ts";
 import type { Mention } from "./watched-kind.ts";
 
-type Spec = Pick<Wire<V1PodSpec>, "containers" | "initContainers" | "volumes"> | undefined;
+export type Spec = Pick<Wire<V1PodSpec>, "containers" | "initContainers" | "volumes"> | undefined;
 
 /** How a Pod or a template reads the object: by `env`, `envFrom`, a volume or a projected volume. */
 export function readsOf(spec: Spec, { kind, name }: Pick<ObjectRef, "kind" | "name">): Reads | undefined {
@@ -40,11 +40,11 @@ function toReads(mentions: Mention[]): Reads {
 }
 
 /** With none, it takes every key. */
-function keysIn({ key, items = [] }: Mention): string[] {
+export function keysIn({ key, items = [] }: Mention): string[] {
   return key === undefined ? items.map((item) => item.key) : [key];
 }
 
-function mentionsIn(spec: Spec, kind: ObjectKind): Mention[] {
+export function mentionsIn(spec: Spec, kind: ObjectKind): Mention[] {
   const watched = OBJECT_KINDS[kind];
   // Sidecars are init containers.
   const containers = [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];

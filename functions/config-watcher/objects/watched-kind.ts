@@ -6,7 +6,7 @@ export interface Mention {
   name?: string | undefined;
   optional?: boolean | undefined;
   key?: string;
-  items?: { key: string }[] | undefined;
+  items?: { key: string; path: string }[] | undefined;
 }
 
 /** All that is particular to one kind of watched object. A new kind is a file like its neighbours, and a row in `kinds.ts`. */

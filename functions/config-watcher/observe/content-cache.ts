@@ -12,6 +12,7 @@ const GOOD_FOR = 2 * SECOND;
 /** The hashes of the other objects that a restart's workloads refer to. One that we may not read stays unknown. */
 export class ContentCache {
   readonly contents = new Map<string, Content | null>();
+  readonly versions = new Map<string, string>();
   readonly #reads = new Map<string, { at: number; done: Promise<void> }>();
 
   async read(context: Context, ref: ObjectRef): Promise<void> {
@@ -20,7 +21,10 @@ export class ContentCache {
     const now = context.clock.now();
     if (now - (this.#reads.get(key)?.at ?? -Infinity) > GOOD_FOR) {
       const done = readConfig(context, ref).then(
-        (config) => void this.contents.set(key, config?.content ?? null),
+        (config) => {
+          this.contents.set(key, config?.content ?? null);
+          if (config) this.versions.set(key, config.resourceVersion);
+        },
         (error: unknown) => {
           if (failedWith(error, "forbidden")) return;
           this.#reads.delete(key);

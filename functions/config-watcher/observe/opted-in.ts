@@ -1,17 +1,26 @@
-import { Kubernetes } from "../../platform/kubernetes/client.ts";
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf, describe } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import type { AnnotatedWorkload } from "../annotations/other-tools.ts";
-import { mayAskForRestarts } from "../annotations/workload.ts";
-import type { ObjectRef, OptIn, OwnerRef } from "../model.ts";
+import { asksToFollow } from "../annotations/workload.ts";
+import type { Context } from "../context.ts";
+import type { ObjectRef, OptIn, OwnerRef, Rules } from "../model.ts";
 import { readsOf } from "../objects/references.ts";
-import { TEMPLATED_KINDS } from "../workloads/kinds.ts";
-import type { WorkloadKind, WorkloadObject } from "../workloads/workload-kind.ts";
+import { RUN_OF_LABEL } from "../workloads/job.ts";
+import { JOB_KINDS, TEMPLATED_KINDS } from "../workloads/kinds.ts";
+import { podTemplateOf, type WorkloadKind, type WorkloadObject } from "../workloads/workload-kind.ts";
+import { controllerOf } from "./pod.ts";
 
 export interface OptedIn {
   owner: OwnerRef;
   optIn: OptIn;
+}
+
+interface Listed extends AnnotatedWorkload {
+  owner: OwnerRef;
+  lender: string | undefined;
+  /** Set for a source of Jobs. */
+  jobs: { suspended: boolean } | undefined;
 }
 
 /**
@@ -19,21 +28,28 @@ export interface OptedIn {
  * undefined if that does not show them all.
  */
 export async function findOptedIn(
-  kubernetes: Kubernetes,
+  {
+    kubernetes,
+    settings,
+  }: Pick<Context, "kubernetes"> & { settings: Pick<Rules, "workloadAnnotations" | "runJobs"> },
   ref: ObjectRef,
   objectAnnotations: Labels,
   { onePage = false } = {},
 ): Promise<OptedIn[] | undefined> {
   // It brings a regular expression engine, which most installs never need to load.
-  const { optsIn, wantsEveryKey } = await import("../annotations/other-tools.ts");
-  const listed = new Map<string, AnnotatedWorkload & { owner: OwnerRef; lender: string | undefined }>();
+  const { byReloader, optsIn, wantsEveryKey } = await import("../annotations/other-tools.ts");
+  const listed = new Map<string, Listed>();
   const search = async (kind: WorkloadKind): Promise<boolean> => {
     const { type } = kind;
     for await (const page of kubernetes.pages(addressOf<WorkloadObject>(type, ref.namespace), {
       limit: 100,
     })) {
       for (const item of page.items) {
-        const { metadata, spec } = item;
+        const { metadata } = item;
+        // A Job that was made from another's template is no source of its own.
+        if (kind.asJob && (controllerOf(metadata)?.kind === "CronJob" || metadata.labels?.[RUN_OF_LABEL]))
+          continue;
+        const template = podTemplateOf(kind, item);
         // kubectl keeps a copy of the whole workload in this annotation.
         const { "kubectl.kubernetes.io/last-applied-configuration": _copy, ...annotations } =
           metadata.annotations ?? {};
@@ -48,8 +64,9 @@ export async function findOptedIn(
           owner,
           lender: from && describe(from),
           annotations,
-          templateAnnotations: spec?.template?.metadata?.annotations ?? {},
-          references: readsOf(spec?.template?.spec, ref) !== undefined,
+          templateAnnotations: template?.metadata?.annotations ?? {},
+          references: readsOf(template?.spec, ref) !== undefined,
+          jobs: kind.asJob && { suspended: kind.asJob(item).suspended },
         });
       }
       if (onePage && page.continue) return false;
@@ -61,12 +78,20 @@ export async function findOptedIn(
       if (kind.isCustomResource && failedWith(error, "notFound", "forbidden")) return true;
       throw error;
     });
-  if (!(await Promise.all(TEMPLATED_KINDS.map(searchIfThere))).every(Boolean)) return undefined;
+  const kinds = [
+    ...(settings.workloadAnnotations ? TEMPLATED_KINDS : []),
+    ...(settings.runJobs ? JOB_KINDS : []),
+  ];
+  if (!(await Promise.all(kinds.map(searchIfThere))).every(Boolean)) return undefined;
   return [...listed.values()].flatMap((own) => {
     const lender = listed.get(own.lender ?? "");
     const workload = lender ? { ...lender, annotations: { ...lender.annotations, ...own.annotations } } : own;
-    const asksUs = workload.references && mayAskForRestarts(workload.annotations);
-    const byOtherTool = optsIn(workload, ref, objectAnnotations);
+    const { references, annotations, jobs } = workload;
+    const asksUs = references && asksToFollow(annotations, jobs ? "runOnChange" : "restartOnChange");
+    // Of the other tools only Reloader runs Jobs.
+    const byOtherTool = jobs
+      ? !jobs.suspended && byReloader(workload, ref, objectAnnotations)
+      : optsIn(workload, ref, objectAnnotations);
     const whole = byOtherTool && wantsEveryKey(workload, ref, objectAnnotations);
     return asksUs || byOtherTool ? { owner: own.owner, optIn: { byOtherTool, whole } } : [];
   });

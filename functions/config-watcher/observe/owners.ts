@@ -1,8 +1,11 @@
+import type { V1Job } from "@kubernetes/client-node";
 import { Kubernetes } from "../../platform/kubernetes/client.ts";
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf } from "../../platform/kubernetes/resources.ts";
 import { restartAnnotation } from "../analyze/workload/strategies/rollout.ts";
+import type { Context } from "../context.ts";
 import type { ObjectRef, OwnerRef, Workload } from "../model.ts";
+import { job, RUN_OF_LABEL, toJob } from "../workloads/job.ts";
 import { kindOf, toWorkload } from "../workloads/kinds.ts";
 import { replicaSet } from "../workloads/replica-set.ts";
 import { withTemplateOf, type WorkloadObject } from "../workloads/workload-kind.ts";
@@ -27,14 +30,14 @@ export function isReplicaSet(controller: OwnerRef): boolean {
 
 /** Undefined if it is gone or going, since it would then replace no Pod. */
 export async function readWorkload(
-  kubernetes: Kubernetes,
+  { kubernetes, settings }: Context,
   owner: OwnerRef,
   ref: ObjectRef,
 ): Promise<Workload | undefined> {
   const { apiVersion, kind, name, uid } = owner;
   const known = kindOf(owner);
   const unknown = { apiVersion, kind, name, uid, spec: undefined };
-  if (!known) return unknown;
+  if (!known || (known.asJob && !settings.runJobs)) return unknown;
   let object;
   try {
     object = await kubernetes.get(addressOf<WorkloadObject>(known.type, ref.namespace, name));
@@ -47,5 +50,12 @@ export async function readWorkload(
   const lenderType = from && kindOf(from)?.type;
   const lender =
     lenderType && (await kubernetes.get(addressOf<WorkloadObject>(lenderType, ref.namespace, from.name)));
-  return toWorkload(owner, withTemplateOf(object, lender), restartAnnotation(ref));
+  const workload = toWorkload(owner, withTemplateOf(object, lender), restartAnnotation(ref));
+  if (workload.spec?.jobs) {
+    const labelSelector = `${RUN_OF_LABEL}=${uid}`;
+    workload.spec.jobs.ours = (
+      await kubernetes.list(addressOf<V1Job>(job.type, ref.namespace), { labelSelector })
+    ).map(toJob);
+  }
+  return workload;
 }

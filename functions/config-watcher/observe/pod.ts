@@ -1,8 +1,10 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import type { Metadata, Stored } from "../../platform/kubernetes/resources.ts";
 import { matches, type Selector } from "../../platform/kubernetes/selector.ts";
+import { readNotes } from "../annotations/reload-note.ts";
 import { isExempt } from "../annotations/values.ts";
 import { DETACHED_LABEL, HASH_LABEL, type ObjectRef, type OwnerRef, type Pod } from "../model.ts";
+import { mountsOf } from "../objects/mounts.ts";
 import { readsOf } from "../objects/references.ts";
 import { healthOf } from "./pod-health.ts";
 
@@ -34,6 +36,7 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodCriteria):
   const { labels = {}, annotations = {} } = metadata;
   const detached = DETACHED_LABEL in labels && !(HASH_LABEL in labels);
   const controller = controllerOf(metadata);
+  const reads = readsOf(spec, ref);
   return {
     name: metadata.name,
     uid: metadata.uid,
@@ -42,7 +45,9 @@ export function toPod(pod: Stored<V1Pod>, { ref, selector, self }: PodCriteria):
     selected:
       selector !== undefined &&
       matches(selector, detached ? { ...labels, [HASH_LABEL]: labels[DETACHED_LABEL] ?? "" } : labels),
-    reads: readsOf(spec, ref),
+    reads,
+    ...(reads && spec && mountsOf(spec, ref)),
+    ...readNotes(annotations, ref),
     controller: (detached ? formerController(metadata) : undefined) ?? controller,
     detached,
     keeper: detached && controller?.kind === "Deployment" ? controller.uid : undefined,

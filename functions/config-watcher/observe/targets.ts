@@ -72,6 +72,7 @@ export class TargetReader {
       records,
       others: this.#others,
       contents: this.workloads.objects.contents,
+      versions: this.workloads.objects.versions,
     };
   }
 
@@ -101,12 +102,9 @@ export class TargetReader {
     if (storeOnly && !forCutoff) return this.targets;
 
     if (!this.#knowsOptedIn && !(storeOnly && policy.annotated)) {
-      const optedIn = await findOptedIn(
-        context.kubernetes,
-        detection.request.ref,
-        config?.annotations ?? {},
-        { onePage: storeOnly },
-      );
+      const optedIn = await findOptedIn(context, detection.request.ref, config?.annotations ?? {}, {
+        onePage: storeOnly,
+      });
       this.workloads.setOptedIn(optedIn ?? []);
       this.#knowsOptedIn = optedIn !== undefined;
       const isBegun = this.#restart?.id !== undefined || this.#restart?.workloads.length;
@@ -151,7 +149,10 @@ export class TargetReader {
   learn(results: StepResult[], now: number): void {
     for (const result of results) {
       this.workloads.learn(result, now);
-      for (const { verb, pods } of result.taken) if (EFFECTS[verb]) this.pods.assume(pods, EFFECTS[verb]);
+      for (const action of result.taken) {
+        const effect = "note" in action ? { note: action.note } : EFFECTS[action.verb];
+        if (effect) this.pods.assume(action.pods, effect);
+      }
     }
   }
 
@@ -159,9 +160,9 @@ export class TargetReader {
     return this.#detection?.record?.restart;
   }
 
-  #reset({ workloadAnnotations }: Rules): void {
+  #reset({ workloadAnnotations, runJobs }: Rules): void {
     this.#version = this.#detection?.config?.resourceVersion;
-    this.#knowsOptedIn = !workloadAnnotations;
+    this.#knowsOptedIn = !workloadAnnotations && !runJobs;
     this.#isNarrowed = false;
     this.pods.forget();
   }

@@ -9,6 +9,7 @@ import { ownerOf } from "../analyze/workload/step.ts";
 import type { Context } from "../context.ts";
 import { type ObjectRef, type OptIn, type OwnerRef, type Pod, shortUid, type Workload } from "../model.ts";
 import { parseWorkloadRecord, statusIn, type WorkloadRecord } from "../state/workload-record.ts";
+import { kindOf } from "../workloads/kinds.ts";
 import { ContentCache } from "./content-cache.ts";
 import type { OptedIn } from "./opted-in.ts";
 import { isReplicaSet, readOwner, readWorkload } from "./owners.ts";
@@ -152,7 +153,8 @@ export class WorkloadCache {
 
   learn(result: StepResult, now: number): void {
     const entry = this.#entry(ownerOf(result.step));
-    if (result.retry || result.taken.some(({ verb }) => verb === "rollout")) entry.readAt = undefined;
+    if (result.retry || result.taken.some(({ verb }) => verb === "rollout" || verb === "run"))
+      entry.readAt = undefined;
     if (result.retry) entry.lease = undefined;
     else Object.assign(entry, { lease: result.lease ?? entry.lease, record: foldResult(result, now) });
   }
@@ -185,7 +187,9 @@ export class WorkloadCache {
 
   /** All but those that have finished and are well. One that has opted in may have stale Pods that only it can tell. */
   #open(pods: Pod[], stale: Pod[], restart: string | undefined): Entry[] {
-    const suspect = pods.filter(({ trouble, overdueAt, restarted }) => trouble ?? overdueAt ?? restarted);
+    const suspect = pods.filter(
+      ({ trouble, overdueAt, note, restarted }) => trouble ?? overdueAt ?? note ?? restarted,
+    );
     const withWork = new Set([...stale, ...suspect].map((pod) => this.#ownerOf(pod)?.uid));
     return [...this.#entries.values()].filter(
       ({ owner: { uid }, record }) =>
@@ -211,16 +215,18 @@ export class WorkloadCache {
     members: string,
     restart: string | undefined,
   ): Promise<void> {
-    const { kubernetes, state, clock } = context;
+    const { state, clock } = context;
     const { owner } = entry;
     const readAt = clock.now();
     // A write to the Lease would show that it has changed. Without one, only its Pods or its template show that
     // another instance has begun. The status is stored before either changes, so it is read after them.
     const isBegun = statusIn(entry.record, this.#ref, restart)?.startedAt !== undefined;
     const readLease = (): Promise<VersionedLease> => state.readWorkloadRecord(this.#ref, owner);
+    // Objects share their Jobs through the Lease. It comes first, or a Job that it names could seem to be gone.
+    const shared = kindOf(owner)?.asJob && (await readLease());
     const [workload, known] = await Promise.all([
-      owner.uid === NO_WORKLOAD.uid ? undefined : readWorkload(kubernetes, owner, this.#ref),
-      !entry.lease || (!isBegun && members !== entry.members) ? readLease() : entry.lease,
+      owner.uid === NO_WORKLOAD.uid ? undefined : readWorkload(context, owner, this.#ref),
+      shared ?? (!entry.lease || (!isBegun && members !== entry.members) ? readLease() : entry.lease),
     ]);
     const isPatched = workload?.spec?.restartedFor !== entry.workload?.spec?.restartedFor;
     const lease = !isBegun && isPatched ? await readLease() : known;
@@ -244,7 +250,8 @@ function isDue(
   now: number,
 ): boolean {
   if (readAt === undefined || !lease) return true;
-  if (members !== current) return now - readAt > FRESH;
+  const { busyWith, ours = [] } = workload?.spec?.jobs ?? {};
+  if (members !== current || busyWith || ours.some(({ outcome }) => !outcome)) return now - readAt > FRESH;
   // The end of a rollout, or a Pod that is refused, shows only in the workload's status: most likely soon.
   const attached = current.split(",").filter((member) => /^\w+$/.test(member)).length;
   const rest =

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { parseJson } from "../../platform/json.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { OBJECT_KIND_NAMES } from "../model.ts";
-import { type ObjectRecord, pastChange, type Restart } from "./object-record.ts";
+import { type ObjectRecord, pastChange, type Restart, tally, type Tally } from "./object-record.ts";
 
 // Facts that ride in an annotation of our Events, for people who may read a namespace but not the records.
 
@@ -14,10 +14,12 @@ const status = v.object({
   resourceVersion: v.string(),
   state: v.string(),
   lastChange: v.optional(pastChange),
-  progress: v.optional(v.object({ replaced: v.number(), total: v.number() })),
+  progress: v.optional(v.object({ replaced: v.number(), total: v.number(), ...tally })),
   blockers: v.optional(v.array(v.string())),
   /** The UIDs of some of the workloads that are being restarted. */
   workloads: v.optional(v.array(v.string())),
+  /** Those of them that are reloaded in place. */
+  reloading: v.optional(v.array(v.string())),
   /** Set when a sweep says it again, so that this is another Event. */
   period: v.optional(v.number()),
 });
@@ -27,6 +29,8 @@ const cause = v.object({
   change: v.optional(pastChange),
   startedAt: v.optional(v.number()),
   finishedAt: v.optional(v.number()),
+  /** Its Pods were reloaded, and not replaced. */
+  inPlace: v.optional(v.boolean()),
 });
 
 export type StatusFacts = v.InferOutput<typeof status>;
@@ -40,15 +44,23 @@ export function statusOf({ restart, lastChange }: ObjectRecord, resourceVersion:
     progress: restart && progressIn(restart),
     blockers: restart && [...new Set(restart.blockers.map(({ reason }) => reason))],
     workloads: restart?.workloads.map(({ uid }) => uid),
+    reloading: restart?.reloaded
+      ? restart.workloads.flatMap(({ uid, inPlace }) => (inPlace ? uid : []))
+      : undefined,
   };
 }
 
 /** A Pod is replaced once its replacement is available, and a crashing one is not. */
-export function progressIn({ total, remaining, unavailable = 0 }: Restart): {
+export function progressIn({ total, remaining, unavailable = 0, reloaded, jobs }: Restart): Tally & {
   replaced: number;
   total: number;
 } {
-  return { replaced: Math.max(0, total - remaining - unavailable), total };
+  return {
+    replaced: Math.max(0, total - remaining - unavailable),
+    total,
+    ...(reloaded && { reloaded }),
+    ...(jobs && { jobs }),
+  };
 }
 
 export function statusAnnotation(facts: StatusFacts): Record<string, string> {

@@ -30,10 +30,15 @@ const change = v.looseObject({
   missingSince: v.optional(v.number()),
   /** The object was deleted. */
   deleted: v.optional(v.boolean()),
+  /** It has reached every workload, and is kept for the recheck. */
+  done: v.optional(v.boolean()),
   /** It has brought this content back. */
   spares: v.optional(baseline),
   cutoff: v.optional(cutoff),
 });
+
+/** The part of a restart that replaces no Pod: how many Pods it reloads, and how many Jobs it runs. */
+export const tally = { reloaded: v.optional(v.number()), jobs: v.optional(v.number()) };
 
 /** `refusal`, which an earlier release adds, is kept but not read. */
 const listedWorkload = v.looseObject({
@@ -42,6 +47,7 @@ const listedWorkload = v.looseObject({
   name: v.string(),
   uid: v.string(),
   rolledFor: v.optional(v.string()),
+  inPlace: v.optional(v.boolean()),
 });
 
 const restart = v.looseObject({
@@ -74,6 +80,7 @@ const restart = v.looseObject({
   progressAt: v.number(),
   total: v.number(),
   remaining: v.number(),
+  ...tally,
   /** Replacements that are not available yet, and workloads that are blocked. */
   unavailable: v.optional(v.number()),
   blocked: v.optional(v.number()),
@@ -89,6 +96,9 @@ export const pastChange = v.looseObject({
   at: v.number(),
   keys,
   outcome: v.optional(v.string()),
+  ...tally,
+  /** Beside those, how many Pods it replaced. */
+  replaced: v.optional(v.number()),
   resourceVersion: v.optional(v.string()),
   /** The field managers that wrote the keys. */
   manager: v.optional(v.string()),
@@ -127,6 +137,7 @@ export type Cutoff = v.InferOutput<typeof cutoff>;
 export type Baseline = v.InferOutput<typeof baseline>;
 export type PastChange = v.InferOutput<typeof pastChange>;
 export type Change = v.InferOutput<typeof change>;
+export type Tally = { reloaded?: number | undefined; jobs?: number | undefined };
 export type Restart = v.InferOutput<typeof restart>;
 export type ObjectRecord = v.InferOutput<typeof objectRecord>;
 

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { parseJson } from "../../platform/json.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { type ObjectRef, refOfKey } from "../model.ts";
-import { cutoff } from "./object-record.ts";
+import { cutoff, tally } from "./object-record.ts";
 
 const backoff = v.looseObject({
   /** What was refused, and under which strategy. */
@@ -24,6 +24,42 @@ const backoff = v.looseObject({
 
 /** What a strategy has met. It counts until the next edit. */
 const obstacle = v.looseObject({ cause: v.string(), message: v.string(), at: v.number() });
+
+/** One pass over a workload's Pods, for a change or for its recheck. Pods are named by their short UIDs. */
+const reloadRound = v.looseObject({
+  id: v.string(),
+  /** The Pod that goes first, and whether it was Ready then. */
+  first: v.optional(v.looseObject({ pod: v.string(), at: v.number(), wasReady: v.boolean() })),
+  /** That Pod has stayed Ready, so the rest may follow. */
+  passed: v.optional(v.boolean()),
+  /** When each Pod's app accepted the call. An entry goes once its Pod has been annotated, but for the first. */
+  accepted: v.record(v.string(), v.number()),
+  refused: v.optional(
+    v.looseObject({
+      pod: v.string(),
+      message: v.string(),
+      at: v.number(),
+      times: v.number(),
+      inputs: v.string(),
+    }),
+  ),
+});
+
+/** The latest Job that any object's change has started from a CronJob or a Job. */
+const run = v.looseObject({
+  name: v.string(),
+  /** When it was last about to be created. */
+  at: v.number(),
+  /** The `resourceVersion` of each object that it reads, by key. It serves all changes up to those. */
+  versions: v.record(v.string(), v.string()),
+  /** How many changes in a row, its own included, were made while a Job of ours ran. */
+  streak: v.number(),
+  created: v.optional(v.boolean()),
+  /** With the Job's `resourceVersion` at its end, or the reason for its failure. */
+  outcome: v.optional(v.string()),
+  endVersion: v.optional(v.string()),
+  reason: v.optional(v.string()),
+});
 
 const workloadStatus = v.looseObject({
   /** The `id` of the object's restart. A status of any other restart is a leftover. */
@@ -66,6 +102,13 @@ const workloadStatus = v.looseObject({
   noEvict: v.optional(obstacle),
   /** The cause is `forbidden`, or `undone` if something has taken the patch back. */
   noRollout: v.optional(obstacle),
+  /** The cause is `forbidden`. */
+  noReload: v.optional(obstacle),
+  round: v.optional(reloadRound),
+  /** Once it has been reloaded: what `tried.inputs` would be then. Its recheck is dropped if they differ. */
+  reloadedOn: v.optional(v.string()),
+  run: v.optional(run),
+  ...tally,
   rolledFor: v.optional(v.string()),
   /** What our annotation in its template held before this restart, for a revert. Empty if there was none. */
   markedBefore: v.optional(v.string()),
@@ -102,7 +145,9 @@ const record = v.looseObject({
 /** All that is kept about one workload: the Pods that are about to go, and how far each object's restart has got. */
 export type WorkloadRecord = v.InferOutput<typeof record>;
 export type WorkloadStatus = v.InferOutput<typeof workloadStatus>;
-export type Obstacles = Pick<WorkloadStatus, "noSurge" | "noEvict" | "noRollout">;
+export type Obstacles = Pick<WorkloadStatus, "noSurge" | "noEvict" | "noRollout" | "noReload">;
+export type ReloadRound = v.InferOutput<typeof reloadRound>;
+export type Run = v.InferOutput<typeof run>;
 export type Backoff = v.InferOutput<typeof backoff>;
 
 /** One that cannot be read is written over. Its claims lapse within a minute, and its Pods show what is stale. */

@@ -1,13 +1,20 @@
 import type { Stored } from "../../platform/kubernetes/resources.ts";
 import type { OwnerRef, Workload } from "../model.ts";
 import { argoRollout } from "./argo-rollout.ts";
+import { cronJob } from "./cron-job.ts";
 import { daemonSet } from "./daemon-set.ts";
 import { deployment } from "./deployment.ts";
+import { job } from "./job.ts";
 import { replicaSet } from "./replica-set.ts";
 import { statefulSet } from "./stateful-set.ts";
 import { commonSpec, type WorkloadKind, type WorkloadObject } from "./workload-kind.ts";
 
 export const WORKLOAD_KINDS: WorkloadKind[] = [deployment, statefulSet, daemonSet, replicaSet, argoRollout];
+
+/** Those that are a source of Jobs. */
+export const JOB_KINDS: WorkloadKind[] = [cronJob, job];
+
+const ALL_KINDS = [...WORKLOAD_KINDS, ...JOB_KINDS];
 
 /** Those that can carry other tools' annotations, and be rolled out. */
 export const TEMPLATED_KINDS: WorkloadKind[] = WORKLOAD_KINDS.filter((kind) => "restartPatch" in kind);
@@ -17,7 +24,7 @@ export function kindOf({
   apiVersion,
   kind,
 }: Pick<OwnerRef, "apiVersion" | "kind">): WorkloadKind | undefined {
-  return WORKLOAD_KINDS.find(({ type }) => type.apiVersion === apiVersion && type.kind === kind);
+  return ALL_KINDS.find(({ type }) => type.apiVersion === apiVersion && type.kind === kind);
 }
 
 /**

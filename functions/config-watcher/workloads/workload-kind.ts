@@ -1,4 +1,4 @@
-import type { V1PodTemplateSpec } from "@kubernetes/client-node";
+import type { V1JobSpec, V1PodTemplateSpec } from "@kubernetes/client-node";
 import { isOurAnnotation } from "../../platform/annotations.ts";
 import { SECOND } from "../../platform/duration.ts";
 import { shortHash } from "../../platform/hash.ts";
@@ -7,7 +7,7 @@ import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { truncate } from "../../platform/printable.ts";
 import { parseAmount } from "../annotations/amount.ts";
 import { readWorkloadPolicy } from "../annotations/workload.ts";
-import type { Amount, OwnerRef, Pod, WorkloadSpec } from "../model.ts";
+import type { Amount, Jobs, OwnerRef, Pod, WorkloadSpec } from "../model.ts";
 import { referencesOf } from "../objects/references.ts";
 
 /** What all kinds of workload have in common. */
@@ -26,6 +26,8 @@ export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
   type: ResourceType;
   /** Whatever differs from `commonSpec`. */
   read(object: Stored<T>): Partial<WorkloadSpec>;
+  /** For a kind that has no Pods to replace, and is a source of Jobs. */
+  asJob?(object: Stored<T>): JobSource;
   /** Its CRD may not be installed, and an older Role may not let us read it. */
   isCustomResource?: boolean;
   /** Whether live Pods show a rollout that its status does not show yet. */
@@ -50,6 +52,19 @@ export interface WorkloadKind<T extends WorkloadObject = WorkloadObject> {
   restartPatch?(restart: { annotation: string; change: string | null; stale: Pod[]; now: number }): object;
 }
 
+export interface JobSource extends Omit<Jobs, "ours" | "template"> {
+  template: Omit<Jobs["template"], "spec"> & { spec: Wire<V1JobSpec> };
+  suspended: boolean;
+}
+
+/** The kind's Pod template, wherever it keeps it. */
+export function podTemplateOf(
+  kind: WorkloadKind | undefined,
+  object: Stored<WorkloadObject>,
+): Wire<V1PodTemplateSpec> | undefined {
+  return (kind?.asJob?.(object).template.spec ?? object.spec)?.template;
+}
+
 export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotation: string): WorkloadSpec {
   return {
     resourceVersion: metadata.resourceVersion,
@@ -57,8 +72,7 @@ export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotatio
     maxUnavailable: undefined,
     minReady: (spec?.minReadySeconds ?? 0) * SECOND,
     progressDeadline: spec?.progressDeadlineSeconds && spec.progressDeadlineSeconds * SECOND,
-    template: templateHash(spec?.template),
-    references: referencesOf(spec?.template?.spec),
+    ...templateSpec(spec?.template),
     matchLabels: spec?.selector?.matchLabels ?? {},
     paused: false,
     onDelete: false,
@@ -72,9 +86,15 @@ export function commonSpec({ metadata, spec }: Stored<WorkloadObject>, annotatio
   };
 }
 
-function templateHash({ metadata, spec }: Wire<V1PodTemplateSpec> = {}): string {
+export function templateSpec({ metadata, spec }: Wire<V1PodTemplateSpec> = {}): Pick<
+  WorkloadSpec,
+  "template" | "references"
+> {
   const annotations = Object.entries(metadata?.annotations ?? {}).filter(([key]) => !isOurAnnotation(key));
-  return shortHash(JSON.stringify([metadata?.labels, annotations, spec]), 8);
+  return {
+    template: shortHash(JSON.stringify([metadata?.labels, annotations, spec]), 8),
+    references: referencesOf(spec),
+  };
 }
 
 /** One that borrows its template takes the lender's selector and annotations too, unless it has its own. */

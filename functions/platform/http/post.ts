@@ -10,7 +10,7 @@ export interface Post {
 export function postTo(
   url: URL,
   { headers, body }: Post,
-  options: Pick<RequestOptions, "agent" | "signal"> = {},
+  options: Pick<RequestOptions, "agent" | "method" | "signal"> = {},
 ): Promise<number> {
   return new Promise((resolve, reject) => {
     (url.protocol === "https:" ? https : http)

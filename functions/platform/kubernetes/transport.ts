@@ -2,6 +2,8 @@ import http, { type IncomingMessage } from "node:http";
 import https, { type RequestOptions } from "node:https";
 import { SECOND } from "../duration.ts";
 import { messageOf } from "../error-message.ts";
+import type { Credential } from "./credentials.ts";
+import type { Command, Exit } from "./exec.ts";
 import type { Connection } from "./kubeconfig.ts";
 import { Reachability } from "./reachability.ts";
 
@@ -26,20 +28,15 @@ export class Transport {
 
   /** Resolves once the response's headers have come. */
   async send({ method, path, headers, body, signal }: Request): Promise<IncomingMessage> {
-    const { server, config, credentials, impersonation } = this.#connection;
+    const { server, credentials } = this.#connection;
     // Asked each time, because tokens rotate and credential plugins renew them.
     const renewable = credentials?.get();
-    const { token, cert, key } = (await renewable) ?? {};
-    const applied: RequestOptions = {
-      headers: { ...headers, ...impersonation, "user-agent": "config-watcher" },
-      cert,
-      key,
-    };
-    await config.applyToHTTPSOptions(applied);
+    const applied: RequestOptions = { headers };
+    await this.#authorize(applied, await renewable);
     const options: RequestOptions = {
       method,
       path: server.pathname.replace(/\/$/, "") + path,
-      headers: Object.assign({}, applied.headers, token && { Authorization: `Bearer ${token}` }),
+      headers: applied.headers,
       auth: applied.auth,
       agent: this.#agentFor(applied),
       signal,
@@ -57,6 +54,25 @@ export class Transport {
     this.reachability.answered(Date.now());
     if (response.statusCode === 401 && renewable) credentials?.refused(renewable);
     return response;
+  }
+
+  /** Over a WebSocket of its own. Most installs never need to load that code. */
+  async exec(command: Command, signal: AbortSignal): Promise<Exit> {
+    const { runCommand } = await import("./exec.ts");
+    const { config, credentials } = this.#connection;
+    return runCommand(
+      config,
+      async (options) => this.#authorize(options, await credentials?.get()),
+      command,
+      signal,
+    );
+  }
+
+  async #authorize(options: RequestOptions, { token, cert, key }: Partial<Credential> = {}): Promise<void> {
+    const { config, impersonation } = this.#connection;
+    const headers = Object.assign({}, options.headers, impersonation, { "user-agent": "config-watcher" });
+    await config.applyToHTTPSOptions(Object.assign(options, { headers, cert, key }));
+    options.headers = Object.assign({}, options.headers, token && { Authorization: `Bearer ${token}` });
   }
 
   /** A proxy from the environment is easily forgotten. Only its host is named: the URL can hold a password. */

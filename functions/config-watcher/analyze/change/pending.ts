@@ -93,6 +93,8 @@ export function withChange(
     total: 0,
     remaining: 0,
     unavailable: undefined,
+    reloaded: undefined,
+    jobs: undefined,
     firstCutoff: pending?.firstCutoff ?? pending?.changes[0]?.cutoff,
     workloads: pending?.workloads ?? [],
     blockers: [],

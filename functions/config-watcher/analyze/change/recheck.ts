@@ -10,11 +10,13 @@ const RECHECK_AFTER = 2 * MINUTE;
 
 /** What is kept of a restart that has completed. Its one change makes no Pod stale. */
 export function recheckOf(restart: Restart, now: number): ObjectRecord["recheck"] {
-  const { id, changes, firstCutoff, pods, firstEditAt, lastEditAt, startedAt, total } = restart;
+  const { id, changes, firstCutoff, pods, firstEditAt, lastEditAt, startedAt, total, reloaded, jobs } =
+    restart;
   const change = {
     id: changes.at(-1)?.id ?? "",
     keys: storable(keysOf(changes)),
     cutoff: { at: 0, uids: [] },
+    done: true,
   };
   const kept = {
     id,
@@ -25,6 +27,8 @@ export function recheckOf(restart: Restart, now: number): ObjectRecord["recheck"
     lastEditAt,
     startedAt,
     total,
+    reloaded,
+    jobs,
   };
   const idle = {
     state: "restarting",

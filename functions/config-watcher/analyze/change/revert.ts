@@ -59,5 +59,7 @@ export function baselineAfter(
 /** Stamps are rounded down, so a container that started at 12:00:00 is only sure to have read before 12:00:01. */
 export function isSpared(pod: Pod, { spares }: Change, policy: Policy): boolean {
   if (!spares || !holdsFor(spares.cutoff, policy) || predates(pod, spares.cutoff)) return false;
+  // A reload, for whichever object, rereads every file.
+  if ((pod.refreshedAt ?? 0) > spares.seenAt) return false;
   return pod.startedAt !== undefined && pod.startedAt + SECOND <= spares.seenAt;
 }

@@ -7,6 +7,8 @@ import { kindOf } from "../../workloads/kinds.ts";
 
 /** A restart with no progress for this long is stalled. */
 export const STALL_AFTER = 10 * MINUTE;
+/** What is only slow gets a Warning after this long. */
+export const PENDING_AFTER = 2 * MINUTE;
 /** A controller takes milliseconds to create a Pod. */
 export const TO_BE_CREATED = 10 * SECOND;
 /** Without a probe, Ready says only that the process began. */

@@ -21,8 +21,8 @@ const EXPLANATIONS = {
 
 export type SkipReason = keyof typeof EXPLANATIONS;
 
-/** Which Pods a strategy replaces: those that it chooses, all that the selector names, or all of the workload's. */
-export type Replaces = "chosen" | "named" | "all";
+/** Which Pods a strategy replaces: those that it chooses, all that the selector names, all of the workload's, or none. */
+export type Replaces = "chosen" | "named" | "all" | "none";
 
 export interface Skip {
   pod: Pod;

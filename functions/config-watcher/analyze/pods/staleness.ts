@@ -1,7 +1,9 @@
 import { SECOND } from "../../../platform/duration.ts";
+import { listOf } from "../../../platform/phrases.ts";
 import type { Policy } from "../../annotations/object.ts";
-import type { OptIn, Pod } from "../../model.ts";
+import { isLive, type OptIn, type Pod } from "../../model.ts";
 import type { Change, Restart } from "../../state/object-record.ts";
+import { isEdit, keysOf } from "../change/changes.ts";
 import { predates } from "../change/cutoff.ts";
 
 /** Whether the Pod was there before any of the pending changes, and so is no replacement. */
@@ -49,6 +51,19 @@ function concerns(
   if (missingSince !== undefined) return canDoWithout && pod.createdAt >= missingSince - 2 * SECOND;
   if (whole) return true;
   return reads !== undefined && (!keys || !reads.keys || reads.keys.some((key) => keys.includes(key)));
+}
+
+/** Why these changes would not reach the running Pods as files. New Pods count too, so the answer holds for a whole restart. */
+export function whyNotRefreshed(pods: Pod[], changes: Change[]): string | undefined {
+  const changed = changes.every(isEdit) ? keysOf(changes) : undefined;
+  for (const { readsOnce = [], mount } of pods.filter(isLive)) {
+    for (const { by, keys } of readsOnce) {
+      const missed = keys ? keys.filter((key) => changed?.includes(key) ?? true) : changed;
+      if (missed?.length !== 0) return `its Pods get ${missed ? listOf(missed, 3) : "the object"} by ${by}`;
+    }
+    if (!mount) return "its Pods do not mount the object";
+  }
+  return undefined;
 }
 
 /** A Pod that a selector names may get the content some other way. Any other has to refer to the object. */

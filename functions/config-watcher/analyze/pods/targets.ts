@@ -22,6 +22,8 @@ export interface Targets {
   foreseen?: ReadonlyMap<string, Obstacles>;
   /** The other objects that the workloads refer to, by their keys. Null if one does not exist, and unset if unknown. */
   contents: ReadonlyMap<string, Content | null>;
+  /** The `resourceVersion` of each of those. */
+  versions?: ReadonlyMap<string, string>;
 }
 
 export function podsByWorkload({

@@ -13,7 +13,7 @@ export interface Event {
   /** With the reason and the workloads, what makes two events the same news. */
   about?: string;
   /** It goes on its workload alone, and tells how long the restart of that took. */
-  span?: { startedAt: number; finishedAt: number };
+  span?: { startedAt: number; finishedAt: number; inPlace?: boolean };
   /** The restart goes on, though its reason usually blocks. */
   isPassing?: boolean;
   /** It has been said before. */
@@ -30,6 +30,9 @@ export interface Progress {
   keys: string[] | undefined;
   total: number;
   remaining: number;
+  /** How many of the total are reloaded in place, and how many Jobs run. */
+  reloaded?: number;
+  jobs?: number;
   duration: number;
 }
 

@@ -4,12 +4,15 @@ export interface Meaning {
   blocks: boolean;
   /** It will not give way by itself, as a budget or a webhook may, so `--fail-fast` stops waiting. */
   needsPerson: boolean;
+  /** It is evidence against the content. */
+  isFailure?: boolean;
 }
 
 const NORMAL: Meaning = { type: "Normal", blocks: false, needsPerson: false };
 const WARNING: Meaning = { ...NORMAL, type: "Warning" };
 const BLOCKS: Meaning = { ...WARNING, blocks: true };
 const NEEDS_PERSON: Meaning = { ...BLOCKS, needsPerson: true };
+const FAILURE: Meaning = { ...NEEDS_PERSON, isFailure: true };
 
 /** Every Event reason, with its meaning. These are public: add to them, and rename none. */
 export const REASONS = {
@@ -34,7 +37,7 @@ export const REASONS = {
   MultipleBudgets: NEEDS_PERSON,
   EvictionDenied: BLOCKS,
   ApiError: BLOCKS,
-  ReplacementFailing: NEEDS_PERSON,
+  ReplacementFailing: FAILURE,
   NoController: WARNING,
   UnknownController: WARNING,
   MirrorPod: WARNING,
@@ -64,6 +67,10 @@ export const REASONS = {
   ReplacementPending: NEEDS_PERSON,
   StrategyChanged: NORMAL,
   MissingKey: NEEDS_PERSON,
+  Reloaded: NORMAL,
+  ReloadFailed: FAILURE,
+  JobStarted: NORMAL,
+  JobFailed: FAILURE,
 } satisfies Record<string, Meaning>;
 
 export type Reason = keyof typeof REASONS;

@@ -19,7 +19,9 @@ export function permissionEvent(error: ApiError): Event {
   const remedy =
     error.verb === "patch"
       ? `Install the ${error.resource === "pods" ? "surge" : "rollout"} component`
-      : undefined;
+      : error.resource.endsWith("jobs.batch")
+        ? "Install with --jobs"
+        : undefined;
   const { message } = missingPermission(CONTROLLER, error, remedy);
   return { reason: "MissingPermission", message, about: `${error.verb} ${error.resource}` };
 }
@@ -29,8 +31,20 @@ export function appliesToAll({ reason, podUnready }: ActionError): boolean {
   return reason !== "EvictionDenied" && !(reason === "BudgetBlocked" && podUnready);
 }
 
+/** No answer came, so the write or the call may have had its effect all the same. */
+export function mayHaveLanded({ reason }: { reason: string }): boolean {
+  return reason === "ApiError" || reason === "ReplacementPending";
+}
+
+const PASSIVE = { restart: "restarted", reload: "reloaded", run: "run" };
+
 /** What a failed write means for the operator. `target` names what was written to. */
-export function actionErrorOf(error: unknown, target: string, pod?: Pod): ActionError {
+export function actionErrorOf(
+  error: unknown,
+  target: string,
+  pod?: Pod,
+  aim: keyof typeof PASSIVE = "restart",
+): ActionError {
   if (!(error instanceof ApiError)) throw error;
   const podUnready = pod !== undefined && !isReady(pod);
   const failed = (reason: ActionError["reason"], message: string): ActionError => ({
@@ -60,12 +74,12 @@ export function actionErrorOf(error: unknown, target: string, pod?: Pod): Action
   if (error.failure === "denied") {
     return failed(
       "EvictionDenied",
-      `Admission control refused to let ${target} be restarted: ${error.detail}. The restart resumes when it allows that.`,
+      `Admission control refused to let ${target} be ${PASSIVE[aim]}: ${error.detail}. The restart resumes when it allows that.`,
     );
   }
   return failed(
     "ApiError",
-    `Could not restart ${target}: ${error.message}. It is tried again; check the API server if this lasts.`,
+    `Could not ${aim} ${target}: ${error.message}. It is tried again; check the API server if this lasts.`,
   );
 }
 

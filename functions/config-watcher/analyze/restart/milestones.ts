@@ -10,14 +10,33 @@ import type { WorkloadPlan } from "./workload-plan.ts";
 
 // The Events that mark the course of a restart.
 
-function progressOf({ changes, total, remaining, startedAt }: Restart, now: number): Progress {
+function progressOf(
+  { changes, total, remaining, reloaded, jobs, startedAt }: Restart,
+  now: number,
+): Progress {
   return {
     change: changes.at(-1)?.id ?? "",
     keys: keysOf(changes),
     total,
     remaining,
+    ...(reloaded && { reloaded }),
+    ...(jobs && { jobs }),
     duration: now - (startedAt ?? now),
   };
+}
+
+/** `Replaced 2 Pods, reloaded 4 Pods, ran 1 Job`, given those three verbs. */
+function describeWork({ total, reloaded = 0, jobs = 0 }: Restart, verbs: [string, string, string]): string {
+  const replaced = Math.max(0, total - reloaded);
+  const parts = [
+    (replaced > 0 || reloaded + jobs === 0) && `${verbs[0]} ${count(replaced, "Pod")}`,
+    reloaded > 0 && `${verbs[1]} ${count(reloaded, "Pod")}`,
+    jobs > 0 && `${verbs[2]} ${count(jobs, "Job")}`,
+  ];
+  return parts
+    .filter(Boolean)
+    .join(" and ")
+    .replace(/^./, (first) => first.toUpperCase());
 }
 
 export function startedEvent(restart: Restart, plans: WorkloadPlan[]): Event {
@@ -31,13 +50,13 @@ export function startedEvent(restart: Restart, plans: WorkloadPlan[]): Event {
   const whose = plans.map(
     ({ member }) => `${member.workload ? describe(member.workload) : "no workload"} by ${member.strategy}`,
   );
-  const message = `${cause} Replacing ${count(restart.total, "Pod")} for ${describeChange(progress.change)}: ${listOf(whose)}.${canary ? ` ${describeWorkload(canary.member)} goes first.` : ""}`;
+  const message = `${cause} ${describeWork(restart, ["replacing", "reloading", "running"])} for ${describeChange(progress.change)}: ${listOf(whose)}.${canary ? ` ${describeWorkload(canary.member)} goes first.` : ""}`;
   return { reason: "RestartStarted", message, progress };
 }
 
 export function completedEvent(restart: Restart, now: number): Event {
   const progress = progressOf(restart, now);
-  const message = `Replaced ${count(restart.total, "Pod")} in ${formatDuration(progress.duration)} for ${describeChange(progress.change)}. ${changedKeys(progress.keys)}`;
+  const message = `${describeWork(restart, ["replaced", "reloaded", "ran"])} in ${formatDuration(progress.duration)} for ${describeChange(progress.change)}. ${changedKeys(progress.keys)}`;
   return { reason: "RestartCompleted", message, progress };
 }
 
@@ -55,7 +74,13 @@ export function stalledEvent(restart: Restart, open: WorkloadPlan[], patience: n
   };
 }
 
-function describeStall({ member, rollingOut, blockers: [blocker] }: WorkloadPlan, now: number): string {
+function describeStall(
+  { member, rollingOut, waitsFor, blockers: [blocker] }: WorkloadPlan,
+  now: number,
+): string {
+  if (waitsFor) return `${describeWorkload(member)} ${waitsFor}`;
+  if (member.workload?.spec?.jobs)
+    return `${describeWorkload(member)} has no completed Job${blocker ? ` (${blocker.reason})` : ""}`;
   const availability = member.workload
     ? `${describe(member.workload)} has ${availableIn(member, now)} of ${desiredIn(member, now)} Pods available`
     : "Pods without a workload remain";
@@ -67,11 +92,12 @@ export function nothingEvent(keys: string, skipped: number): Event {
   return { reason: "NothingToRestart", message: `${keys} ${why}` };
 }
 
-export function dryRunEvent(keys: string, members: WorkloadRestart[]): Event {
+export function dryRunEvent(keys: string, restart: Restart, members: WorkloadRestart[]): Event {
   const pods = members.flatMap(({ stale }) => stale);
+  const work = describeWork(restart, ["would restart", "would reload", "would run"]);
   return {
     reason: "DryRun",
-    message: `${keys} Dry run, so nothing was touched. Would restart ${count(pods.length, "Pod")}: ${namesOf(pods, 20)}.`,
+    message: `${keys} Dry run, so nothing was touched. ${work}${pods.length > 0 ? `: ${namesOf(pods, 20)}` : ""}.`,
   };
 }
 

@@ -1,5 +1,6 @@
 import { scale } from "../../annotations/amount.ts";
 import type { Policy } from "../../annotations/object.ts";
+import type { Restart, Tally } from "../../state/object-record.ts";
 import type { WorkloadStatus } from "../../state/workload-record.ts";
 import { availableIn, desiredIn, hasLostPods, isHealthy } from "../workload/capacity.ts";
 import { startError } from "../workload/diagnosis.ts";
@@ -42,13 +43,32 @@ export function surveyRestart(
       .sort((a, b) => Number(hasBegun(b)) - Number(hasBegun(a))),
     maxFailures: policy.maxFailures ? scale(policy.maxFailures, members.length + finished.length) : 0,
     proofs,
-    unproven: judged.filter(({ phase }) => phase === "trying"),
+    unproven: judged.filter((member) => member.phase === "trying" && mayBeCanary(member)),
     obstructed: members.filter((member) => startError(member, now) && hasLostPods(member, now)),
     unfinished: members
       .filter((member) => !isFinishedForOrder(member, now))
       .sort((a, b) => orderOf(a) - orderOf(b)),
     admitted: 0,
   };
+}
+
+/** Like the total, it counts from the last edit. */
+export function tallyOf(
+  members: WorkloadRestart[],
+  finished: WorkloadStatus[],
+  { lastEditAt }: Restart,
+): Tally {
+  const all = [
+    ...members.map(({ tally }) => tally),
+    ...finished.filter(({ finishedAt = 0 }) => finishedAt >= lastEditAt),
+  ];
+  const sum = (key: keyof Tally): number | undefined =>
+    all.reduce((total, each) => total + (each?.[key] ?? 0), 0) || undefined;
+  return { reloaded: sum("reloaded"), jobs: sum("jobs") };
+}
+
+export function mayBeCanary({ strategy }: WorkloadRestart): boolean {
+  return !STRATEGIES[strategy].isNeverCanary;
 }
 
 /** One that was unhealthy before is heeded only for want of a better canary. */
@@ -113,7 +133,7 @@ export function orderOf({ policy }: WorkloadRestart): number {
 
 function isFinishedForOrder(member: WorkloadRestart, now: number): boolean {
   const before = Math.min(member.status?.availableBefore ?? Infinity, desiredIn(member, now));
-  return member.stale.length === 0 && availableIn(member, now) >= before;
+  return !member.missed && availableIn(member, now) >= before;
 }
 
 /** The share of its Pods that a bad value would cost: none under surge, and all of a single replica under evict. */

@@ -2,7 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import { SECOND } from "../../../platform/duration.ts";
 import { keyOf } from "../../../platform/kubernetes/resources.ts";
 import { type Semaphore, withSlots } from "../../../platform/scheduling/semaphore.ts";
-import { amend, type ObjectRecord, type State } from "../../state/object-record.ts";
+import {
+  amend,
+  type ObjectRecord,
+  type PastChange,
+  type Restart,
+  type State,
+} from "../../state/object-record.ts";
 import { includesEdit } from "../change/changes.ts";
 import type { Detection } from "../change/detect-change.ts";
 import { recheckOf } from "../change/recheck.ts";
@@ -85,7 +91,7 @@ export function updateStatus(
     const isEdit = includesEdit(restart.changes);
     const counts = isEdit || ended !== "NothingToRestart";
     const lastChange = counts
-      ? { at: restart.lastEditAt, ...(isEdit && record.lastChange), outcome: ended }
+      ? { at: restart.lastEditAt, ...(isEdit && record.lastChange), outcome: ended, ...workDone(restart) }
       : record.lastChange;
     const outcome = counts ? "completed" : detection.outcome === "adopted" ? "adopted" : "unchanged";
     const isDone = ended === "RestartCompleted" || ended === "NothingToRestart";
@@ -113,6 +119,11 @@ export function updateStatus(
     ended: false,
     outcome: state,
   };
+}
+
+/** A change that has only replaced Pods needs no counts to tell it from others. */
+function workDone({ total, reloaded, jobs }: Restart): Pick<PastChange, "replaced" | "reloaded" | "jobs"> {
+  return reloaded || jobs ? { replaced: Math.max(0, total - (reloaded ?? 0)), reloaded, jobs } : {};
 }
 
 export function changedSlots(

@@ -8,13 +8,13 @@ import { immutableEvent } from "../change/pending.ts";
 import { STALL_AFTER } from "../pods/availability.ts";
 import { NO_WORKLOAD } from "../pods/targets.ts";
 import type { Event } from "../report/event.ts";
-import type { Reason } from "../report/reasons.ts";
+import { type Reason, REASONS } from "../report/reasons.ts";
 import { LONGEST_BACKOFF } from "../workload/backoff.ts";
 import { availableIn, desiredIn, unfilledIn } from "../workload/capacity.ts";
 import { triedAt } from "../workload/retry.ts";
 import type { Step } from "../workload/step.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
-import { startsPods, type Verdict } from "../workload/strategies/strategy.ts";
+import { triesContent, type Verdict } from "../workload/strategies/strategy.ts";
 import { hasBegun, type WorkloadRestart } from "../workload/workload-restart.ts";
 import { gateEvents } from "./gate-events.ts";
 import { completedEvent, firstFailureEvent, stalledEvent, startedEvent } from "./milestones.ts";
@@ -90,7 +90,7 @@ export function advance(
   const workloadBlockers = worstFirst.flatMap(({ blockers }) => blockers);
   const blockers = gateEvents(open);
   const isBlocked = workloadBlockers.length > 0 || open.some(({ gate }) => gate?.state === "blocked");
-  const failure = workloadBlockers.find(({ reason }) => reason === "ReplacementFailing");
+  const failure = workloadBlockers.find(({ reason }) => REASONS[reason].isFailure);
   if (failure && restart.failingSince === undefined) {
     restart.failingSince = now;
     reports.push(firstFailureEvent(restart, failure, now));
@@ -163,7 +163,7 @@ function withProgress(before: Restart, plans: WorkloadPlan[], rests: boolean, no
   return {
     ...before,
     progressAt: goesOn || canResume || hasMoved ? now : before.progressAt,
-    total: before.total + Math.max(0, remaining - before.remaining),
+    total: before.total + (before.reopened ? 0 : Math.max(0, remaining - before.remaining)),
     remaining,
     unavailable: sum((member) => (member.status?.startedAt === undefined ? 0 : unfilledIn(member, now))),
     blocked: open.filter(({ blockers }) => blockers.length > 0).length,
@@ -179,7 +179,7 @@ function isResumable({ member, step }: WorkloadPlan, { state, surging }: Restart
     !surging &&
     hasBegun(member) &&
     member.pods.some((pod) => pod.detached && isLive(pod));
-  return hasDetachedAgain || startsPods(step?.actions.filter(({ verb }) => verb !== refused) ?? []);
+  return hasDetachedAgain || triesContent(step?.actions.filter(({ verb }) => verb !== refused) ?? []);
 }
 
 /** An entry whose workload has no status in its Lease yet is all that says it is unfinished, so it is never cut. */
@@ -191,7 +191,7 @@ function listed(before: Restart, open: WorkloadPlan[]): Restart["workloads"] {
     .filter(({ member }, index) => index < MAX_LISTED || isOnlyListed(member))
     .map(({ member, rolledFor }) => {
       const { apiVersion, kind, name, uid } = member.workload ?? NO_WORKLOAD;
-      return { apiVersion, kind, name, uid, rolledFor };
+      return { apiVersion, kind, name, uid, rolledFor, inPlace: member.tally?.reloaded ? true : undefined };
     });
 }
 

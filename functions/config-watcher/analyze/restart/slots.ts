@@ -1,6 +1,6 @@
 import { SECOND } from "../../../platform/duration.ts";
 import { slotOf } from "./gates/cap.ts";
-import { startsPods } from "../workload/strategies/strategy.ts";
+import { triesContent } from "../workload/strategies/strategy.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
 
 /** A slot is stored before its workload's status, so another instance's may look idle for this long. */
@@ -22,7 +22,7 @@ export function slotsWanted(
 ): SlotsWanted {
   const waits = plans.some(({ gate }) => gate?.needsSlot);
   const held = plans.filter(({ member, step, gate, yields, resting }) => {
-    if (step && startsPods(step.actions) && !gate) return true;
+    if (step && triesContent(step.actions) && !gate) return true;
     const takenAt = before.get(slotOf(member));
     if (
       takenAt === undefined ||

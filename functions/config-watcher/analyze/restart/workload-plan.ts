@@ -14,7 +14,7 @@ import { type Step, stepOf } from "../workload/step.ts";
 import { hasSteppedDown } from "../workload/strategies/choice.ts";
 import { withoutPendingUpgrades } from "../workload/strategies/pending-upgrades.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
-import { startsPods, type StrategyPlan, type Verdict } from "../workload/strategies/strategy.ts";
+import { triesContent, type StrategyPlan, type Verdict } from "../workload/strategies/strategy.ts";
 import { nextUrgentAt } from "../workload/urgency.ts";
 import { type Clearance, CLEARANCES, hasBegun, type WorkloadRestart } from "../workload/workload-restart.ts";
 import { slotOf } from "./gates/cap.ts";
@@ -24,6 +24,7 @@ import {
   bestFirst,
   isHalted,
   isJudged,
+  mayBeCanary,
   type ObjectRestart,
   proofsFor,
   restartSeenBy,
@@ -49,6 +50,7 @@ export interface WorkloadPlan {
   /** Other news that holds, told already or not. */
   events: Event[];
   rolledFor: string | undefined;
+  waitsFor: string | undefined;
   /** Workloads are not watched, and the end of a rollout may show only in their status. */
   rollingOut: boolean;
   /** When the plan could differ though no Pod has changed. */
@@ -60,10 +62,11 @@ export function planWorkloads(members: WorkloadRestart[], facts: Facts, now: num
   let { object } = facts;
   const plans = bestFirst(members, now).map((member) => {
     const plan = planWorkload(member, { ...facts, object: restartSeenBy(member, object) }, now);
-    const goes = plan.step !== undefined && startsPods(plan.step.actions);
+    const goes = plan.step !== undefined && triesContent(plan.step.actions);
     if (goes && !plan.gate && facts.slots && !isTaken(facts.slots, slotOf(member)))
       object = { ...object, admitted: object.admitted + 1 };
-    if (isJudged(member, object) && triesContent(plan, goes, now))
+    if (!mayBeCanary(member)) return plan;
+    if (isJudged(member, object) && takesCanarysPlace(plan, goes, now))
       object = { ...object, unproven: [...object.unproven, member] };
     const isFirst = proofsFor(member, object) === 0 && (object.unproven[0] ?? object.failing[0]) === member;
     return { ...plan, canary: isFirst && members.length > 1 && facts.policy.canary !== false };
@@ -73,7 +76,7 @@ export function planWorkloads(members: WorkloadRestart[], facts: Facts, now: num
 }
 
 /** One that only waits a moment for its own Pods keeps its place. One that is refused or held gives it up. */
-function triesContent(
+function takesCanarysPlace(
   { member, gate, resting, rollingOut }: WorkloadPlan,
   goes: boolean,
   now: number,
@@ -136,6 +139,7 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
     blockers,
     events,
     rolledFor: plan.rolledFor,
+    waitsFor: plan.waitsFor,
     rollingOut: workload !== undefined && isRollingOut(workload, pods),
     requeueAt: soonestAfter(now, [
       plan.requeueAt,
@@ -166,7 +170,8 @@ function clearanceOf(
 
 /** A retry takes a Ready Pod only from a workload that has lost none, and never from a second one. */
 function ownClearance(member: WorkloadRestart, failing: WorkloadRestart[], now: number): Clearance {
-  const { phase, status, strategy } = member;
+  const { phase, status, strategy, failure } = member;
+  if (failure) return now >= failure.retryAt ? "all" : "none";
   if (phase !== "failing" || !STRATEGIES[strategy].takesCanary) return hasGivenUp(member) ? "broken" : "all";
   if (!status?.tried?.retry) return "none";
   return isHealthy(member, now) && (hasBegun(member) || failing[0] === member) ? "all" : "broken";
@@ -182,10 +187,29 @@ function planStrategy(member: WorkloadRestart, clearance: Clearance, now: number
 }
 
 function stepDownEvents(member: WorkloadRestart): Event[] {
-  const { workload, strategy, why, change, phase } = member;
-  if (!workload || phase === "done" || !hasSteppedDown(member)) return [];
-  const message = `${describe(workload)} is restarted by ${strategy} instead, because ${why}.`;
-  return [{ reason: "StrategyChanged", message, workloads: [workload], about: `${strategy} ${change}` }];
+  const { workload, strategy, why, notReloaded, change, phase } = member;
+  if (!workload || phase === "done") return [];
+  const events: Event[] = [];
+  if (notReloaded?.flag) {
+    const message = `${describe(workload)} is restarted instead of reloaded, because ${notReloaded.why}. To allow it, install with ${notReloaded.flag}.`;
+    events.push({
+      reason: "MissingPermission",
+      message,
+      workloads: [workload],
+      about: `reload ${change}`,
+      isPassing: true,
+    });
+  }
+  if (hasSteppedDown(member)) {
+    const message = `${describe(workload)} is restarted by ${strategy} instead, because ${why}.`;
+    events.push({
+      reason: "StrategyChanged",
+      message,
+      workloads: [workload],
+      about: `${strategy} ${change}`,
+    });
+  }
+  return events;
 }
 
 function workloadGateEvents({ workload }: WorkloadRestart, gates: ClosedGate[]): Event[] {

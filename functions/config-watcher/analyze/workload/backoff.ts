@@ -2,6 +2,7 @@ import { SECOND } from "../../../platform/duration.ts";
 import { isLive, isReady } from "../../model.ts";
 import type { Backoff } from "../../state/workload-record.ts";
 import { kindOf } from "../../workloads/kinds.ts";
+import { PENDING_AFTER } from "../pods/availability.ts";
 import type { Event } from "../report/event.ts";
 import { isReason } from "../report/reasons.ts";
 import type { ActionError } from "../report/refusals.ts";
@@ -34,7 +35,13 @@ export function nextBackoff(
   const since = before?.since ?? now;
   const attempts = (before?.attempts ?? 0) + 1;
   const least = attempts > PERSISTENT && reason !== "ApiError" ? ONCE_PERSISTENT : 0;
-  const pause = Math.min(Math.max(now - since + 500, least, retryAfter ?? 0), LONGEST_BACKOFF);
+  // An app that does not answer is told of at the first try after 2 minutes, so one is made then.
+  const toWarn = reason === "ReplacementPending" ? since + PENDING_AFTER - now : 0;
+  const pause = Math.min(
+    Math.max(now - since + 500, least, retryAfter ?? 0),
+    toWarn > 0 ? toWarn : LONGEST_BACKOFF,
+    LONGEST_BACKOFF,
+  );
   // Whole seconds let the workloads of one object share a reconcile.
   const retryAt = pause < 2 * SECOND ? now + pause : Math.ceil((now + pause) / SECOND) * SECOND;
   return {
@@ -84,7 +91,9 @@ export function afterBackoff(member: WorkloadRestart, actions: Action[], now: nu
 /** The refusal as a Warning, unless it is only the ordinary pacing of a restart. */
 export function backoffEvent(member: WorkloadRestart): Event | undefined {
   const backoff = member.status?.backoff;
-  if (!backoff || member.stale.length === 0) return undefined;
+  if (!backoff || !member.missed) return undefined;
+  if (backoff.reason === "ReplacementPending" && backoff.triedAt < backoff.since + PENDING_AFTER)
+    return undefined;
   if (backoff.reason === "ApiError" && backoff.attempts < PERSISTENT) return undefined;
   if (backoff.reason === "BudgetBlocked" && !backoff.podUnready && isPacing(member, backoff))
     return undefined;

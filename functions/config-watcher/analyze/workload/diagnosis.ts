@@ -1,24 +1,23 @@
 import { soonestAfter } from "../../../platform/clock.ts";
-import { formatDuration, MINUTE, SECOND } from "../../../platform/duration.ts";
+import { formatDuration, SECOND } from "../../../platform/duration.ts";
 import { describe } from "../../../platform/kubernetes/resources.ts";
 import { count, listOf } from "../../../platform/phrases.ts";
 import { isLive, isReady, type Pod, type Workload } from "../../model.ts";
 import { kindOf } from "../../workloads/kinds.ts";
-import { isStranded, TO_BE_CREATED } from "../pods/availability.ts";
+import { isStranded, PENDING_AFTER, TO_BE_CREATED } from "../pods/availability.ts";
 import { hasBeenReady } from "../pods/verdict.ts";
 import { type Event, namesOf } from "../report/event.ts";
 import type { Reason } from "../report/reasons.ts";
 import { backoffEvent } from "./backoff.ts";
 import { desiredIn, isSilentlyShort, unrelatedUnready } from "./capacity.ts";
 import { triedAt } from "./retry.ts";
+import { STRATEGIES } from "./strategies/strategies.ts";
 import type { WorkloadRestart, WorkloadState } from "./workload-restart.ts";
 
 // What is wrong with a workload's Pods, in words.
 
 /** On top of its grace period, for unmounting a volume. */
 const SLACK = 20 * SECOND;
-
-const PENDING_AFTER = 2 * MINUTE;
 
 export function diagnose(member: WorkloadRestart, now: number): Event[] {
   const { workload, phase } = member;
@@ -31,7 +30,9 @@ export function diagnose(member: WorkloadRestart, now: number): Event[] {
   ].filter((each) => each !== undefined);
 }
 
-function failureEvent({ failing, stale }: WorkloadRestart, workload: Workload): Event {
+function failureEvent({ failing, failure, stale, strategy }: WorkloadRestart, workload: Workload): Event {
+  const { failsAs: reason = "ReplacementFailing", replaces } = STRATEGIES[strategy];
+  if (failure) return { reason, message: failure.message, workloads: [workload] };
   const [first] = failing;
   const cause =
     first?.trouble ??
@@ -44,8 +45,8 @@ function failureEvent({ failing, stale }: WorkloadRestart, workload: Workload): 
     ? "See why with kubectl describe pod and kubectl logs. Fixing the configuration resumes the restart."
     : "Fixing the configuration resumes the restart. If it is sound, run config-watcher cancel.";
   return {
-    reason: "ReplacementFailing",
-    message: `New Pods of ${describe(workload)} ${what}.${waiting} ${remedy}`,
+    reason,
+    message: `${replaces === "none" ? "Pods" : "New Pods"} of ${describe(workload)} ${what}.${waiting} ${remedy}`,
     workloads: [workload],
   };
 }

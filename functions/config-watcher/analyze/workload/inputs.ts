@@ -33,6 +33,17 @@ export function inputsOf(
   };
 }
 
+/** Of the objects that it refers to, and of the one that has changed. */
+export function versionsOf(
+  workload: Workload | undefined,
+  { ref, resourceVersion }: { ref: ObjectRef; resourceVersion: string | undefined },
+  { versions }: Pick<Targets, "versions">,
+): Record<string, string> {
+  const keys = (workload?.spec?.references ?? []).map((each) => keyOf({ ...each, namespace: ref.namespace }));
+  const all = [...keys.map((key) => [key, versions?.get(key)]), [keyOf(ref), resourceVersion]];
+  return Object.fromEntries(all.filter(([, version]) => version !== undefined));
+}
+
 function lackOf(reference: Reference, content: Content | null | undefined): string | undefined {
   if (content === null)
     return reference.optional ? undefined : `${describe(reference)}, which does not exist`;

@@ -4,6 +4,7 @@ import { isLive, isReady, type Pod, type Rules } from "../../model.ts";
 import type { Change, Restart } from "../../state/object-record.ts";
 import type { Obstacles, WorkloadStatus } from "../../state/workload-record.ts";
 import { predates } from "../change/cutoff.ts";
+import { whyNotRefreshed } from "../pods/staleness.ts";
 import type { ActionError } from "../report/refusals.ts";
 import { isHealthy } from "./capacity.ts";
 import { type Choice, type Circumstances, stepsDown } from "./strategies/choice.ts";
@@ -16,17 +17,21 @@ import type { WorkloadRestart } from "./workload-restart.ts";
 export function circumstancesOf(
   status: WorkloadStatus | undefined,
   pods: Pod[],
-  { rules, changes }: { rules: Rules; changes: Change[] },
+  { rules, changes, isImmutable }: { rules: Rules; changes: Change[]; isImmutable: boolean },
 ): Circumstances {
-  const { noSurge, noEvict, noRollout, rolledFor, startedAt = Infinity } = status ?? {};
+  const { noSurge, noEvict, noRollout, noReload, rolledFor, startedAt = Infinity } = status ?? {};
   const cutoff = changes.at(-1)?.cutoff;
   const isReplacement = (pod: Pod): boolean =>
     pod.hasRun && cutoff !== undefined && !predates(pod, cutoff) && pod.createdAt + SECOND >= startedAt;
   const hasPodToKeep = pods.some((pod) => isLive(pod) && (pod.exempt || isReplacement(pod)));
-  const { maySurge, mayRollOut } = rules;
+  const { maySurge, mayRollOut, mayReload, mayExec } = rules;
   return {
     maySurge,
     mayRollOut,
+    mayReload,
+    mayExec,
+    needsNewPods: isImmutable ? "an immutable object is never refreshed" : whyNotRefreshed(pods, changes),
+    noReload,
     noSurge,
     noEvict,
     noRollout,
@@ -41,8 +46,8 @@ export function withoutOldObstacles(
   choose: (status: WorkloadStatus) => Choice,
   { restart, sweptAt = 0 }: { restart: Restart; sweptAt?: number | undefined },
 ): WorkloadStatus {
-  const { noSurge, noEvict, noRollout } = status;
-  if (!noSurge && !noEvict && !noRollout) return status;
+  const { noSurge, noEvict, noRollout, noReload } = status;
+  if (!noSurge && !noEvict && !noRollout && !noReload) return status;
   const isWaiting = STRATEGIES[choose(status).strategy].detaches;
   const since = (obstacle: Obstacles["noSurge"], time = 0): Obstacles["noSurge"] =>
     obstacle && obstacle.at >= Math.max(restart.lastEditAt, time) ? obstacle : undefined;
@@ -51,6 +56,7 @@ export function withoutOldObstacles(
     noSurge: since(noSurge, isWaiting ? sweptAt : 0),
     noEvict: since(noEvict),
     noRollout: since(noRollout),
+    noReload: since(noReload),
   };
 }
 
@@ -68,6 +74,9 @@ export function obstacleIn(
   if (verb === "detach" && reason === "EvictionDenied") found = { noSurge: met("denied") };
   if (verb === "detach" && reason === "MissingPermission") found = { noSurge: met("forbidden") };
   if (verb === "rollout" && reason === "MissingPermission") found = { noRollout: met("forbidden") };
+  const isReloading = verb === "refresh" || verb === "reload" || verb === "note";
+  if (isReloading && (reason === "MissingPermission" || reason === "EvictionDenied"))
+    found = { noReload: met("forbidden") };
   return leadsOn(member, found) ? found : undefined;
 }
 

@@ -1,6 +1,8 @@
 import { MINUTE } from "../../../platform/duration.ts";
 import { isAttached, isReady } from "../../model.ts";
 import { readsContent } from "../pods/staleness.ts";
+import { meaningOf } from "../report/reasons.ts";
+import { mayHaveLanded } from "../report/refusals.ts";
 import { availableIn, desiredIn, hasLostPods, isWhole } from "./capacity.ts";
 import { hasFailed, hasGivenUp, triedAt, withRetry } from "./retry.ts";
 import { STRATEGIES } from "./strategies/strategies.ts";
@@ -18,20 +20,19 @@ export function withPhase(surveyed: WorkloadState, now: number): WorkloadRestart
 }
 
 function phaseOf(state: WorkloadState, hasProof: boolean, now: number): Phase {
-  const { stale, status, strategy, lacks } = state;
+  const { missed, status, strategy, lacks } = state;
   if (hasFailed(state, now)) return "failing";
-  if (stale.length === 0 && !STRATEGIES[strategy].isBusy?.(state) && isWhole(state, now)) return "done";
+  if (!missed && !STRATEGIES[strategy].isBusy?.(state) && isWhole(state, now)) return "done";
   if (hasGivenUp(state)) return "refused";
   if (hasProof) return "proven";
-  const isBlocked = status?.blockers?.some(({ reason }) => reason !== "ReplacementFailing");
+  const isBlocked = status?.blockers?.some(({ reason }) => !meaningOf(reason).isFailure);
   if (triedAt(state) === undefined) return lacks || status?.backoff || isBlocked ? "refused" : "waiting";
   return isTurnedDown(state) || givesWayAt(state, now) <= now ? "refused" : "trying";
 }
 
 /** Its write was refused, its patch has been undone or its Pod will not stop, so no new Pod will come of its try. */
 function isTurnedDown({ status, workload, pods, fresh }: WorkloadState): boolean {
-  const isRefused =
-    status?.backoff !== undefined && status.backoff.reason !== "ApiError" && pods.every(isAttached);
+  const isRefused = status?.backoff !== undefined && !mayHaveLanded(status.backoff) && pods.every(isAttached);
   const isStuck =
     status?.blockers?.some(({ reason }) => reason === "RolloutFailed" || reason === "PodStuck") ?? false;
   return (isRefused || isStuck) && fresh.length === 0 && !workload?.spec?.pastDeadline;
@@ -39,9 +40,12 @@ function isTurnedDown({ status, workload, pods, fresh }: WorkloadState): boolean
 
 /** When a try that has cost nothing, and has started no container, stops holding up the others. */
 export function givesWayAt(state: WorkloadState, now: number): number {
-  const { status, change, fresh } = state;
+  const { status, change, fresh, strategy } = state;
   const stays =
-    status?.gaveWayFor === change || fresh.some(({ hasRun }) => hasRun) || hasLostPods(state, now);
+    STRATEGIES[strategy].isNeverCanary ||
+    status?.gaveWayFor === change ||
+    fresh.some(({ hasRun }) => hasRun) ||
+    hasLostPods(state, now);
   return stays ? Infinity : (triedAt(state) ?? Infinity) + TO_START;
 }
 

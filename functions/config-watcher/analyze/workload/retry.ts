@@ -23,7 +23,11 @@ export function triedAt(state: WorkloadState): number | undefined {
 export function hasFailed(state: WorkloadState, now: number): boolean {
   const { failing, fresh, pods, stale, skips, status, change } = state;
   const witnesses = stale.length + skips.length > 0 ? fresh : pods;
-  return failing.length > 0 || (status?.failedFor === change && availableIn(state, now, witnesses) === 0);
+  return (
+    state.failure !== undefined ||
+    failing.length > 0 ||
+    (status?.failedFor === change && availableIn(state, now, witnesses) === 0)
+  );
 }
 
 /** The restart stalled during its try, and its Pods were put back. */
@@ -38,7 +42,7 @@ export function hasGivenUp(state: WorkloadState): boolean {
 export function withRetry(state: WorkloadState, now: number): WorkloadState {
   const { status, change, inputs, pods, failing, restart } = state;
   const at = triedAt(state);
-  if (!status || at === undefined) return state;
+  if (!status || at === undefined || state.failure) return state;
   const last = status.tried?.change === change ? status.tried : { change, at, inputs };
   const [isFailing, isGivenUp] = [hasFailed(state, now), hasGivenUp(state)];
   const restsSince = isGivenUp ? (restart.gaveUpAt ?? at) : at;

@@ -6,7 +6,7 @@ import { type Event, identify, storedBlocker } from "../report/event.ts";
 import { availableIn, isSilentlyShort } from "./capacity.ts";
 import { referenceTo } from "./inputs.ts";
 import { triedAt } from "./retry.ts";
-import { startsPods, type StrategyPlan } from "./strategies/strategy.ts";
+import { triesContent, type StrategyPlan } from "./strategies/strategy.ts";
 import { type Clearance, hasBegun, type WorkloadRestart } from "./workload-restart.ts";
 
 /** Where the gates and the other workloads leave a workload. */
@@ -20,7 +20,7 @@ export interface Standing {
 
 /** What it does behind a gate is no beginning. */
 export function begins(member: WorkloadRestart, { actions }: StrategyPlan, { clearance }: Standing): boolean {
-  return clearance === "all" && startsPods(actions) && !hasBegun(member);
+  return clearance === "all" && triesContent(actions) && !hasBegun(member);
 }
 
 /** After a further edit, what still blocks is news again. */
@@ -36,9 +36,15 @@ export function nextStatus(
   now: number,
 ): WorkloadStatus {
   const { status: before, restart, change, phase, hasProof, ref, workload } = member;
-  const { actions, blockers = [], events = [], rolledFor } = plan;
-  const kept = { restart: restart.id ?? "", provenFor: hasProof ? change : undefined, rolledFor };
-  if (phase === "done") return { ...kept, change, startedAt: before?.startedAt, finishedAt: now };
+  const { actions, blockers = [], events = [], rolledFor, remember } = plan;
+  const kept = {
+    restart: restart.id ?? "",
+    provenFor: hasProof ? change : undefined,
+    rolledFor,
+    ...remember,
+  };
+  if (phase === "done")
+    return { ...kept, ...member.tally, change, startedAt: before?.startedAt, finishedAt: now };
 
   const reported = [...events, ...blockers].map((event) => newsId(member, event));
   const isSameNews = reported.join() === (before?.reported ?? []).join();
@@ -54,7 +60,7 @@ export function nextStatus(
     reads: (standing.isHeld && referenceTo(ref, workload) !== undefined) || undefined,
     hurried: replacesNewPod ? takeCutoff(member.pods, now) : hasProof ? undefined : before?.hurried,
     shortSince: isSilentlyShort(member, now) ? (before?.shortSince ?? now) : undefined,
-    markedBefore: before?.markedBefore ?? (startsPods(actions) ? plan.markedBefore : undefined),
+    markedBefore: before?.markedBefore ?? (triesContent(actions) ? plan.markedBefore : undefined),
     ...plan.met,
     ...(!isSameNews && { reported, blockers: blockers.map(storedBlocker) }),
   };
@@ -64,8 +70,8 @@ export function nextStatus(
   // A Pod that something else has added, and that fails, has tried the content too.
   const isTry =
     triedAt(member) === undefined
-      ? startsPods(actions) || phase === "failing"
-      : startsPods(actions) && phase === "refused";
+      ? triesContent(actions) || phase === "failing"
+      : triesContent(actions) && phase === "refused";
   return {
     ...status,
     ...(isTry && {

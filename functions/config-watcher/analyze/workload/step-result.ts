@@ -7,17 +7,18 @@ import {
   type WorkloadRecord,
   type WorkloadStatus,
 } from "../../state/workload-record.ts";
-import type { ActionError } from "../report/refusals.ts";
+import { type ActionError, mayHaveLanded } from "../report/refusals.ts";
 import { nextBackoff } from "./backoff.ts";
 import { desiredIn } from "./capacity.ts";
 import { obstacleIn } from "./obstacles.ts";
 import { withoutTry } from "./status.ts";
 import type { Step } from "./step.ts";
 import { CLAIM_GRACE } from "./strategies/claims.ts";
-import { type Action, startsPods } from "./strategies/strategy.ts";
+import { STRATEGIES } from "./strategies/strategies.ts";
+import type { Action, Outcome } from "./strategies/strategy.ts";
 
 /** What came of one step. */
-export interface StepResult {
+export interface StepResult extends Outcome {
   step: Step;
   /** The workload's Lease, if the step has stored it. */
   lease?: VersionedLease | undefined;
@@ -25,8 +26,6 @@ export interface StepResult {
   retry?: "conflict" | "failure";
   /** A Pod had changed since it was listed. */
   outdated?: boolean;
-  /** Each action that was let through, with the Pods that it reached. */
-  taken: Action[];
   /** The first refusal, and what was refused. */
   error?: (ActionError & { verb?: Action["verb"] }) | undefined;
 }
@@ -34,7 +33,16 @@ export interface StepResult {
 /** The Pods whose replacement a step has set going. A detached Pod counts when it is detached, not again when it goes. */
 export function restartedBy({ taken }: StepResult): Pod[] {
   return taken.flatMap((action) =>
-    startsPods([action]) ? action.pods.filter(({ detached }) => !detached) : [],
+    ["evict", "delete", "detach", "rollout"].includes(action.verb)
+      ? action.pods.filter(({ detached }) => !detached)
+      : [],
+  );
+}
+
+/** The Pods that a step has noted as holding the change in place. A recheck counts none again. */
+export function reloadedBy({ taken }: StepResult): Pod[] {
+  return taken.flatMap((action) =>
+    action.verb === "note" && action.note.state === "reloaded" ? action.pods : [],
   );
 }
 
@@ -48,7 +56,7 @@ export function foldResult(result: StepResult, now: number): WorkloadRecord | un
 
   const met = error && obstacleIn(error, member, now);
   const status: WorkloadStatus = {
-    ...before,
+    ...(STRATEGIES[member.strategy].learn?.(before, result, member, now) ?? before),
     ...met,
     backoff: met ? undefined : backoffAfter(result, before.backoff, now),
     rolledFor: taken.find((action) => action.verb === "rollout")?.change ?? before.rolledFor,
@@ -71,18 +79,13 @@ function backoffAfter(
   return before && !verbs.includes(before.verb) ? before : undefined;
 }
 
-/** A workload that was refused outright is no canary and needs no slot. After an `ApiError` the write may have landed. */
+/** A workload that was refused outright is no canary and needs no slot. */
 function hasNotBegun(
   { step: { member }, taken, error }: StepResult,
   { startedAt }: WorkloadStatus,
   now: number,
 ): boolean {
-  if (
-    startedAt === undefined ||
-    !error ||
-    error.reason === "ApiError" ||
-    taken.some(({ pods }) => pods.length > 0)
-  )
+  if (startedAt === undefined || !error || mayHaveLanded(error) || taken.some(({ pods }) => pods.length > 0))
     return false;
   const isTouched =
     member.pods.some((pod) => pod.terminating || pod.detached) ||

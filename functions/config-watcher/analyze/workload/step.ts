@@ -12,6 +12,7 @@ import { keysOf } from "../change/changes.ts";
 import { NO_WORKLOAD } from "../pods/targets.ts";
 import { changedKeys, type Event } from "../report/event.ts";
 import { begins, type Standing, newsId, nextStatus } from "./status.ts";
+import { STRATEGIES } from "./strategies/strategies.ts";
 import type { Action, StrategyPlan } from "./strategies/strategy.ts";
 import { describeWorkload, type WorkloadRestart } from "./workload-restart.ts";
 
@@ -65,7 +66,7 @@ export function stepOf(
     (event) => !member.status?.reported?.includes(newsId(member, event)),
   );
   if (isStart && isLoop(starts ?? [], now)) news.push(loopEvent(member));
-  if (member.phase === "done") news.push(...replacedEvents(member, now));
+  if (member.phase === "done") news.push(...summaryEvents(member, now));
   return { member, record: withStatus(record, ref, status), actions, events: news };
 }
 
@@ -104,16 +105,23 @@ function isLoop(starts: number[], now: number): boolean {
 }
 
 /** For a workload that has finished. There is none if something else has replaced all of its Pods. */
-function replacedEvents(member: WorkloadRestart, now: number): Event[] {
+function summaryEvents(member: WorkloadRestart, now: number): Event[] {
   const { workload, status, strategy, changes, fresh } = member;
   if (!workload || status?.startedAt === undefined) return [];
-  const message = `Replaced its stale Pods by ${strategy}, and has ${count(fresh.length, "new Pod")}. ${changedKeys(keysOf(changes))}`;
+  const { replaces } = STRATEGIES[strategy];
+  const inPlace = replaces === "none";
+  const replaced = `Replaced its stale Pods by ${strategy}, and has ${count(fresh.length, "new Pod")}.`;
+  const summary = inPlace
+    ? STRATEGIES[strategy].summary?.(member)
+    : { reason: "PodsReplaced" as const, message: replaced };
+  if (!summary) return [];
+  const span = { startedAt: status.startedAt, finishedAt: now, ...(inPlace && { inPlace }) };
   return [
     {
-      reason: "PodsReplaced",
-      message,
+      ...summary,
+      message: `${summary.message} ${changedKeys(keysOf(changes))}`,
       workloads: [workload],
-      span: { startedAt: status.startedAt, finishedAt: now },
+      span,
     },
   ];
 }
@@ -121,7 +129,7 @@ function replacedEvents(member: WorkloadRestart, now: number): Event[] {
 function loopEvent(member: WorkloadRestart): Event {
   return {
     reason: "RestartLoop",
-    message: `Restarted ${describeWorkload(member)} ${LOOP_RESTARTS} times within ${formatDuration(LOOP_WITHIN)}. If something keeps rewriting the object, name those keys in ignoreKeys, or set restartDelay. Restarts go on meanwhile.`,
+    message: `Changes have reached ${describeWorkload(member)} ${LOOP_RESTARTS} times within ${formatDuration(LOOP_WITHIN)}. If something keeps rewriting the object, name those keys in ignoreKeys, or set restartDelay. Restarts go on meanwhile.`,
     workloads: member.workload ? [member.workload] : [],
   };
 }

@@ -9,7 +9,7 @@ import { type Skip, skipReason } from "../pods/skips.ts";
 import { missedChange, predatesRestart, reachOf, readsContent } from "../pods/staleness.ts";
 import { NO_WORKLOAD, podsByWorkload, restartKey, type Targets } from "../pods/targets.ts";
 import { verdictOn } from "../pods/verdict.ts";
-import { inputsOf, referenceTo } from "./inputs.ts";
+import { inputsOf, referenceTo, versionsOf } from "./inputs.ts";
 import { circumstancesOf, withoutOldObstacles } from "./obstacles.ts";
 import { withPhase } from "./phase.ts";
 import { type Choice, chooseStrategy, wantedFor } from "./strategies/choice.ts";
@@ -21,6 +21,9 @@ export interface Survey {
   ref: ObjectRef;
   /** Undefined if the object is gone. */
   content: Content | undefined;
+  resourceVersion: string | undefined;
+  /** Nodes do not follow its changes. */
+  isImmutable: boolean;
   restart: Restart;
   changes: Change[];
   policy: Policy;
@@ -29,7 +32,7 @@ export interface Survey {
   sweptAt?: number | undefined;
 }
 
-/** The workloads that a restart concerns, by name: those with stale Pods, the unfinished, and the failing. */
+/** The workloads that a restart concerns, by name: those that lack a change, the unfinished, and the failing. */
 export function surveyWorkloads(
   targets: Targets,
   survey: Survey,
@@ -41,7 +44,7 @@ export function surveyWorkloads(
   for (const [workload, pods] of podsByWorkload(targets)) {
     const state = stateOf(workload, pods, targets, survey, now);
     skips.push(...state.skips);
-    if (state.stale.length > 0 || state.status) members.push(withPhase(state, now));
+    if (state.missed || state.status) members.push(withPhase(state, now));
   }
   const open = new Set(members.map(({ workload }) => (workload ?? NO_WORKLOAD).uid));
   const finished: WorkloadStatus[] = [];
@@ -76,9 +79,30 @@ function stateOf(
     });
   const unfinished =
     stored?.finishedAt === undefined ? stored && withoutOldObstacles(stored, choose, survey) : undefined;
-  const { strategy, why, circumstances } = choose(unfinished);
-  const { inputs, lacks } = inputsOf(workload, survey, targets);
-  const { stale, fresh, missed, skips } = sortPods(pods, workload, STRATEGIES[strategy], survey);
+  const choice = choose(unfinished);
+  const strategy = STRATEGIES[choice.strategy];
+  const sorted = sortPods(pods, workload, strategy, survey);
+  const byAge: WorkloadState = {
+    ...choice,
+    ...sorted,
+    ...inputsOf(workload, survey, targets),
+    versions: versionsOf(workload, survey, targets),
+    record,
+    others,
+    heldBy,
+    ref,
+    workload,
+    policy,
+    pods,
+    resourceVersion: targets.resourceVersion,
+    superseded: [],
+    failing: [],
+    changes,
+    restart,
+    change: (sorted.missed ?? newestChangeFor(workload, survey))?.id ?? "",
+    status: unfinished,
+  };
+  const state = strategy.review?.(byAge, stored, now) ?? byAge;
 
   const isFailing = (pod: Pod): boolean =>
     workload !== undefined && verdictOn(pod, { workload, policy }, now) === "failing";
@@ -87,35 +111,15 @@ function stateOf(
   const isSuperseded = (pod: Pod): boolean =>
     (restart.firstCutoff !== undefined && !predates(pod, restart.firstCutoff)) ||
     (hasFailedOthers && isFailing(pod));
-  const failing = fresh.filter((pod) => isFailing(pod) && readsContent(pod, policy));
+  const failing = state.fresh.filter((pod) => isFailing(pod) && readsContent(pod, policy));
   // A finished workload still counts.
-  const reopens = stale.length === 0 && failing.length > 0;
-  const status = unfinished ?? (reopens ? stored && { ...stored, finishedAt: undefined } : undefined);
+  const reopens = !state.missed && failing.length > 0;
+  const status = state.status ?? (reopens ? stored && { ...stored, finishedAt: undefined } : undefined);
   return {
-    wanted,
-    strategy,
-    why,
-    circumstances,
-    stale,
-    fresh,
-    missed,
-    skips,
-    record,
-    others,
-    heldBy,
-    inputs,
-    lacks,
-    ref,
-    workload,
-    policy,
-    pods,
-    resourceVersion: targets.resourceVersion,
-    superseded: stale.filter(isSuperseded),
+    ...state,
+    superseded: state.stale.filter((pod) => isSuperseded(pod) && !state.fresh.includes(pod)),
     failing,
-    changes,
-    restart,
-    change: (missed ?? newestChangeFor(workload, survey))?.id ?? "",
-    status: status && withoutOldBackoff(status, strategy, restart),
+    status: status && withoutOldBackoff(status, choice.strategy, restart),
   };
 }
 
@@ -134,16 +138,18 @@ function newestChangeFor(
 function sortPods(
   pods: Pod[],
   workload: Workload | undefined,
-  { replaces }: Strategy,
+  strategy: Strategy,
   { restart, changes, policy }: Survey,
 ): Pick<WorkloadState, "stale" | "fresh" | "missed" | "skips"> {
   const [stale, fresh, skips]: [Pod[], Pod[], Skip[]] = [[], [], []];
   const hasExempt = pods.some((pod) => pod.exempt && !pod.terminating);
   let newest = -1;
   for (const pod of pods.filter(({ terminating }) => !terminating)) {
-    const unspared = changes.filter((change) => !isSpared(pod, change, policy));
-    const missed = missedChange(pod, reachOf(pod, policy, workload?.spec?.optedIn), unspared);
-    const reason = missed && skipReason(pod, workload, replaces, hasExempt);
+    const lacking = changes.filter(
+      (change) => !(strategy.isUpToDate?.(pod, change, changes) ?? isSpared(pod, change, policy)),
+    );
+    const missed = missedChange(pod, reachOf(pod, policy, workload?.spec?.optedIn), lacking);
+    const reason = missed && skipReason(pod, workload, strategy.replaces, hasExempt);
     if (reason) skips.push({ pod, workload, reason });
     else if (missed) {
       stale.push(pod);

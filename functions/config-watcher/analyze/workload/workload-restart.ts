@@ -1,7 +1,7 @@
 import { describe } from "../../../platform/kubernetes/resources.ts";
 import type { Policy } from "../../annotations/object.ts";
 import type { ObjectRef, Pod, Workload, WorkloadPolicy } from "../../model.ts";
-import type { Change, Restart } from "../../state/object-record.ts";
+import type { Change, Restart, Tally } from "../../state/object-record.ts";
 import type { WorkloadRecord, WorkloadStatus } from "../../state/workload-record.ts";
 import type { Skip } from "../pods/skips.ts";
 import type { Choice } from "./strategies/choice.ts";
@@ -47,7 +47,7 @@ export interface WorkloadState extends Choice {
   failing: Pod[];
   changes: Change[];
   restart: Restart;
-  /** The newest change that any stale Pod has missed. */
+  /** The newest change that it still has to take up: one that a stale Pod has missed, or that no Job has served. */
   missed: Change | undefined;
   /** The id of the newest change that concerns it. */
   change: string;
@@ -62,6 +62,11 @@ export interface WorkloadState extends Choice {
   lacks: string | undefined;
   /** A hash of all else that its new Pods depend on. */
   inputs: string;
+  /** The `resourceVersion` of each object that it reads, by key. */
+  versions: Record<string, string>;
+  /** A failure that no Pod's status shows, and when it may try again. */
+  failure?: { message: string; retryAt: number } | undefined;
+  tally?: Tally;
 }
 
 export interface WorkloadRestart extends WorkloadState {

@@ -6,8 +6,8 @@ export const annotationsGate: Gate = {
   state: "held",
   lets: "superseded",
   toldBy: "workload",
-  check({ workload, stale }) {
-    const problem = stale.length > 0 && workload?.spec?.policy.problems[0];
+  check({ workload, missed }) {
+    const problem = missed && workload?.spec?.policy.problems[0];
     return problem
       ? { wait: "InvalidAnnotation", message: `${problem} Its restart stays pending until then.` }
       : undefined;

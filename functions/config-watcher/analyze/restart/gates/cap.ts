@@ -14,8 +14,7 @@ export const capGate: Gate = {
   needsSlot: true,
   check(member, { slots, rules, object }) {
     const limit = rules.maxConcurrentRestarts;
-    if (!slots || limit === undefined || member.stale.length === 0 || isTaken(slots, slotOf(member)))
-      return undefined;
+    if (!slots || limit === undefined || !member.missed || isTaken(slots, slotOf(member))) return undefined;
     if (freeFor(slots, keyOf(member.ref), limit) > object.admitted) return undefined;
     const message = `waiting for a slot, because MAX_CONCURRENT_RESTARTS allows ${count(limit, "workload")} to restart at a time.`;
     return { wait: "RestartQueued", message };

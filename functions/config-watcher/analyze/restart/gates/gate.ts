@@ -50,12 +50,12 @@ export type ClosedGate = Wait & Omit<Gate, "check">;
 
 /** Most gates decide only when a workload begins. One that has begun finishes, through further edits too. */
 export function isAtStart(member: WorkloadRestart): boolean {
-  return member.stale.length > 0 && member.status?.startedAt === undefined;
+  return member.missed !== undefined && member.status?.startedAt === undefined;
 }
 
 /** The canary and the halt decide afresh for new content. A failing workload is held by its own failure. */
 export function isAtNewContent(member: WorkloadRestart): boolean {
-  const { stale, phase, strategy } = member;
+  const { missed, phase, strategy } = member;
   const isNew = phase === "refused" || (phase !== "failing" && !hasBegun(member));
-  return stale.length > 0 && isNew && STRATEGIES[strategy].takesCanary;
+  return missed !== undefined && isNew && STRATEGIES[strategy].takesCanary;
 }

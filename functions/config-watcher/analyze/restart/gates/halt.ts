@@ -11,7 +11,7 @@ export const haltGate: Gate = {
   check(member, { object }) {
     if (!isAtNewContent(member) || !isHalted(object)) return undefined;
     const failing = listOf(object.failing.map(describeWorkload), 3);
-    const message = `held, because the new Pods of ${failing} are failing. Fix or revert the content, raise maxFailures to go on regardless, or run config-watcher cancel.`;
+    const message = `held, because the new content is failing in ${failing}. Fix or revert the content, raise maxFailures to go on regardless, or run config-watcher cancel.`;
     return { wait: "RestartHalted", message };
   },
 };

@@ -9,8 +9,8 @@ export const holdGate: Gate = {
   lets: "none",
   toldBy: "object",
   isForeign: true,
-  check({ heldBy, stale, strategy }) {
-    if (!heldBy || stale.length === 0 || !STRATEGIES[strategy].takesCanary) return undefined;
+  check({ heldBy, missed, strategy }) {
+    if (!heldBy || !missed || !STRATEGIES[strategy].takesCanary) return undefined;
     const message = `held, because the restart for ${describe(heldBy)} has halted, and new Pods would read that content too. Fix that object, or run config-watcher cancel on it.`;
     return { wait: "RestartHalted", message };
   },

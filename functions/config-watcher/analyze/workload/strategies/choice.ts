@@ -1,12 +1,15 @@
 import { scale } from "../../../annotations/amount.ts";
 import type { Policy } from "../../../annotations/object.ts";
-import type { Rules, StrategyChoice, StrategyName, Workload } from "../../../model.ts";
+import type { Reload, Rules, StrategyChoice, StrategyName, Workload } from "../../../model.ts";
 import type { Obstacles } from "../../../state/workload-record.ts";
 import { kindOf } from "../../../workloads/kinds.ts";
 import { allowedUnavailable } from "../../pods/availability.ts";
 
 /** What `auto` goes by, beside the workload itself. */
-export interface Circumstances extends Obstacles, Pick<Rules, "maySurge" | "mayRollOut"> {
+export interface Circumstances
+  extends Obstacles, Partial<Pick<Rules, "maySurge" | "mayRollOut" | "mayReload" | "mayExec">> {
+  /** Why no reload would bring these changes to its Pods. */
+  needsNewPods?: string | undefined;
   /** Its template has been patched in this restart. */
   isRolled?: boolean;
   /** A patch would replace a Pod that must stay: one with `skipRestart`, or one that holds the change already. */
@@ -19,6 +22,8 @@ export interface Choice {
   strategy: StrategyName;
   /** Why `auto` chose it. */
   why?: string | undefined;
+  /** Why it is restarted, though it can reload. With `flag`, that is for want of a permission. */
+  notReloaded?: { why: string; flag?: string } | undefined;
   circumstances: Circumstances;
 }
 
@@ -41,15 +46,32 @@ export function wantedFor(
   );
 }
 
-/** A strategy that was asked for by name never changes. `auto` takes the first rung that fits. */
+/** What needs no new Pod comes first. A strategy that was asked for by name never changes, and `auto` takes the first rung that fits. */
 export function chooseStrategy(
   wanted: StrategyChoice,
   workload: Workload | undefined,
   limits: Limits,
   circumstances: Circumstances,
 ): Choice {
+  if (workload && kindOf(workload)?.asJob) return { wanted, strategy: "job", circumstances };
+  const reload = workload?.spec?.policy.reload;
+  const notReloaded = reload && whyNotReloaded(reload, circumstances);
+  if (reload && !notReloaded) return { wanted, strategy: "reload", circumstances };
   const [strategy, why] = wanted === "auto" ? climb(workload, limits, circumstances) : [wanted];
-  return { wanted, strategy, why, circumstances };
+  return { wanted, strategy, why, notReloaded, circumstances };
+}
+
+function whyNotReloaded(
+  { by }: Reload,
+  { needsNewPods, mayReload, mayExec, noReload }: Circumstances,
+): Choice["notReloaded"] {
+  if (needsNewPods) return { why: needsNewPods };
+  const [isOn, flag] = by === "exec" ? [mayExec, "--reload-exec"] : [mayReload, "--reload"];
+  if (isOn && !noReload) return undefined;
+  return {
+    why: isOn ? "RBAC or admission control refuses the reload" : "this install does not permit that reload",
+    flag,
+  };
 }
 
 function climb(

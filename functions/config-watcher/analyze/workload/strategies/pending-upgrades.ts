@@ -17,7 +17,8 @@ export function withoutPendingUpgrades(
 ): StrategyPlan {
   const { workload, stale, strategy } = member;
   const spec = workload?.spec;
-  if (!workload || !spec?.onDelete || STRATEGIES[strategy].replaces === "all") return plan(member);
+  const { replaces } = STRATEGIES[strategy];
+  if (!workload || !spec?.onDelete || replaces === "all" || replaces === "none") return plan(member);
   const waiting = stale.filter((pod) => kindOf(workload)?.hasOldTemplate?.(spec, pod));
   if (waiting.length === 0) return plan(member);
 

@@ -1,6 +1,8 @@
 import type { StrategyName } from "../../../model.ts";
 import { deleteStrategy } from "./delete.ts";
 import { evictStrategy } from "./evict.ts";
+import { jobStrategy } from "./job.ts";
+import { reloadStrategy } from "./reload.ts";
 import { rolloutStrategy } from "./rollout.ts";
 import type { Strategy } from "./strategy.ts";
 import { surgeStrategy } from "./surge.ts";
@@ -10,4 +12,6 @@ export const STRATEGIES: Record<StrategyName, Strategy> = {
   evict: evictStrategy,
   delete: deleteStrategy,
   rollout: rolloutStrategy,
+  reload: reloadStrategy,
+  job: jobStrategy,
 };

@@ -1,16 +1,20 @@
 import type { ResourceType } from "../../../../platform/kubernetes/resources.ts";
 import type { Policy } from "../../../annotations/object.ts";
-import type { Pod, StrategyName, Workload } from "../../../model.ts";
-import type { Obstacles, WorkloadRecord } from "../../../state/workload-record.ts";
+import type { Pod, Reload, ReloadNote, StrategyName, Workload } from "../../../model.ts";
+import type { Change } from "../../../state/object-record.ts";
+import type { Obstacles, WorkloadRecord, WorkloadStatus } from "../../../state/workload-record.ts";
 import type { Replaces, SkipReason } from "../../pods/skips.ts";
 import type { Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
 import type { Clearance, WorkloadRestart, WorkloadState } from "../workload-restart.ts";
 
-/** A write to make now. A `probe` is an eviction as a dry run. */
+/** A write to make now. A `probe` is an eviction as a dry run. `refresh` and `note` both annotate, before and after a `reload`. */
 export type Action =
   | { verb: "evict" | "delete" | "probe" | "detach" | "reattach"; pods: Pod[] }
-  | { verb: "rollout"; pods: Pod[]; type: ResourceType; name: string; patch: object; change: string };
+  | { verb: "rollout"; pods: Pod[]; type: ResourceType; name: string; patch: object; change: string }
+  | { verb: "refresh" | "note"; pods: Pod[]; note: ReloadNote }
+  | { verb: "reload"; pods: Pod[]; reload: Exclude<Reload, { by: "watch" }> }
+  | { verb: "run"; pods: Pod[]; job: object };
 
 /** What becomes of one stale Pod. `wave` is 1 for those that go now; later waves assume that all goes well. */
 export type Verdict = { pod: Pod; workload: Workload | undefined } & (
@@ -31,6 +35,10 @@ export interface StrategyPlan {
   met?: Obstacles;
   markedBefore?: string | undefined;
   rolledFor?: string | undefined;
+  /** Goes into the status, and stays there when the workload has finished. */
+  remember?: Pick<WorkloadStatus, "round" | "run" | "reloadedOn">;
+  /** What it waits for, if that is no Pod. It follows the workload's name. */
+  waitsFor?: string | undefined;
   blockers?: Event[] | undefined;
   /** Other news. Each is told once, however long it holds. */
   events?: Event[];
@@ -38,13 +46,29 @@ export interface StrategyPlan {
   requeueAt?: number;
 }
 
-/** One way to replace Pods. A new one is a file like its neighbours, and a row in `strategies.ts`. */
+/** What the actions of one step have come to. */
+export interface Outcome {
+  /** Each action that was let through, with the Pods that it reached. */
+  taken: Action[];
+  /** The first Pod whose app refused to reload, and how. */
+  refused?: { pod: Pod; how: string } | undefined;
+}
+
+/** One way to bring a change to a workload. A new one is a file like its neighbours, and a row in `strategies.ts`. */
 export interface Strategy {
   /** The kustomize components that grant its permissions. */
   needs: string[];
   /** One workload tries the content first, and a failure halts the rest. */
   takesCanary: boolean;
+  /** It proves nothing to other workloads, though its failure halts them. */
+  isNeverCanary?: boolean;
+  /** `ReplacementFailing`, if unset. */
+  failsAs?: Reason;
   replaces: Replaces;
+  /** Whether a Pod from before the change has it all the same. If unset, those do that a revert spares. */
+  isUpToDate?(pod: Pod, change: Change, changes: Change[]): boolean;
+  /** Corrects what the Pods' ages say. `stored` is its status in this restart, even if it has finished. */
+  review?(state: WorkloadState, stored: WorkloadStatus | undefined, now: number): WorkloadState;
   /** It takes Pods out of their ReplicaSet, and has an extra Pod Ready when it evicts one. */
   detaches?: boolean;
   /** Why it cannot restart this workload, whatever its Pods do. It follows the workload's name. */
@@ -56,9 +80,13 @@ export interface Strategy {
   plan(member: WorkloadRestart, clearance: Clearance, now: number): StrategyPlan;
   /** Undoes what it has left in flight. */
   release?(member: WorkloadRestart): Action[];
+  /** The status, with what its actions have taught. */
+  learn?(status: WorkloadStatus, outcome: Outcome, member: WorkloadRestart, now: number): WorkloadStatus;
+  /** What the workload is told when it has finished, if not that its Pods were replaced. */
+  summary?(member: WorkloadRestart): Pick<Event, "reason" | "message"> | undefined;
 }
 
-/** Whether any of them leads to a new Pod. */
-export function startsPods(actions: Action[]): boolean {
-  return actions.some(({ verb }) => verb !== "probe" && verb !== "reattach");
+/** Whether any of them takes the content to a Pod: a new one, or one that reloads. */
+export function triesContent(actions: Action[]): boolean {
+  return actions.some(({ verb }) => verb !== "probe" && verb !== "reattach" && verb !== "note");
 }

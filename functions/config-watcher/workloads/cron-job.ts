@@ -1,0 +1,20 @@
+import type { V1CronJob } from "@kubernetes/client-node";
+import type { Stored } from "../../platform/kubernetes/resources.ts";
+import { sourceSpec } from "./job.ts";
+import type { JobSource, WorkloadKind, WorkloadObject } from "./workload-kind.ts";
+
+export const cronJob: WorkloadKind<V1CronJob & WorkloadObject> = {
+  type: { apiVersion: "batch/v1", kind: "CronJob", plural: "cronjobs", namespaced: true },
+  read: (object) => sourceSpec(asJob(object)),
+  asJob,
+};
+
+function asJob({ spec, status }: Stored<V1CronJob>): JobSource {
+  const { metadata: { labels, annotations } = {}, spec: jobSpec = { template: {} } } =
+    spec?.jobTemplate ?? {};
+  return {
+    template: { labels, annotations, spec: jobSpec },
+    busyWith: spec?.concurrencyPolicy === "Forbid" ? status?.active?.[0]?.name : undefined,
+    suspended: spec?.suspend === true,
+  };
+}
