@@ -42,6 +42,16 @@ export default defineConfig({
           sequence: { groupOrder: 3 },
         },
       },
+      // `--knative` and `--reboot` ask for these.
+      { test: { name: "knative", include: ["test/node/knative/*.test.ts"], ...onRealNode } },
+      {
+        test: {
+          name: "reboot",
+          include: ["test/node/reboot/*.test.ts"],
+          ...onRealNode,
+          testTimeout: 60 * 60_000,
+        },
+      },
     ],
   },
 });

@@ -2,18 +2,25 @@ import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import { findDisk } from "./disk.ts";
+import { findProgram, type Program } from "./programs.ts";
 
-// Builds the disk if it must. A program of its own, so that Ctrl-C leaves no apt or tar running.
+// Builds what the cache lacks. A program of its own, so that Ctrl-C leaves no apt or tar running.
+
+/** The `Disk` with this folder's kubelet, or the folder of a program's files. */
+export type Wanted = { kubernetesFolder: string } | { program: Program };
 
 export interface BuildInput {
-  kubernetesFolder: string;
-  /** The file to which it writes the `Disk`. */
+  wanted: Wanted;
+  /** The file to which it writes what was wanted, as JSON. */
   answer: string;
 }
 
-const { kubernetesFolder, answer } = JSON.parse(process.argv[2] ?? "") as BuildInput;
+const { wanted, answer } = JSON.parse(process.argv[2] ?? "") as BuildInput;
 try {
-  await writeFile(answer, JSON.stringify(await findDisk(kubernetesFolder, tmpdir())));
+  const found = await ("program" in wanted
+    ? findProgram(wanted.program, tmpdir())
+    : findDisk(wanted.kubernetesFolder, tmpdir()));
+  await writeFile(answer, JSON.stringify(found));
 } catch (error) {
   console.error(messageOf(error));
   process.exitCode = 1;

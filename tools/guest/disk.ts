@@ -14,6 +14,7 @@ import {
 } from "node:fs/promises";
 import { homedir } from "node:os";
 import path from "node:path";
+import { extractPackages, SUITE } from "./debian.ts";
 import { run } from "./run.ts";
 
 export interface Disk {
@@ -28,7 +29,6 @@ export const CACHE = path.resolve(
   "config-watcher",
 );
 
-const SUITE = "bookworm";
 const PACKAGES = [
   "linux-image-cloud-amd64",
   "kmod",
@@ -40,9 +40,10 @@ const PACKAGES = [
   "containerd",
   "crun",
   "containernetworking-plugins",
+  // Only a guest that is to be rebooted starts it.
+  "systemd",
 ];
 const SCRIPTS = ["init", "take-order"].map((name) => path.join(import.meta.dirname, "files", name));
-const UNUSED = ["usr/share/doc", "usr/share/man", "usr/share/locale", "var/cache/apt", "var/lib/apt"];
 
 /** The cached disk, built first if its recipe has changed. `staging` is a scratch folder in the cache. */
 export async function findDisk(kubernetesFolder: string, staging: string): Promise<Disk> {
@@ -71,20 +72,18 @@ function diskIn(folder: string): Disk {
   return { image: file("root.ext4"), kernel: file("vmlinuz"), busybox: file("busybox") };
 }
 
-/** The recipe is this file and all that it copies in. A program's size stands for its 60 MB of content. */
+/** The recipe is this code and all that it copies in. A program's size stands for its 60 MB of content. */
 async function recipeHash(programs: string[]): Promise<string> {
   const hash = createHash("sha256");
-  for (const file of [path.join(import.meta.dirname, "disk.ts"), ...SCRIPTS])
-    hash.update(await readFile(file));
+  const code = ["disk.ts", "debian.ts"].map((name) => path.join(import.meta.dirname, name));
+  for (const file of [...code, ...SCRIPTS]) hash.update(await readFile(file));
   for (const program of programs) hash.update(`${program} ${(await stat(program)).size}`);
   return hash.digest("hex").slice(0, 12);
 }
 
 async function build(root: string, disk: Disk, programs: string[]): Promise<void> {
   const inRoot = (...parts: string[]): string => path.join(root, ...parts);
-  // Extracting runs none of the packages' scripts, so nothing of the guest's runs on the host.
-  await run("mmdebstrap", "--variant=extract", `--include=${PACKAGES.join(",")}`, SUITE, root);
-  for (const folder of UNUSED) await rm(inRoot(folder), { recursive: true, force: true });
+  await extractPackages(PACKAGES, root);
   const release = await finishInstall(root);
   for (const file of [...SCRIPTS, ...programs]) {
     const copy = inRoot("usr/local/bin", path.basename(file));
@@ -121,6 +120,8 @@ async function finishInstall(root: string): Promise<string> {
     "machine-id": `${"0".repeat(31)}1\n`,
     // mmdebstrap copies the host's, whose servers the guest cannot reach.
     "resolv.conf": "",
+    // systemd's own targets need a journal, udev and more.
+    "systemd/system/guest.target": "[Unit]\nDefaultDependencies=no\nAllowIsolate=yes\n",
   };
   for (const [name, text] of Object.entries(files)) {
     await rm(inRoot(`etc/${name}`), { force: true });

@@ -26,7 +26,7 @@ export function writeArchive({ name, command, env = [], fill }: Image, archive: 
     const config = {
       architecture: "amd64",
       os: "linux",
-      config: { Env: ["PATH=/usr/local/bin:/bin", ...env], Cmd: command },
+      config: { Env: ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin", ...env], Cmd: command },
       rootfs: { type: "layers", diff_ids: [`sha256:${digest}`] },
     };
     await writeFile(file("config.json"), JSON.stringify(config));

@@ -1,4 +1,4 @@
-import { mkdir, symlink } from "node:fs/promises";
+import { mkdir, symlink, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { NODE_IMAGE } from "../../cli/install/bundle.ts";
 import { copyInto, type Image } from "./image-archive.ts";
@@ -8,7 +8,7 @@ import { run } from "./run.ts";
 
 export const BUSYBOX_IMAGE = "docker.io/library/busybox:1.37";
 
-const COMMANDS = ["cat", "chown", "httpd", "mkdir", "mv", "sh", "sleep", "wget"];
+const COMMANDS = ["cat", "chown", "cut", "httpd", "kill", "mkdir", "mv", "sh", "sleep", "sync", "wget"];
 
 /** Also every Pod's sandbox, which is why it sleeps unless it is given a command. */
 export function busyboxImage(busybox: string): Image {
@@ -29,6 +29,9 @@ export function nodeImage(busybox: string): Image {
     command: ["node"],
     async fill(root) {
       await busyboxImage(busybox).fill(root);
+      // As there, the user that our Pod runs as has no entry. crun 1.8 then sets no HOME.
+      await mkdir(path.join(root, "etc"));
+      await writeFile(path.join(root, "etc/passwd"), "root:x:0:0::/root:/bin/sh\n");
       const libraries = (await run("ldd", process.execPath)).match(/\/\S+(?= \(0x)/g) ?? [];
       // Each keeps its path, since some builds of Node look for their libraries beside themselves.
       for (const file of [process.execPath, ...libraries]) await copyInto(root, file);

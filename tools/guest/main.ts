@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import { InvalidArgumentError, Option, program } from "commander";
 import { formatDuration } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
+import type { GuestOptions } from "./guest-main.ts";
 import { onContext } from "./on-context.ts";
 import { onGuest } from "./on-guest.ts";
 
@@ -14,9 +15,20 @@ function notEmpty(text: string): string {
 const { context, ...options } = program
   .name("npm run test:node --")
   .description("Runs the tests in test/node on a real kubelet, in a QEMU guest.")
-  .option("--only <text>", "the tests with this text in their names")
+  .option("--only <text...>", "the tests with any of these texts in their names")
   .option("--record", "write the statuses that the kubelet reports to test/fixtures/kubelet-statuses.json")
   .option("--context <name>", "use new namespaces of this cluster instead, such as kind", notEmpty)
+  .option(
+    "--knative [image]",
+    "with --context: also install on that cluster's Knative, from this image or with none",
+    notEmpty,
+  )
+  .addOption(
+    new Option("--reboot", "test node-reboot on two guests instead, which takes about 15 minutes").conflicts([
+      "context",
+      "record",
+    ]),
+  )
   .addOption(
     new Option("--keep", "run no test, and leave the guest's cluster up until Ctrl-C").conflicts([
       "context",
@@ -25,7 +37,9 @@ const { context, ...options } = program
     ]),
   )
   .parse()
-  .opts<{ only?: string; context?: string; record?: boolean; keep?: boolean }>();
+  .opts<GuestOptions & { context?: string }>();
+if (options.knative && context === undefined)
+  program.error("error: the guest has no Knative. Name a cluster that has it, with --context.");
 
 const interruption = new AbortController();
 const { signal } = interruption;

@@ -1,5 +1,5 @@
 import { BUSYBOX_IMAGE } from "./images.ts";
-import { POD_RANGE } from "./network.ts";
+import type { Machine } from "./network.ts";
 
 export const KUBECONFIG = "/etc/kubernetes/kubeconfig.yaml";
 
@@ -16,7 +16,7 @@ const CONTAINERD = `version = 2
   options = { BinaryName = "/usr/bin/crun" }
 `;
 
-const CNI = {
+const cni = (subnet: string): object => ({
   cniVersion: "1.0.0",
   name: "pods",
   plugins: [
@@ -24,10 +24,10 @@ const CNI = {
       type: "bridge",
       bridge: "cni0",
       isDefaultGateway: true,
-      ipam: { type: "host-local", ranges: [[{ subnet: POD_RANGE }]] },
+      ipam: { type: "host-local", ranges: [[{ subnet }]] },
     },
   ],
-};
+});
 
 /** What decides a Pod's status, and when it sees new content, is left at its default. */
 const KUBELET = {
@@ -38,14 +38,16 @@ const KUBELET = {
   runtimeRequestTimeout: "10m",
   // An image that it removed could not be pulled again.
   imageGCHighThresholdPercent: 100,
-  // For `kubectl logs`. Only the run's own network namespace reaches this port.
+  // For `kubectl logs` and `exec`. Only the run's own network namespace reaches this port.
   authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
   authorization: { mode: "AlwaysAllow" },
 };
 
 /** By their paths in the guest. */
-export const NODE_FILES = {
-  "/etc/containerd/config.toml": CONTAINERD,
-  "/etc/cni/net.d/pods.conflist": JSON.stringify(CNI),
-  "/etc/kubernetes/kubelet.json": JSON.stringify(KUBELET),
-};
+export function nodeFiles({ podRange }: Machine): Record<string, string> {
+  return {
+    "/etc/containerd/config.toml": CONTAINERD,
+    "/etc/cni/net.d/pods.conflist": JSON.stringify(cni(podRange)),
+    "/etc/kubernetes/kubelet.json": JSON.stringify(KUBELET),
+  };
+}

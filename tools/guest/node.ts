@@ -8,55 +8,69 @@ import { until } from "../lab/until.ts";
 import type { Disk } from "./disk.ts";
 import { busyboxImage } from "./images.ts";
 import { loadImage } from "./load-image.ts";
-import { GUEST_NAME } from "./machine.ts";
-import { GUEST_ADDRESS, POD_RANGE } from "./network.ts";
-import { KUBECONFIG, NODE_FILES } from "./node-config.ts";
+import type { Machine } from "./network.ts";
+import { KUBECONFIG, nodeFiles } from "./node-config.ts";
 import { inGuest, writeInGuest } from "./shell.ts";
 
 const PATIENCE = 10 * MINUTE;
-const NODE = addresser<V1Node>("v1", "nodes")(undefined, GUEST_NAME);
+const nodes = addresser<V1Node>("v1", "nodes");
+const CONTAINERD_LISTENS = "test -S /run/containerd/containerd.sock";
 
 /** Makes the booted guest a Ready Node of this cluster, and resolves to the versions of what runs on it. */
-export async function joinCluster(access: ClusterAccess, disk: Disk): Promise<string> {
+export async function joinCluster(machine: Machine, access: ClusterAccess, disk: Disk): Promise<string> {
   const files = {
-    ...NODE_FILES,
+    ...nodeFiles(machine),
     [KUBECONFIG]: await readFile(access.kubeconfig),
     // The kubeconfig names it by this path.
     [access.caFile]: await readFile(access.caFile),
   };
-  for (const [file, content] of Object.entries(files)) await writeInGuest(file, content);
+  for (const [file, content] of Object.entries(files)) await writeInGuest(machine, file, content);
 
-  await start("containerd");
-  await waitFor("containerd", "to listen", () => succeeds("test -S /run/containerd/containerd.sock"));
-  await loadImage(busyboxImage(disk.busybox));
+  await start(machine, "containerd");
+  await waitFor(machine, "containerd", "to listen", () => succeeds(machine, CONTAINERD_LISTENS));
+  await loadImage(busyboxImage(disk.busybox), machine);
   const common = `--kubeconfig=${KUBECONFIG}`;
   await start(
+    machine,
     "kubelet",
     common,
     "--config=/etc/kubernetes/kubelet.json",
-    `--node-ip=${GUEST_ADDRESS}`,
+    `--node-ip=${machine.address}`,
     "--housekeeping-interval=60s",
   );
-  await start("kube-proxy", common, `--cluster-cidr=${POD_RANGE}`, "--conntrack-max-per-core=0");
+  await start(
+    machine,
+    "kube-proxy",
+    common,
+    `--cluster-cidr=${machine.podRange}`,
+    "--conntrack-max-per-core=0",
+  );
 
   const kubernetes = adminClient(access);
-  const info = await waitFor("kubelet", "to be Ready", async () => {
-    const { conditions, nodeInfo } = (await kubernetes.get(NODE))?.status ?? {};
+  const info = await waitFor(machine, "kubelet", "to be Ready", async () => {
+    const { conditions, nodeInfo } = (await kubernetes.get(nodes(undefined, machine.name)))?.status ?? {};
     return conditions?.some(({ type, status }) => type === "Ready" && status === "True") && nodeInfo;
   });
-  await waitFor("kube-proxy", "to route Services", () =>
-    succeeds("iptables-save -t nat | grep -q default/kubernetes"),
+  await waitFor(machine, "kube-proxy", "to route Services", () =>
+    succeeds(machine, "iptables-save -t nat | grep -q default/kubernetes"),
   );
-  const runtime = (await inGuest("crun --version")).split("\n")[0];
+  const runtime = (await inGuest("crun --version", { machine })).split("\n")[0];
   return `kubelet ${info.kubeletVersion}, ${info.containerRuntimeVersion}, ${runtime}, Linux ${info.kernelVersion}`;
 }
 
-async function start(program: string, ...flags: string[]): Promise<void> {
-  await inGuest(`setsid ${[program, ...flags].join(" ")} </dev/null >/var/log/${program}.log 2>&1 &`);
+/** Now, and at each later boot. A kubelet exits if it finds no runtime, so the others wait for containerd. */
+async function start(machine: Machine, program: string, ...flags: string[]): Promise<void> {
+  const script = `/etc/start/${program}`;
+  const lines = [
+    ...(program === "containerd" ? [] : [`until ${CONTAINERD_LISTENS}; do sleep 1; done`]),
+    `exec ${[program, ...flags].join(" ")} >>/var/log/${program}.log 2>&1`,
+  ];
+  await writeInGuest(machine, script, lines.join("\n"));
+  await inGuest(`setsid sh ${script} </dev/null >/dev/null 2>&1 &`, { machine });
 }
 
-function succeeds(line: string): Promise<boolean> {
-  return inGuest(line).then(
+function succeeds(machine: Machine, line: string): Promise<boolean> {
+  return inGuest(line, { machine }).then(
     () => true,
     () => false,
   );
@@ -64,19 +78,20 @@ function succeeds(line: string): Promise<boolean> {
 
 /** Gives up as soon as the program has exited, with the end of its log. */
 async function waitFor<T>(
+  machine: Machine,
   program: string,
   what: string,
   look: () => Promise<T | false | undefined>,
 ): Promise<T> {
   const lookWhileRunning = async (): Promise<T | false | undefined> => {
     // The pause keeps these questions from taking the guest's only CPU.
-    if (!(await succeeds(`sleep 1; pidof ${program}`))) throw new Error(`${program} has exited.`);
+    if (!(await succeeds(machine, `sleep 1; pidof ${program}`))) throw new Error(`${program} has exited.`);
     return look();
   };
   try {
     return await until(`${program} ${what}`, lookWhileRunning, PATIENCE);
   } catch (cause) {
-    const log = await inGuest(`tail -n 15 /var/log/${program}.log`).catch(messageOf);
+    const log = await inGuest(`tail -n 15 /var/log/${program}.log`, { machine }).catch(messageOf);
     throw new Error(`${messageOf(cause)} The end of its log should say why:\n${log}`, { cause });
   }
 }

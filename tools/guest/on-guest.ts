@@ -2,31 +2,37 @@ import { mkdir, readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { findBinaries } from "../cluster/binaries.ts";
-import type { BuildInput } from "./build-main.ts";
+import type { BuildInput, Wanted } from "./build-main.ts";
 import { CACHE, type Disk } from "./disk.ts";
-import type { GuestInput } from "./guest-main.ts";
+import type { GuestInput, GuestOptions } from "./guest-main.ts";
 import { runIsolated } from "./isolate.ts";
 import { checkPrerequisites } from "./prerequisites.ts";
+import type { Program } from "./programs.ts";
+import { offerRemote } from "./remote.ts";
 import { inScratch } from "./scratch.ts";
 
-/** Fetches what is not cached, then runs the guest and the suite where nothing can be fetched. */
-export async function onGuest(
-  options: Omit<GuestInput, "disk" | "parent">,
-  signal: AbortSignal,
-): Promise<number> {
+/** Runs the guest and the suite where nothing can be fetched. This process stays outside, and fetches for them. */
+export async function onGuest(options: GuestOptions, signal: AbortSignal): Promise<number> {
   await checkPrerequisites();
   const kubernetesFolder = path.dirname((await findBinaries(process.env)).apiServer);
-  await mkdir(CACHE, { recursive: true });
-  // In the cache, so that the finished disk gets its name by a rename.
-  const disk = await inScratch(path.join(CACHE, "unfinished-"), async (directory) => {
-    const input: BuildInput = { kubernetesFolder, answer: path.join(directory, "disk.json") };
-    const code = await runIsolated("build-main.ts", input, { ownNetwork: false, directory, signal });
-    return code === 0 ? (JSON.parse(await readFile(input.answer, "utf8")) as Disk) : undefined;
-  });
-  if (!disk) return 1;
+  const disk = await fromCache<Disk>({ kubernetesFolder }, signal);
 
-  const input: GuestInput = { ...options, disk, parent: process.pid };
-  return inScratch(path.join(tmpdir(), "config-watcher-node-"), (directory) =>
-    runIsolated("guest-main.ts", input, { ownNetwork: true, directory, signal }),
-  );
+  return inScratch(path.join(tmpdir(), "config-watcher-node-"), async (directory) => {
+    const findProgram = await offerRemote(path.join(directory, "programs.sock"), (program) =>
+      fromCache<string>({ program: program as Program }, signal),
+    );
+    const input: GuestInput = { ...options, disk, findProgram, parent: process.pid };
+    return runIsolated("guest-main.ts", input, { ownNetwork: true, directory, signal });
+  });
+}
+
+async function fromCache<T>(wanted: Wanted, signal: AbortSignal): Promise<T> {
+  await mkdir(CACHE, { recursive: true });
+  // In the cache, so that what is finished gets its name by a rename.
+  return inScratch(path.join(CACHE, "unfinished-"), async (directory) => {
+    const input: BuildInput = { wanted, answer: path.join(directory, "answer.json") };
+    const code = await runIsolated("build-main.ts", input, { ownNetwork: false, directory, signal });
+    if (code !== 0) throw new Error("The build from Debian's packages failed. The reason is printed above.");
+    return JSON.parse(await readFile(input.answer, "utf8")) as T;
+  });
 }

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { ClusterAccess } from "../cluster/access.ts";
+import type { Machine } from "./network.ts";
 
 /** The cluster that the suite runs on, and what is asked of it. */
 export interface Target {
@@ -9,15 +10,21 @@ export interface Target {
   guest?: Guest;
   /** Whether to write what the kubelet reports to the fixture. */
   record?: boolean | undefined;
+  /** An image of ours that the cluster can pull, for the test on Knative. */
+  image?: string | undefined;
   /** Marks this run's namespaces, so that they can be found again after Ctrl-C. */
   run: string;
 }
 
 export interface Guest {
+  /** One, unless they are to be rebooted. */
+  machines: Machine[];
   /** The path of the program, for making images. */
   busybox: string;
   /** For `callRemote`. */
   restartApiServer: string;
+  /** For `callRemote`, with a `Program`. It answers with the folder of that program's files. */
+  findProgram: string;
 }
 
 export const TARGET_VARIABLE = "CONFIG_WATCHER_NODE_TARGET";

@@ -2,6 +2,7 @@ import path from "node:path";
 import { nodeImage } from "../../../tools/guest/images.ts";
 import { loadImage } from "../../../tools/guest/load-image.ts";
 import { run } from "../../../tools/guest/run.ts";
+import type { Guest } from "../../../tools/guest/target.ts";
 import { until } from "../../../tools/lab/until.ts";
 import { isReady } from "../../../tools/cluster/pod-status.ts";
 import { pods } from "../../../functions/platform/kubernetes/resources.ts";
@@ -17,11 +18,25 @@ export function runIn({ access, namespace }: NodeShop, ...command: string[]): Pr
   return run("env", `KUBECONFIG=${access.kubeconfig}`, `PATH=${PATH}`, ...command, "--namespace", namespace);
 }
 
-/** The README's install with no image. */
-export async function install(shop: NodeShop): Promise<void> {
-  if (target.guest) await (nodeImageLoaded ??= loadImage(nodeImage(target.guest.busybox)));
-  shop.cleanups.push(() => runIn(shop, process.execPath, CLI, "uninstall"));
-  await runIn(shop, process.execPath, CLI, "install", "--standalone", "--guard", "--surge", "--rollout");
+/** Runs the built command. */
+export function configWatcher(shop: NodeShop, ...args: string[]): Promise<string> {
+  return runIn(shop, process.execPath, CLI, ...args);
+}
+
+/** The README's install with no image, standalone and under its guard. */
+export function install(shop: NodeShop, ...flags: string[]): Promise<void> {
+  return installWith(shop, "--standalone", "--guard", "--surge", "--rollout", ...flags);
+}
+
+/** With these flags and no others. It is uninstalled after the test. */
+export async function installWith(shop: NodeShop, ...flags: string[]): Promise<void> {
+  if (target.guest) await (nodeImageLoaded ??= loadNodeImage(target.guest));
+  shop.cleanups.push(() => configWatcher(shop, "uninstall"));
+  await configWatcher(shop, "install", ...flags);
+}
+
+async function loadNodeImage({ machines, busybox }: Guest): Promise<void> {
+  await Promise.all(machines.map((machine) => loadImage(nodeImage(busybox), machine)));
 }
 
 /** config-watcher's own Pod, once it exists. */

@@ -82,14 +82,14 @@ export class NodeShop extends Tenant {
   }
 
   /** What each Ready Pod serves, sorted. */
-  override async messages(app = "webapp"): Promise<string[]> {
+  override async messages(app = "webapp", file = ""): Promise<string[]> {
     const ready = (await this.pods(app)).filter(isReady);
-    return (await Promise.all(ready.map(({ metadata }) => this.fetchFrom(metadata.name)))).sort();
+    return (await Promise.all(ready.map(({ metadata }) => this.fetchFrom(metadata.name, file)))).sort();
   }
 
-  async outcome() {
+  async outcome(file = "") {
     if (!this.#tracker) throw new Error("Call deploy before the restart.");
-    const content = await this.messages();
+    const content = await this.messages("webapp", file);
     return { content, replaced: this.#tracker.removed().length, fewestReady: this.#tracker.fewestReady() };
   }
 
