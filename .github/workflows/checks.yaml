@@ -31,35 +31,55 @@ jobs:
         with:
           path: ~/.cache/config-watcher
           key: cluster-${{ runner.arch }}-${{ hashFiles('tools/cluster/releases.ts') }}
+      - uses: azure/setup-helm@v5
       - run: npm ci --ignore-scripts
       - run: npm run format:check
       - run: npm run lint
       - run: npm run typecheck
       - run: npm test
       - run: npx vitest run --project shared rollback.test
+      - name: Check that the chart equals knative/
+        run: npx vitest run --project shared chart.test --testNamePattern "the chart"
       - run: npm run demo
 
-  knative:
-    name: Smoke test on kind with Knative
+  kind:
+    name: Real Pods, on kind with Knative
     runs-on: ubuntu-latest
-    timeout-minutes: 25
+    timeout-minutes: 45
+    env:
+      KNATIVE: releases/download/knative-v1.22.1
+      # Knative asks no registry about an image under kind.local.
+      IMAGE: kind.local/config-watcher:test
     steps:
       - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+          cache: npm
+      - run: npm ci --ignore-scripts
       - uses: helm/kind-action@v1
         with:
-          cluster_name: smoke
+          cluster_name: test
           version: v0.30.0
           node_image: kindest/node:v1.34.0
           kubectl_version: v1.34.3
-      - run: .github/smoke/install-knative.sh kind-smoke
-      # Knative asks no registry about an image under kind.local.
+      - name: Install Knative Serving, Kourier and Eventing, with no feature flags
+        run: |
+          available() { kubectl -n "$1" wait deployment --all --for=condition=Available --timeout=5m; }
+          kubectl apply -f "https://github.com/knative/serving/$KNATIVE/serving-crds.yaml"
+          kubectl apply -f "https://github.com/knative/eventing/$KNATIVE/eventing-crds.yaml"
+          kubectl wait crd --all --for=condition=Established
+          kubectl apply -f "https://github.com/knative/serving/$KNATIVE/serving-core.yaml"
+          kubectl apply -f "https://github.com/knative/eventing/$KNATIVE/eventing-core.yaml"
+          available knative-serving
+          kubectl apply -f "https://github.com/knative-extensions/net-kourier/$KNATIVE/kourier.yaml"
+          kubectl -n knative-serving patch configmap config-network \
+            -p '{"data":{"ingress-class":"kourier.ingress.networking.knative.dev"}}'
+          available knative-serving
+          available kourier-system
+          available knative-eventing
       - name: Build the image
         run: |
-          docker build --tag kind.local/config-watcher:smoke .
-          kind load docker-image --name smoke kind.local/config-watcher:smoke
-      - run: .github/smoke/replace-pods.sh kind-smoke
-      - name: Show what happened
-        if: failure()
-        run: |
-          kubectl -n smoke get ksvc,apiserversources,pingsources,pods,leases,events
-          kubectl -n smoke logs -l app.kubernetes.io/name=config-watcher --all-containers --tail=200
+          docker build --tag "$IMAGE" .
+          kind load docker-image --name test "$IMAGE"
+      - run: npm run test:node -- --context kind-test --knative "$IMAGE"
