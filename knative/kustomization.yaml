@@ -12,6 +12,9 @@
 #     - ../knative/components/surge
 #     - ../knative/components/rollout
 #     - ../knative/components/workload-annotations
+#     - ../knative/components/reload
+#     - ../knative/components/reload-exec
+#     - ../knative/components/jobs
 #     - ../knative/components/guard
 #     - ../knative/components/broker
 #     - ../knative/components/cluster-wide

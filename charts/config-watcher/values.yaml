@@ -22,7 +22,13 @@ components:
   surge: true
   # Allows `restartStrategy: rollout`. Needs the right to patch workloads.
   rollout: true
-  # Confines those two rights to what a restart writes. Needs Kubernetes 1.30.
+  # Lets an app reload by HTTP, or by watching its files. Needs the right to patch Pods.
+  reload: false
+  # Lets an app reload by a command. Needs the rights to patch Pods and to exec in them.
+  reloadExec: false
+  # Honours `runOnChange` on CronJobs and Jobs. Needs the right to create Jobs.
+  jobs: false
+  # Confines the rights above with an admission policy. Needs Kubernetes 1.30.
   guard: false
   # Handles Secrets too. Make the Secret that fingerprintKey names first.
   secrets: false

@@ -26,6 +26,9 @@ export const RESERVED: ReadonlyMap<string, string> = new Map([
   ["WATCH_SECRETS", "Use --secrets"],
   ["FINGERPRINT_KEY", "Use --secrets, which keeps the key in a Secret"],
   ["WORKLOAD_ANNOTATIONS", "Use --workload-annotations"],
+  ["RELOAD", "Use --reload"],
+  ["RELOAD_EXEC", "Use --reload-exec"],
+  ["RUN_JOBS", "Use --jobs"],
   ...["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"].map((name): [string, string] => [
     name,
     "Knative sets it",

@@ -48,6 +48,23 @@ roles:
     rules:
       - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, patch]}
       - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, patch]}
+  - name: config-watcher-reload
+    when: reload
+    scope: watched
+    rules:
+      - {apiGroups: [''], resources: [pods], verbs: [get, patch]}
+  - name: config-watcher-reload-exec
+    when: reloadExec
+    scope: watched
+    rules:
+      - {apiGroups: [''], resources: [pods], verbs: [get, patch]}
+      - {apiGroups: [''], resources: [pods/exec], verbs: [get, create]}
+  - name: config-watcher-jobs
+    when: jobs
+    scope: watched
+    rules:
+      - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list]}
+      - {apiGroups: [batch], resources: [jobs], verbs: [get, list, create]}
   - name: config-watcher-namespaces
     when: namespaceSelector
     scope: cluster
@@ -79,4 +96,13 @@ env:
     value: auto
   - name: WORKLOAD_ANNOTATIONS
     when: workloadAnnotations
+    value: 'true'
+  - name: RELOAD
+    when: reload
+    value: 'true'
+  - name: RELOAD_EXEC
+    when: reloadExec
+    value: 'true'
+  - name: RUN_JOBS
+    when: jobs
     value: 'true'
