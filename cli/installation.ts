@@ -134,7 +134,8 @@ export async function installationOf(
   if (
     envFrom.length > 0 ||
     env.some(
-      ({ name, valueFrom }) => valueFrom && /^(WATCH|STATE|WORKLOAD|RESTART|DRY|MAX_CONCURRENT)_/.test(name),
+      ({ name, valueFrom }) =>
+        valueFrom && /^((WATCH|STATE|WORKLOAD|RESTART|DRY|MAX_CONCURRENT|RUN)_|RELOAD)/.test(name),
     )
   )
     warn(

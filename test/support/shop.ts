@@ -134,9 +134,11 @@ export class Shop extends Tenant {
     return [opensAt, opensAt + 120 * MINUTE].map((at) => new Date(at).toISOString().slice(11, 16)).join("-");
   }
 
-  /** Runs the command as the administrator, by the same clock as the function. */
+  /** Runs the command as the administrator, by the same clock as the function, and with its permits. */
   command(line: string, input = "") {
-    return cliOf(this, this.proxy.url).run(line, { env: this.clock?.env, input });
+    const { RELOAD, RUN_JOBS } = this.settings as any;
+    const env = { RELOAD, RUN_JOBS, ...this.clock?.env };
+    return cliOf(this, this.proxy.url).run(line, { env, input });
   }
 
   async createPod(name, options = {}, metadata = {}) {

@@ -12,7 +12,8 @@ export type ContainerState =
   | "unready"
   | "ready"
   | "CrashLoopBackOff"
-  | "Completed";
+  | "Completed"
+  | "Error";
 
 type Status = Wire<V1ContainerStatus>;
 
@@ -42,6 +43,8 @@ export function containerStatus(
     }
     case "Completed":
       return { ...stopped, containerID, state: terminated ? { terminated } : exit(0, "Completed") };
+    case "Error":
+      return { ...stopped, containerID, state: exit(1, "Error") };
     case "CrashLoopBackOff":
       return {
         ...stopped,

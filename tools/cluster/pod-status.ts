@@ -35,9 +35,15 @@ const POD_STATES = {
   crashing: all("CrashLoopBackOff"),
   sidecarCrashing: { ...all("ready"), sidecar: "CrashLoopBackOff" },
   succeeded: all("Completed"),
+  failed: all("Error"),
 } satisfies Record<string, Containers>;
 
 export type PodState = keyof typeof POD_STATES;
+
+const ENDS: Partial<Record<PodState, { phase: string; reason: string }>> = {
+  succeeded: { phase: "Succeeded", reason: "PodCompleted" },
+  failed: { phase: "Failed", reason: "PodFailed" },
+};
 
 export function isReady(pod: Pod): boolean {
   return pod.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
@@ -86,15 +92,16 @@ export function statusOf(pod: Pod, state: PodState, message?: string): Wire<V1Po
   const areReady = [...initContainerStatuses, ...containerStatuses].every(({ ready }) => ready);
   const areGatesMet = readinessGates.length === 0 || (areReady && state !== "gated");
   const hasStarted = containerStatuses.every((each) => !each.state?.waiting || each.restartCount > 0);
-  const notReady = { reason: state === "succeeded" ? "PodCompleted" : "ContainersNotReady" };
+  const end = ENDS[state];
+  const notReady = { reason: end?.reason ?? "ContainersNotReady" };
   return {
-    phase: state === "succeeded" ? "Succeeded" : hasStarted ? "Running" : "Pending",
+    phase: end?.phase ?? (hasStarted ? "Running" : "Pending"),
     startTime: pod.status?.startTime ?? new Date().toISOString(),
     conditions: [
       // In a cluster these come from whichever controller the gate belongs to.
       ...(areGatesMet ? readinessGates.map(({ conditionType }) => condition(pod, conditionType, true)) : []),
       // The sandbox is made after the volumes are mounted, and before any image is pulled.
-      condition(pod, "PodReadyToStartContainers", state !== "creating" && state !== "succeeded"),
+      condition(pod, "PodReadyToStartContainers", state !== "creating" && !end),
       condition(pod, "Initialized", isInitialized, { reason: "ContainersNotInitialized" }),
       condition(
         pod,

@@ -20,7 +20,7 @@ import { startFunction } from "./framework.ts";
 import { heading, say, showEvent, showSuccess } from "./screen.ts";
 import { contextStage, type Defer, type Stage } from "./stage.ts";
 
-type ExposeStage = Omit<Stage, "connection" | "patience">;
+type ExposeStage = Omit<Stage, "connection" | "patience" | "reachesPods">;
 
 const HOST = "shop.example.com";
 

@@ -31,6 +31,7 @@ export async function startFunction(
       WATCH_NAMESPACE: stage.namespace,
       STATE_NAMESPACE: stage.namespace,
       RESTART_STRATEGY: "auto",
+      RELOAD: "true",
       K_SINK: undefined,
     },
   });

@@ -27,13 +27,15 @@ export interface Stage {
   functionKubeconfig: string;
   /** How the user reaches the namespace: a line to run first, if any, and the start of each command. */
   shell: { setup?: string; kubectl: string };
+  /** Whether the function can call a Pod at its own address. */
+  reachesPods: boolean;
   /** How long one step may take. */
   patience: number;
 }
 
 const PREFIX = "config-watcher-demo";
 
-/** The function runs as the shipped account, under the shipped Role and the `surge` component's. */
+/** The function runs as the shipped account, under the shipped Role and those of the components `surge` and `reload`. */
 export async function localStage(env: NodeJS.ProcessEnv, defer: Defer): Promise<Stage> {
   const controlPlane = await startControlPlane(env);
   defer(() => controlPlane.stop());
@@ -43,7 +45,7 @@ export async function localStage(env: NodeJS.ProcessEnv, defer: Defer): Promise<
   defer(() => node.stop());
 
   const namespace = await createScratchNamespace(kubernetes, PREFIX);
-  await applyAccounts(access, { namespace, components: ["surge"] });
+  await applyAccounts(access, { namespace, components: ["surge", "reload"] });
   const token = await accountToken(access, namespace, "config-watcher");
   const kubeconfig = writeKubeconfig(access, { token: access.adminToken, namespace });
   return {
@@ -57,6 +59,7 @@ export async function localStage(env: NodeJS.ProcessEnv, defer: Defer): Promise<
       setup: `export KUBECONFIG=${kubeconfig} PATH="$PATH:${path.dirname(access.kubectl)}"`,
       kubectl: "kubectl",
     },
+    reachesPods: true,
     patience: 45 * SECOND,
   };
 }
@@ -91,6 +94,7 @@ export async function contextStage(context: string, env: NodeJS.ProcessEnv, defe
     directory,
     functionKubeconfig: [choice, kubeconfig].join(path.delimiter),
     shell: { kubectl: `kubectl --context ${context} -n ${namespace}` },
+    reachesPods: false,
     // Real nodes have an image to pull, and back off after a crash.
     patience: 3 * MINUTE,
   };

@@ -4,6 +4,7 @@ import { count } from "../../functions/platform/phrases.ts";
 import { trackPods } from "../cluster/ready-tracker.ts";
 import { sendPing } from "../cluster/source.ts";
 import { startCommentary } from "./commentary.ts";
+import { showReload } from "./reload.ts";
 import { heading, say, showPods, showSuccess } from "./screen.ts";
 import type { Defer, Stage } from "./stage.ts";
 import { applyWebapp, CONFIG_MAP, REPLICAS, SELECTOR, setMessage, viewPods } from "./webapp.ts";
@@ -11,7 +12,7 @@ import { applyWebapp, CONFIG_MAP, REPLICAS, SELECTOR, setMessage, viewPods } fro
 /** The Deployment's default `maxUnavailable` and `maxSurge` are 25%, of 4 replicas. */
 const WAVE = 1;
 
-/** An edit, a bad edit and its fix. Fails unless the cluster shows each outcome that it announces. */
+/** An edit, a bad edit, its fix, and a reload. Fails unless the cluster shows each outcome that it announces. */
 export async function tellStory(
   stage: Stage,
   sink: string,
@@ -95,4 +96,6 @@ export async function tellStory(
   await edit("Fixed, and still serving.", "Normal", "RestartCompleted");
   await allReady("Fixed, and still serving.");
   await conclude(REPLICAS + WAVE, REPLICAS - WAVE, "The restart resumed by itself, crashing Pod first.");
+
+  await showReload(stage, events, defer);
 }

@@ -31,7 +31,7 @@ export interface FaultProxy {
   /** The most calls, watches aside, that were ever open at once. */
   peakInFlight: number;
   /** Chooses each call's fault. The call waits for it, so it can also hold a call up. */
-  decide: (call: ApiCall) => Fault | undefined | Promise<Fault | undefined>;
+  decide: (call: ApiCall & { body: string }) => Fault | undefined | Promise<Fault | undefined>;
   stop: () => Promise<void>;
 }
 
@@ -53,7 +53,7 @@ export async function startFaultProxy(access: ClusterAccess, clock?: MovableCloc
       response.once("close", () => inFlight--);
     }
     const body = await buffer(request);
-    const fault = await proxy.decide(call);
+    const fault = await proxy.decide({ ...call, body: body.toString() });
     if (fault === "hang") return;
     if (typeof fault === "number") return void response.writeHead(fault).end(JSON.stringify(status(fault)));
     if (fault === "expire")

@@ -37,9 +37,9 @@ export class NodeShop extends Tenant {
   #tracker: PodTracker | undefined;
 
   /** Runs the production bundle on this machine, as the shipped account, and feeds it the namespace's events. */
-  async startFunction(): Promise<void> {
+  async startFunction(...more: string[]): Promise<void> {
     const { access, namespace } = this;
-    const install = { namespace, components: ["surge", "rollout", "secrets"] };
+    const install = { namespace, components: ["surge", "rollout", "secrets", ...more] };
     await applyAccounts(access, install);
     const token = await accountToken(access, namespace, "config-watcher");
     const fn = await startFunction({

@@ -1,0 +1,126 @@
+import { once } from "node:events";
+import http from "node:http";
+import type { V1Pod } from "@kubernetes/client-node";
+import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
+import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
+import { follow } from "../../functions/platform/kubernetes/follow.ts";
+import { configMaps, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { freePorts } from "../cluster/daemon.ts";
+import { heldConfig } from "../cluster/held-config.ts";
+import { setPodState } from "../cluster/pod-status.ts";
+import type { AppOptions } from "./workloads.ts";
+
+/** The process in one Pod. Its file is the key `message` of the ConfigMap that the Pod mounts. */
+export interface ReloadingApp {
+  pod: Stored<V1Pod>;
+  file: string | undefined;
+  loaded: string | undefined;
+  /** The file as it was at each call. */
+  calls: (string | undefined)[];
+}
+
+export interface ReloadingApps {
+  /** While it is false, the kubelets bring no files. */
+  refreshes: boolean;
+  /** For a workload whose Pods mount `config`, and reload on `POST /-/reload`. */
+  options(config?: string): AppOptions;
+  /** Those of the Pods that are not terminating, in order of name. */
+  of(app?: string): ReloadingApp[];
+  /** What each kubelet does by itself, about once a minute. */
+  sync(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/**
+ * Gives each stand-in Pod that mounts a ConfigMap a real server, on a loopback address of its own, and a kubelet that
+ * refreshes the file when the Pod's annotations change. A value that begins with `invalid` is refused, in an answer that
+ * quotes it. `redirect` is answered with one, and `fatal` kills the app during the call.
+ */
+export async function startReloadingApps(kubernetes: Kubernetes, namespace: string): Promise<ReloadingApps> {
+  const [port = 0] = await freePorts(1);
+  const running = new Map<string, { app: ReloadingApp; server: http.Server }>();
+  let addresses = 0;
+  const unlessGone = (error: unknown): void => {
+    if (!failedWith(error, "notFound", "conflict", "rejected", "transient")) throw error;
+  };
+
+  async function refresh(app: ReloadingApp): Promise<void> {
+    if (apps.refreshes)
+      app.file = (await kubernetes.get(configMaps(namespace, mountedBy(app.pod))))?.data?.message;
+  }
+
+  function answer(app: ReloadingApp, request: http.IncomingMessage, response: http.ServerResponse): void {
+    if (request.method !== "POST" || request.url !== "/-/reload") return void response.writeHead(404).end();
+    app.calls.push(app.file);
+    if (app.file?.startsWith("invalid")) return void response.writeHead(500).end(`cannot parse ${app.file}`);
+    if (app.file === "redirect") return void response.writeHead(307, { location: "/-/reload" }).end();
+    if (app.file === "fatal") {
+      response.destroy();
+      return void setPodState(kubernetes, app.pod, "crashing").catch(unlessGone);
+    }
+    app.loaded = app.file;
+    response.end();
+  }
+
+  async function start(pod: Stored<V1Pod>, file: string): Promise<void> {
+    const app: ReloadingApp = { pod, file, loaded: file, calls: [] };
+    const server = http.createServer((request, response) => answer(app, request, response));
+    running.set(pod.metadata.uid, { app, server });
+    const ip = `127.0.${Math.floor(addresses / 250)}.${(addresses++ % 250) + 1}`;
+    await once(server.listen(port, ip), "listening");
+    const patch = { metadata: { uid: pod.metadata.uid }, status: { podIP: ip, podIPs: [{ ip }] } };
+    await kubernetes.patch({ ...pods(namespace, pod.metadata.name), subresource: "status" }, patch);
+  }
+
+  function end(uid: string): void {
+    running.get(uid)?.server.close().closeAllConnections();
+    running.delete(uid);
+  }
+
+  function notice(pod: Stored<V1Pod>): void {
+    const { uid, deletionTimestamp, annotations } = pod.metadata;
+    const { app } = running.get(uid) ?? {};
+    const file = heldConfig(pod)?.[`configmap/${mountedBy(pod)}/message`];
+    if (deletionTimestamp) return end(uid);
+    if (!app) return void (file !== undefined && start(pod, file).catch(unlessGone));
+    const isAnnotated = JSON.stringify(annotations) !== JSON.stringify(app.pod.metadata.annotations);
+    app.pod = pod;
+    if (isAnnotated) refresh(app).catch(unlessGone);
+  }
+
+  const apps: ReloadingApps = {
+    refreshes: true,
+    options: (config = "webapp-config") => ({
+      annotations: { "k8spatterns.io/reload": "POST :admin/-/reload" },
+      container: {
+        env: [],
+        ports: [{ name: "admin", containerPort: port }],
+        volumeMounts: [{ name: "config", mountPath: "/etc/app" }],
+      },
+      podSpec: { volumes: [{ name: "config", configMap: { name: config } }] },
+    }),
+    of: (name = "webapp") =>
+      [...running.values()]
+        .flatMap(({ app }) => (app.pod.metadata.labels?.app === name ? app : []))
+        .sort((a, b) => (a.pod.metadata.name < b.pod.metadata.name ? -1 : 1)),
+    async sync() {
+      await Promise.all([...running.values()].map(({ app }) => refresh(app)));
+    },
+    async stop() {
+      await follower.stop();
+      for (const uid of running.keys()) end(uid);
+    },
+  };
+  const follower = await follow(kubernetes, pods(namespace), {
+    onList(items) {
+      for (const uid of running.keys()) if (!items.some(({ metadata }) => metadata.uid === uid)) end(uid);
+      items.forEach(notice);
+    },
+    onEvent: ({ type, object }) => (type === "DELETED" ? end(object.metadata.uid) : notice(object)),
+  });
+  return apps;
+}
+
+function mountedBy({ spec }: Stored<V1Pod>): string | undefined {
+  return spec?.volumes?.find(({ configMap }) => configMap)?.configMap?.name;
+}
