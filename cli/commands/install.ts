@@ -17,6 +17,7 @@ import {
 import { confirmLosses, describeLosses } from "../install/confirm.ts";
 import { firstSweep } from "../install/first-sweep.ts";
 import { ensureKey } from "../install/key.ts";
+import { PATCHING_PODS } from "../install/manifests.ts";
 import { describeOwned, findOwned } from "../install/owned.ts";
 import { printRelease, type Stage } from "../install/print.ts";
 import { pruneAndReattach } from "../install/prune.ts";
@@ -137,11 +138,17 @@ async function carryOut(
     throw new Error(`The ${kind} was deleted during the install. Run config-watcher install again.`);
 
   const scope = scopeOf(runner, home);
+  const patching = PATCHING_PODS.filter((name) => components.includes(name));
   await pruneAndReattach(kubernetes, home, prune, {
     verb: "pruned",
     scope: scopeOf(earlier, home),
-    stillSurges: (namespace) => components.includes("surge") && covers(scope, namespace),
+    stillSurges: (namespace) =>
+      patching.length > 0 && (namespace === undefined ? scope.everywhere : covers(scope, namespace)),
   });
+  if (patching.length > 0 && !patching.includes("surge"))
+    say(
+      `--${patching[0]} grants patch on Pods, so a Deployment whose restartStrategy is auto or surge will surge, even without --surge.`,
+    );
   await clearAfter(kubernetes, home, addOnsAmong(prune));
 
   const { watched, adopted, failures, problem } = await firstSweep(

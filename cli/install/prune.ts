@@ -13,6 +13,7 @@ import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { say, warn } from "../output.ts";
 import { isGranted } from "../permissions.ts";
+import { PATCHING_PODS } from "./manifests.ts";
 import { describeOwned, type Owned } from "./owned.ts";
 
 /** For a patch that was authorized just before the right went, and for other API servers to catch up. */
@@ -22,16 +23,18 @@ interface Pruning {
   verb: "pruned" | "deleted";
   /** What the install has watched so far. */
   scope: Scope;
-  /** Whether the function goes on surging in this namespace, and so looks after its detached Pods. */
-  stillSurges: (namespace: string) => boolean;
+  /** Whether the function may still surge in this namespace, or in all, and so looks after its detached Pods. */
+  stillSurges: (namespace: string | undefined) => boolean;
 }
 
-const isSurge = ({ name }: Owned): boolean => name.split(":")[0] === `${CONTROLLER}-surge`;
+const patchesPods = ({ name }: Owned): boolean =>
+  PATCHING_PODS.some((component) => name.split(":")[0] === `${CONTROLLER}-${component}`);
 const isBinding = ({ kind }: Owned): boolean => kind.endsWith("RoleBinding");
 
 /**
- * Deletes these objects. If `surge` is among them, the function loses its rights first, and its detached Pods are
- * reattached next. The Roles go only after that, so a run that is cut short leaves the next one the places to look.
+ * Deletes these objects. If a right to patch Pods is among them, the function loses its rights first, and its detached
+ * Pods are reattached next. The Roles go only after that, so a run that is cut short leaves the next one the
+ * places to look.
  */
 export async function pruneAndReattach(
   kubernetes: Kubernetes,
@@ -45,13 +48,13 @@ export async function pruneAndReattach(
       say(`${describeOwned(object, home)} ${verb}`);
     }
   }
-  const places = [...new Set(objects.filter(isSurge).map(({ namespace }) => namespace))];
+  const places = [...new Set(objects.filter(patchesPods).map(({ namespace }) => namespace))];
   if (places.length === 0) return remove(objects);
 
-  // Surge's binding goes last: `auto` would evict in its place for as long as it had the other rights.
-  await remove(objects.filter((each) => isBinding(each) && !isSurge(each)));
-  await remove(objects.filter((each) => isBinding(each) && isSurge(each)));
-  const ending = places.filter((place) => place === undefined || !stillSurges(place));
+  // That right goes last: `auto` would evict in its place for as long as it had the other rights.
+  await remove(objects.filter((each) => isBinding(each) && !patchesPods(each)));
+  await remove(objects.filter((each) => isBinding(each) && patchesPods(each)));
+  const ending = places.filter((place) => !stillSurges(place));
   await Promise.all(ending.map((place) => untilRevoked(kubernetes, home, place)));
   await sleep(SETTLE);
   for (const place of ending) {

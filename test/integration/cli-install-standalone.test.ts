@@ -1,6 +1,7 @@
 import { beforeAll, expect, inject, onTestFinished, test } from "vitest";
 import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
 import { leases, ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { describePermission, isGranted } from "../../cli/permissions.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
@@ -114,3 +115,57 @@ test("install and uninstall leave alone what Helm made, and a Deployment that on
   expect((await cli.run("install --standalone")).stderr).toContain("another Deployment named config-watcher");
   await admin.delete(address);
 });
+
+test.for(["--watch", "--namespace-selector"])(
+  "reloads and Jobs are installed, kept and removed, with %s",
+  async (flag) => {
+    const [home, shop] = [await tenant(), await tenant()];
+    const cli = cliOf(home);
+    onTestFinished(async () => {
+      await cli.run("uninstall");
+    });
+    const scope = flag === "--watch" ? `--watch ${shop.namespace}` : "--namespace-selector team=none";
+    const rights = [
+      { verb: "patch", resource: "pods" },
+      { verb: "create", resource: "pods", subresource: "exec" },
+      { verb: "create", group: "batch", resource: "jobs" },
+    ];
+    async function installed() {
+      const { env } = (await admin.get(deployments(home.namespace, "config-watcher")))!.spec.template.spec
+        .containers[0];
+      const may = (right) =>
+        isGranted(admin, home.namespace, {
+          account: "config-watcher",
+          attributes: { namespace: shop.namespace, ...right },
+        });
+      const granted = await Promise.all(rights.map(may));
+      return {
+        settings: env.map(({ name }) => name).filter((name) => /^(RELOAD|RUN_JOBS)/.test(name)),
+        rights: rights.filter((_right, index) => granted[index]).map(describePermission),
+      };
+    }
+
+    expect(
+      await cli.run(`install --standalone ${scope} --surge --reload --reload-exec --jobs`),
+    ).toMatchObject({ code: 0, stderr: "" });
+    await expect.poll(installed).toEqual({
+      settings: ["RELOAD", "RELOAD_EXEC", "RUN_JOBS"],
+      rights: ["patch pods", "create pods/exec", "create jobs.batch"],
+    });
+    // No other binding is blamed for the right to patch Pods that --reload keeps.
+    expect(await cli.run("install --reuse --no-surge --no-reload-exec")).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("--reload grants patch on Pods"),
+      stderr: expect.not.stringContaining("Another binding"),
+    });
+    await expect
+      .poll(installed)
+      .toEqual({ settings: ["RELOAD", "RUN_JOBS"], rights: ["patch pods", "create jobs.batch"] });
+    expect(await cli.run("install --reuse --no-reload --no-jobs")).toMatchObject({ code: 0 });
+    await expect.poll(installed).toEqual({ settings: [], rights: [] });
+    expect(await cli.run("install --reuse --env RUN_JOBS=true")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("Use --jobs"),
+    });
+  },
+);

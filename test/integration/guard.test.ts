@@ -1,11 +1,15 @@
 import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { ADMISSION, POLICY } from "../../cli/install/guard.ts";
+import { runKubectl } from "../../tools/cluster/kubectl.ts";
+import { podTemplate } from "../../tools/lab/workloads.ts";
 import { DENIED, guard, outcome } from "../support/guard.ts";
 import { test, times } from "../support/shop.ts";
 
 const HASH = "pod-template-hash";
 const DETACHED = "k8spatterns.io/detached";
 const RESTART = "k8spatterns.io/restart-0123456789";
+const RELOAD = "k8spatterns.io/reload-0123456789";
+const RUN_OF = "k8spatterns.io/run-of";
 const template = (patch) => ({ spec: { template: patch } });
 const annotations = (values) => template({ metadata: { annotations: values } });
 
@@ -173,4 +177,144 @@ test("under the guard, the function surges, and reattaches on a pause", async ({
   await shop.send("update", await shop.annotate({ paused: "true" }));
   await expect.poll(detached, { timeout: 60_000 }).toEqual([]);
   expect(tracker.fewestReady()).toBe(1);
+});
+
+test("under the guard, the account may note a reload, and run a command with no input", async ({
+  open,
+  expect,
+}) => {
+  const shop = await open({ components: ["reload-exec"], start: false });
+  await shop.createConfig();
+  await shop.createApp({ replicas: 1, podAnnotations: { team: "a" } });
+  const account = await guard(shop, (client) => {
+    const labels = { probe: `${Date.now()}` };
+    return shop
+      .pods()
+      .then(([{ metadata }]) => client.patch(pods(shop.namespace, metadata.name), { metadata: { labels } }));
+  });
+  const [{ metadata, spec }] = await shop.pods();
+  const note = (values, rest = {}) =>
+    outcome(
+      account.patch(pods(shop.namespace, metadata.name), {
+        metadata: { uid: metadata.uid, annotations: values },
+        ...rest,
+      }),
+    );
+  const other = "k8spatterns.io/reload-abcdefabcd";
+  for (const values of [{ [RELOAD]: "1" }, { [RELOAD]: "2" }, { [other]: "1" }])
+    expect(await note(values)).toBe("allowed");
+  for (const values of [
+    { [RELOAD]: "3", [other]: "3" },
+    { [RELOAD]: "3", team: "b" },
+    { [RELOAD]: "3", team: null },
+    { [RELOAD]: null },
+    { [`${RELOAD}0`]: "1" },
+    { "k8spatterns.io/reload": "watch" },
+  ])
+    expect.soft(await note(values), JSON.stringify(values)).toMatch(DENIED);
+  const containers = [{ ...spec!.containers[0], image: "other:1" }];
+  expect(await note({ [RELOAD]: "3" }, { spec: { containers } })).toMatch(DENIED);
+
+  // Admission comes before the Pod is looked up, so "not found" means admitted, and no kubelet is called.
+  const kubeconfig = `--kubeconfig=${await shop.kubeconfig()}`;
+  const url = `/api/v1/namespaces/${shop.namespace}/pods/absent/exec?command=true&stdout=true&stderr=true`;
+  for (const verb of [["get"], ["create", "--filename=/dev/null"]]) {
+    const exec = (query) =>
+      outcome(runKubectl(shop.access.kubectl, [kubeconfig, ...verb, `--raw=${url}${query}`]));
+    expect(await exec("&stdin=false&tty=false")).toContain('pods "absent" not found');
+    expect(await exec("&stdin=true")).toMatch(DENIED);
+    expect(await exec("&tty=true")).toMatch(DENIED);
+  }
+  const command = { namespace: shop.namespace, pod: "absent", container: "app", command: ["true"] };
+  expect(await outcome(account.exec(command, AbortSignal.timeout(10_000)))).toBe("allowed");
+});
+
+test("under the guard, the account may create only Jobs like ours, and none that reaches into a node", async ({
+  open,
+  expect,
+}) => {
+  const shop = await open({ components: ["jobs"], start: false });
+  const jobs = ofKind<any>("batch/v1", "Job")(shop.namespace);
+  const container = { name: "check", image: "check:1" };
+  let made = 1_000_000_000;
+  const job = ({ metadata = {}, spec = {}, pod = {} }) => ({
+    metadata: { name: `check-${made++}`, labels: { [RUN_OF]: crypto.randomUUID() }, ...metadata },
+    spec: {
+      suspend: true,
+      ttlSecondsAfterFinished: 86400,
+      template: { spec: { restartPolicy: "Never", containers: [container], ...pod } },
+      ...spec,
+    },
+  });
+  const secured = (securityContext, list = "containers") => ({
+    pod: { [list]: [{ ...container, name: "other", securityContext }] },
+  });
+  const account = await guard(shop, (client) => client.create(jobs, job({ metadata: { labels: {} } })));
+
+  for (const given of [
+    {},
+    secured(
+      { privileged: false, capabilities: { add: ["NET_BIND_SERVICE"], drop: ["ALL"] } },
+      "initContainers",
+    ),
+    {
+      pod: {
+        securityContext: { seccompProfile: { type: "RuntimeDefault" } },
+        volumes: [{ name: "a", emptyDir: {} }],
+        containers: [{ ...container, ports: [{ containerPort: 80 }] }],
+      },
+    },
+  ])
+    expect.soft(await outcome(account.create(jobs, job(given))), JSON.stringify(given)).toBe("allowed");
+  const owner = { apiVersion: "v1", kind: "ConfigMap", name: "other", uid: "1" };
+  for (const given of [
+    { metadata: { name: "migrate" } },
+    { metadata: { labels: { [RUN_OF]: "other" } } },
+    { metadata: { ownerReferences: [owner] } },
+    { metadata: { finalizers: ["example.com/hold"] } },
+    { spec: { ttlSecondsAfterFinished: 0 } },
+    { spec: { ttlSecondsAfterFinished: undefined } },
+    { pod: { hostNetwork: true } },
+    { pod: { hostPID: true } },
+    { pod: { hostIPC: true } },
+    { pod: { volumes: [{ name: "a", hostPath: { path: "/data" } }] } },
+    { pod: { containers: [{ ...container, ports: [{ containerPort: 80, hostPort: 80 }] }] } },
+    { pod: { securityContext: { seccompProfile: { type: "Unconfined" } } } },
+    { pod: { hostUsers: false, ...secured({ procMount: "Unmasked" }).pod } },
+    secured({ privileged: true }),
+    secured({ privileged: true }, "initContainers"),
+    secured({ capabilities: { add: ["SYS_ADMIN"] } }),
+    secured({ appArmorProfile: { type: "Unconfined" } }),
+  ])
+    expect.soft(await outcome(account.create(jobs, job(given))), JSON.stringify(given)).toMatch(DENIED);
+  expect(await outcome(shop.admin.create(jobs, job({ pod: { hostPID: true } })))).toBe("allowed");
+});
+
+test("under the guard, the function runs a Job and reloads a Pod", async ({ open, expect }) => {
+  const shop = await open({ components: ["reload", "jobs"] });
+  await shop.send("add", await shop.createConfig());
+  const podSpec = {
+    volumes: [{ name: "config", configMap: { name: "webapp-config" } }],
+    containers: [{ name: "app", image: "app:1", volumeMounts: [{ name: "config", mountPath: "/config" }] }],
+  };
+  await shop.createApp({ replicas: 1, podSpec, annotations: { "k8spatterns.io/reload": "watch" } });
+  const template = podTemplate({ name: "check", podSpec: { ...podSpec, restartPolicy: "Never" } });
+  await shop.create({
+    apiVersion: "batch/v1",
+    kind: "CronJob",
+    metadata: {
+      name: "check",
+      annotations: { "k8spatterns.io/runOnChange": "true", "k8spatterns.io/restartOrder": "1" },
+    },
+    spec: { schedule: "0 0 1 1 *", suspend: true, jobTemplate: { spec: { template } } },
+  });
+  const [{ metadata }] = await shop.pods();
+  const address = pods(shop.namespace, metadata.name);
+  await guard(shop, (client) => client.patch(address, { metadata: { labels: { probe: `${Date.now()}` } } }));
+  await shop.change("two");
+  const jobs = () => shop.admin.list(ofKind("batch/v1", "Job")(shop.namespace), { labelSelector: RUN_OF });
+  await expect.poll(jobs, { timeout: 60_000 }).toHaveLength(1);
+  expect(Object.values((await shop.admin.get(address))!.metadata.annotations!)).toContainEqual(
+    expect.stringContaining(" reloaded "),
+  );
 });

@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { dump, load, loadAll } from "js-yaml";
 import { expect, inject, test } from "vitest";
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import { ALL_COMPONENTS } from "../../cli/install/manifests.ts";
 import { renderRelease } from "../../cli/install/release.ts";
 import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
@@ -19,18 +20,7 @@ const admin = adminClient(access);
 const ROOT = path.resolve(import.meta.dirname, "../..");
 const CHART = path.join(ROOT, "charts/config-watcher");
 const IMAGE = "--set=image.repository=example.com/config-watcher";
-/** In the order to apply them. */
-const COMPONENTS = [
-  "secrets",
-  "surge",
-  "rollout",
-  "workload-annotations",
-  "guard",
-  "broker",
-  "cluster-wide",
-  "namespace-selector",
-];
-
+const COMPONENTS = [...ALL_COMPONENTS];
 const ADD_ONS = ["expose", "node-reboot"];
 
 async function helm(...args: string[]) {
@@ -85,6 +75,7 @@ async function kustomize(components: string[], standalone: boolean, addOns: stri
 function flagsFor(components: string[], standalone: boolean, addOns: string[]) {
   const keys = {
     "workload-annotations": "components.workloadAnnotations",
+    "reload-exec": "components.reloadExec",
     "cluster-wide": "watch.clusterWide",
   };
   const flags = COMPONENTS.map((name) =>
@@ -107,6 +98,8 @@ test.for([
   { standalone: false, components: COMPONENTS, addOns: ADD_ONS },
   { standalone: false, components: ["secrets", "rollout", "broker"], addOns: [] },
   { standalone: false, components: ["surge", "workload-annotations", "cluster-wide"], addOns: ["expose"] },
+  { standalone: false, components: ["reload-exec"], addOns: [] },
+  { standalone: true, components: ["reload", "jobs"], addOns: [] },
   { standalone: true, components: [], addOns: [] },
   { standalone: true, components: [], addOns: ["node-reboot"] },
   { standalone: true, components: without("broker"), addOns: ADD_ONS },

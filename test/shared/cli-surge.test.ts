@@ -16,14 +16,15 @@ const guards = async (shop) => {
 };
 
 test.for([
-  { command: "uninstall", verb: "deleted" },
-  { command: "install --yes --env RESTART_STRATEGY=surge", verb: "pruned" },
+  { component: "surge", command: "uninstall", verb: "deleted" },
+  { component: "surge", command: "install --yes --env RESTART_STRATEGY=surge", verb: "pruned" },
+  { component: "reload", command: "install --yes --env RESTART_STRATEGY=surge", verb: "pruned" },
 ])(
-  "$command in the middle of a surge leaves no detached Pod",
-  async ({ command, verb }, { open, expect }) => {
+  "$command in the middle of a surge under $component leaves no detached Pod",
+  async ({ component, command, verb }, { open, expect }) => {
     const shop = await open({ settings: { RESTART_STRATEGY: "surge" } });
     const cli = cliOf(shop);
-    expect(await cli.run("install --surge --guard")).toMatchObject({ code: 0, stderr: "" });
+    expect(await cli.run(`install --${component} --guard`)).toMatchObject({ code: 0, stderr: "" });
     expect(await guards(shop)).toEqual(Array(2).fill(`config-watcher-guard.${shop.namespace}`));
     const tracker = await shop.webapp({}, { replicas: 4 });
     // No replacement becomes Ready, so the restart is still running when the command comes.
@@ -34,7 +35,7 @@ test.for([
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
     expect(stdout).toMatch(
       new RegExp(
-        `rolebinding/config-watcher-surge ${verb}[^]* reattached[^]*role/config-watcher-surge ${verb}`,
+        `rolebinding/config-watcher-${component} ${verb}[^]* reattached[^]*role/config-watcher-${component} ${verb}`,
       ),
     );
     expect(await detached(shop)).toEqual([]);

@@ -7,8 +7,15 @@ import { until } from "../../tools/lab/until.ts";
 
 export const DENIED = /ValidatingAdmissionPolicy 'config-watcher-guard\.[^]*config-watcher may/;
 
-/** Puts a shop's account under the shipped policy, once its Deployment webapp exists. Returns that account's client. */
-export async function guard(shop): Promise<Kubernetes> {
+/**
+ * Puts a shop's account under the shipped policy, and returns that account's client. `denied` is a write that RBAC
+ * permits and the policy does not: by default, a label on the Deployment webapp.
+ */
+export async function guard(
+  shop,
+  denied = (account: Kubernetes): Promise<unknown> =>
+    account.patch(shop.app(), { metadata: { labels: { probe: `${Date.now()}` } } }),
+): Promise<Kubernetes> {
   const shape = await renderShape(
     { home: shop.namespace, components: ["guard"], watch: [] },
     shop.access.kubectl,
@@ -20,9 +27,7 @@ export async function guard(shop): Promise<Kubernetes> {
   }
   const account = Kubernetes.connect(loadConnection({ kubeconfig: await shop.kubeconfig() }));
   // The API server loads a policy a moment after it is stored.
-  const probe = () =>
-    outcome(account.patch(shop.app(), { metadata: { labels: { probe: `${Date.now()}` } } }));
-  await until("the policy to deny a patch", async () => DENIED.test(await probe()), 30_000);
+  await until("the policy to deny a write", async () => DENIED.test(await outcome(denied(account))), 30_000);
   return account;
 }
 

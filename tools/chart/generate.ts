@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { dump, load } from "js-yaml";
 import * as v from "valibot";
+import { ALL_COMPONENTS } from "../../cli/install/manifests.ts";
 import { readKustomization } from "./kustomization.ts";
 import { tableOf } from "./table.ts";
 
@@ -26,21 +27,10 @@ const CONTROLLERS = [
   },
 ];
 
-/** In the order of their rows. */
-const COMPONENTS = [
-  "secrets",
-  "surge",
-  "rollout",
-  "workload-annotations",
-  "reload",
-  "reload-exec",
-  "jobs",
-  "guard",
-  "broker",
-  "namespace-selector",
-];
 /** It adds no row. The templates widen the rows that there are. */
 const CLUSTER_WIDE = "cluster-wide";
+/** In the order of their rows. */
+const COMPONENTS = ALL_COMPONENTS.filter((name) => name !== CLUSTER_WIDE);
 
 /** Byte for byte, with no header, because the guard's comments are part of what the chart renders. */
 const COPIES = {
@@ -54,11 +44,11 @@ const HEADER =
 /** The text of each generated file, by its path in the chart. */
 export function generateChart(knative = KNATIVE): Record<string, string> {
   const unknown = readdirSync(path.join(knative, "components"), { withFileTypes: true }).find(
-    (entry) => entry.isDirectory() && ![...COMPONENTS, CLUSTER_WIDE].includes(entry.name),
+    (entry) => entry.isDirectory() && !ALL_COMPONENTS.includes(entry.name),
   );
   if (unknown)
     throw new Error(
-      `The chart lacks the component ${unknown.name}. List it in tools/chart/generate.ts, and give it a switch in values.yaml.`,
+      `The chart lacks the component ${unknown.name}. List it in cli/install/manifests.ts, and give it a switch in values.yaml.`,
     );
 
   const shared = {

@@ -14,6 +14,8 @@ spec:
         apiVersions: ["*"]
         resources: [deployments, statefulsets, daemonsets]
       - { operations: [UPDATE], apiGroups: [argoproj.io], apiVersions: ["*"], resources: [rollouts] }
+      - { operations: [CREATE], apiGroups: [batch], apiVersions: ["*"], resources: [jobs] }
+      - { operations: [CONNECT], apiGroups: [""], apiVersions: ["*"], resources: [pods/exec] }
   matchConditions:
     # `this-install` replaces what stands between the second colon and the third.
     - name: is-config-watcher
@@ -21,16 +23,25 @@ spec:
   variables:
     - { name: was, expression: dyn(oldObject) }
     - { name: now, expression: dyn(object) }
-    - { name: isPod, expression: request.resource.resource == 'pods' }
+    - { name: isPatch, expression: request.operation == 'UPDATE' }
+    - { name: isJob, expression: request.operation == 'CREATE' }
+    - { name: isExec, expression: request.operation == 'CONNECT' }
+    - { name: isPod, expression: variables.isPatch && request.resource.resource == 'pods' }
     - { name: hasTemplate, expression: request.resource.group == 'apps' }
     - { name: oldLabels, expression: "variables.was.metadata.?labels.orValue({})" }
     - { name: labels, expression: "variables.now.metadata.?labels.orValue({})" }
     - { name: oldOwners, expression: "variables.was.metadata.?ownerReferences.orValue([])" }
     - { name: owners, expression: "variables.now.metadata.?ownerReferences.orValue([])" }
+    - { name: oldPodAnnotations, expression: "variables.was.metadata.?annotations.orValue({})" }
     - { name: podAnnotations, expression: "variables.now.metadata.?annotations.orValue({})" }
     - { name: cost, expression: "'controller.kubernetes.io/pod-deletion-cost'" }
     - { name: oldAnnotations, expression: "variables.was.spec.template.metadata.?annotations.orValue({})" }
     - { name: annotations, expression: "variables.now.spec.template.metadata.?annotations.orValue({})" }
+    # The reload annotations that this patch sets.
+    - name: reloads
+      expression: |-
+        variables.podAnnotations.filter(key, key.matches('^k8spatterns[.]io/reload-[0-9a-f]{10}$') &&
+          variables.podAnnotations[?key] != variables.oldPodAnnotations[?key])
     # Each row is a map before the patch, the same map after it, and the keys that may differ. Naming what
     # may change, and not what may not, also protects the fields that a later Kubernetes adds.
     # The API server itself writes `generation`, `managedFields` and a DaemonSet's template generation.
@@ -39,7 +50,7 @@ spec:
         variables.isPod ? [
           [variables.was, variables.now, dyn(['metadata'])],
           [variables.was.metadata, variables.now.metadata, dyn(['managedFields', 'labels', 'ownerReferences', 'annotations'])],
-          [dyn(variables.was.metadata.?annotations.orValue({})), dyn(variables.podAnnotations), dyn([variables.cost])],
+          [dyn(variables.oldPodAnnotations), dyn(variables.podAnnotations), dyn([variables.cost] + variables.reloads)],
           [dyn(variables.oldLabels), dyn(variables.labels), dyn(['pod-template-hash', 'k8spatterns.io/detached'])]
         ] : [
           [variables.was, variables.now, dyn(['metadata', 'spec'])],
@@ -74,11 +85,23 @@ spec:
         'k8spatterns.io/detached' in variables.oldLabels && !('k8spatterns.io/detached' in variables.labels) &&
         variables.labels[?'pod-template-hash'] == variables.oldLabels[?'k8spatterns.io/detached'] &&
         variables.keeper == [] && size(variables.owners) == size(variables.oldOwners) - size(variables.oldKeeper)
+    - { name: jobPod, expression: variables.now.spec.template.spec }
+    - {
+        name: containers,
+        expression: "variables.jobPod.containers + variables.jobPod.?initContainers.orValue([])",
+      }
+    - name: securityContexts
+      expression: (variables.containers + [variables.jobPod]).map(each, each.?securityContext.orValue({}))
+    # Those that the Pod Security level `baseline` allows.
+    - name: capabilities
+      expression: |-
+        ['AUDIT_WRITE', 'CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'MKNOD', 'NET_BIND_SERVICE',
+          'SETFCAP', 'SETGID', 'SETPCAP', 'SETUID', 'SYS_CHROOT']
   validations:
     - reason: Forbidden
       message: config-watcher may change only the fields that a restart writes
       expression: |-
-        variables.maps.all(row,
+        !variables.isPatch || variables.maps.all(row,
           row[0].all(key, key in row[2] || (key in row[1] && row[0][key] == row[1][key])) &&
           row[1].all(key, key in row[2] || key in row[0]))
     - reason: Forbidden
@@ -96,10 +119,10 @@ spec:
             old.all(key, key == 'controller' || (key in owner && owner[key] == old[key])) &&
             owner.all(key, key == 'controller' || key in old)))))
     - reason: Forbidden
-      message: of a Pod's annotations, config-watcher may only set the lowest deletion cost
+      message: of a Pod's annotations, config-watcher may only set the lowest deletion cost, and one k8spatterns.io/reload-HASH
       expression: |-
-        !variables.isPod || variables.podAnnotations[?variables.cost].orValue('') in
-          [variables.was.metadata.?annotations[?variables.cost].orValue(''), '-2147483647']
+        !variables.isPod || (size(variables.reloads) <= 1 && variables.podAnnotations[?variables.cost].orValue('') in
+          [variables.oldPodAnnotations[?variables.cost].orValue(''), '-2147483647'])
     - reason: Forbidden
       message: of a Pod template's annotations, config-watcher may set or remove only one k8spatterns.io/restart-HASH
       expression: |-
@@ -107,6 +130,35 @@ spec:
           variables.oldAnnotations.filter(key, !(key in variables.annotations)) +
           variables.annotations.filter(key, variables.annotations[?key] != variables.oldAnnotations[?key])
         ].all(keys, size(keys) <= 1 && keys.all(key, key.matches('^k8spatterns[.]io/restart-[0-9a-f]{10}$')))
+    - reason: Forbidden
+      message: config-watcher may create only a Job that is named and labelled as its own, has no owner or finalizer, and is kept for a day
+      expression: |-
+        !variables.isJob || (
+          variables.now.metadata.name.matches('-[0-9a-f]{10}$') &&
+          variables.labels[?'k8spatterns.io/run-of'].orValue('').matches('^[0-9a-f-]{36}$') &&
+          size(variables.owners) == 0 && !has(variables.now.metadata.finalizers) &&
+          variables.now.spec.?ttlSecondsAfterFinished.orValue(0) == 86400)
+    - reason: Forbidden
+      message: config-watcher may not create a Job with a host namespace, a host port or a hostPath volume. Take that out of the template, or install without the guard
+      expression: |-
+        !variables.isJob || !(
+          variables.jobPod.?hostNetwork.orValue(false) || variables.jobPod.?hostPID.orValue(false) ||
+          variables.jobPod.?hostIPC.orValue(false) ||
+          variables.jobPod.?volumes.orValue([]).exists(volume, has(volume.hostPath)) ||
+          variables.containers.exists(each, each.?ports.orValue([]).exists(port, has(port.hostPort))))
+    - reason: Forbidden
+      message: config-watcher may not create a Job that is privileged or unconfined, or adds a capability beyond the baseline. Take that out of the template, or install without the guard
+      expression: |-
+        !variables.isJob || variables.securityContexts.all(each,
+          !each.?privileged.orValue(false) && !each.?windowsOptions.?hostProcess.orValue(false) &&
+          each.?procMount.orValue('Default') == 'Default' &&
+          each.?seccompProfile.?type.orValue('') != 'Unconfined' &&
+          each.?appArmorProfile.?type.orValue('') != 'Unconfined' &&
+          each.?capabilities.?add.orValue([]).all(name, name in variables.capabilities))
+    # The policy is shown the command and not the Pod, so it cannot compare the two.
+    - reason: Forbidden
+      message: config-watcher may run a command only with no stdin and no terminal
+      expression: "!variables.isExec || !(variables.now.?stdin.orValue(false) || variables.now.?tty.orValue(false))"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
