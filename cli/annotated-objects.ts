@@ -1,23 +1,24 @@
-import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import pLimit from "p-limit";
 import {
   isIgnored,
   isObjectKind,
   isOurAnnotation,
+  JOB_KINDS,
   type ObjectRef,
+  podTemplateOf,
+  RUN_OF_LABEL,
   TEMPLATED_KINDS,
   toWorkload,
+  type WorkloadObject,
 } from "../functions/config-watcher/api.ts";
+import { covers } from "../functions/platform/controller/scope.ts";
 import type { Kubernetes } from "../functions/platform/kubernetes/client.ts";
 import { ApiError, failedWith } from "../functions/platform/kubernetes/errors.ts";
 import { addressOf, type ResourceType, type Stored } from "../functions/platform/kubernetes/resources.ts";
 import { type AuditedAnnotation, auditObject, isOtherToolAnnotation } from "./audit/audit.ts";
 import { type AnnotatedObject, groupKind } from "./doctor/placement.ts";
-
-interface Templated {
-  metadata?: V1PodTemplateSpec["metadata"];
-  spec?: { template?: V1PodTemplateSpec; jobTemplate?: Templated };
-}
+import { reinstall } from "./install/remedy.ts";
+import type { Installation } from "./installation.ts";
 
 export interface Unlisted {
   type: ResourceType;
@@ -33,11 +34,9 @@ export const namespaced = (apiVersion: string, kind: string, plural: string): Re
 
 /** These are read whole, for their Pod templates. Of any other kind, only metadata is asked for. */
 export const WITH_TEMPLATE: ResourceType[] = [
-  ...TEMPLATED_KINDS.map(({ type }) => type),
+  ...[...TEMPLATED_KINDS, ...JOB_KINDS].map(({ type }) => type),
   namespaced("apps/v1", "ReplicaSet", "replicasets"),
   namespaced("v1", "ReplicationController", "replicationcontrollers"),
-  namespaced("batch/v1", "CronJob", "cronjobs"),
-  namespaced("batch/v1", "Job", "jobs"),
   namespaced("apps.openshift.io/v1", "DeploymentConfig", "deploymentconfigs"),
 ];
 const TEMPLATE_KINDS = new Set(WITH_TEMPLATE.map(groupKind));
@@ -54,7 +53,7 @@ export async function findAnnotated(
   await pLimit(4).map(types, async (type) => {
     const query = { limit: 250, metadataOnly: !TEMPLATE_KINDS.has(groupKind(type)) };
     try {
-      for await (const { items } of kubernetes.pages(addressOf<Templated>(type, namespace), query))
+      for await (const { items } of kubernetes.pages(addressOf<WorkloadObject>(type, namespace), query))
         objects.push(...items.flatMap((item) => (isCopy(type, item) ? [] : (annotated(type, item) ?? []))));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
@@ -66,22 +65,27 @@ export async function findAnnotated(
 }
 
 /** A workload hands its annotations down, and it is the one to edit. */
-function isCopy({ kind }: ResourceType, { metadata }: Stored): boolean {
+export function isCopy({ kind }: ResourceType, { metadata }: Stored): boolean {
+  if (kind === "Job" && metadata.labels?.[RUN_OF_LABEL]) return true;
   const owners = COPYING_KINDS.includes(kind) ? (metadata.ownerReferences ?? []) : [];
   return owners.some((owner) => TEMPLATE_KINDS.has(groupKind(owner)));
 }
 
 /** Other annotations are dropped at once: kubectl keeps a copy of a Secret's values in one. */
-function annotated(type: ResourceType, item: Stored<Templated>): AnnotatedObject | undefined {
-  const { metadata, spec } = item;
+function annotated(type: ResourceType, item: Stored<WorkloadObject>): AnnotatedObject | undefined {
+  const { metadata } = item;
   const keep = (all: Record<string, string> | undefined): Record<string, string> =>
     Object.fromEntries(
       Object.entries(all ?? {}).filter(([key]) => isOurAnnotation(key) || isOtherToolAnnotation(key)),
     );
-  const template = (spec?.jobTemplate?.spec ?? spec)?.template;
-  const annotations = keep({ ...spec?.jobTemplate?.metadata?.annotations, ...metadata.annotations });
+  const jobKind = JOB_KINDS.find((each) => groupKind(each.type) === groupKind(type));
+  const source = jobKind?.asJob?.(item);
+  const template = podTemplateOf(jobKind, item);
+  const annotations = keep(metadata.annotations);
+  const jobTemplateAnnotations = keep(source?.template.annotations);
   const templateAnnotations = keep(template?.metadata?.annotations);
-  if (Object.keys({ ...annotations, ...templateAnnotations }).length === 0) return undefined;
+  if (Object.keys({ ...annotations, ...jobTemplateAnnotations, ...templateAnnotations }).length === 0)
+    return undefined;
   const { namespace, name } = metadata;
   return {
     kind: groupKind(type),
@@ -89,6 +93,8 @@ function annotated(type: ResourceType, item: Stored<Templated>): AnnotatedObject
     name,
     annotations,
     templateAnnotations,
+    jobTemplateAnnotations,
+    suspended: source?.suspended,
     podSpec: template?.spec,
     workload: toWorkload(type, item, ""),
   };
@@ -96,13 +102,21 @@ function annotated(type: ResourceType, item: Stored<Templated>): AnnotatedObject
 
 export type AuditRow = Pick<AnnotatedObject, "kind" | "namespace" | "name"> & AuditedAnnotation;
 
-export function auditAll(objects: AnnotatedObject[]): AuditRow[] {
+/** Where none of `installs` watches an object, it is judged for an install that has every flag that it needs. */
+export function auditAll(objects: AnnotatedObject[], installs: Installation[] = []): AuditRow[] {
   const ignored = objects.flatMap(({ kind, namespace = "", name, annotations }): ObjectRef[] =>
     isObjectKind(kind) && isIgnored(annotations) ? [{ kind, namespace, name }] : [],
   );
   return objects.flatMap((object) => {
     const { kind, namespace, name } = object;
     const near = ignored.filter((ref) => ref.namespace === namespace);
-    return auditObject(object, near).map((row) => ({ kind, namespace, name, ...row }));
+    const watching = installs.filter(({ settings }) => covers(settings.scope, namespace ?? ""));
+    const lacking = watching.some(({ settings }) => settings.runJobs) ? undefined : watching[0];
+    return auditObject(object, near, lacking && reinstall(lacking, ["jobs"])).map((row) => ({
+      kind,
+      namespace,
+      name,
+      ...row,
+    }));
   });
 }

@@ -12,8 +12,9 @@ import {
   type Workload,
 } from "../../functions/config-watcher/api.ts";
 import type { Labels } from "../../functions/platform/kubernetes/selector.ts";
-import { type AnnotatedObject, kindName } from "../doctor/placement.ts";
+import { type AnnotatedObject, JOBS, kindName } from "../doctor/placement.ts";
 import { type Comparison, different, losing, SAME, toolOf, unsupported, type Use } from "./comparisons.ts";
+import { compareJob } from "./jobs.ts";
 import { MARKS, ONLY_THERE, ROLLOUT, ROLLOUT_STRATEGY, RULES } from "./rules.ts";
 
 export interface AuditedAnnotation extends Comparison {
@@ -26,18 +27,38 @@ export function isOtherToolAnnotation(key: string): boolean {
   return /^([^/]+\.)?(reloader\.stakater\.com|wave\.pusher\.com|configmap\.fabric8\.io)\//.test(key);
 }
 
-/** One row for each of the other tools' annotations on the object and on its Pod template. */
-export function auditObject(object: AnnotatedObject, ignored: ObjectRef[] = []): AuditedAnnotation[] {
-  const audit = (annotations: Labels, onTemplate: boolean): AuditedAnnotation[] =>
+/** One row for each of the other tools' annotations on the object and on its templates. */
+export function auditObject(
+  object: AnnotatedObject,
+  ignored: ObjectRef[] = [],
+  addJobs?: string,
+): AuditedAnnotation[] {
+  const audit = (annotations: Labels, onTemplate: boolean, judge = compare): AuditedAnnotation[] =>
     Object.entries(annotations)
       .filter(([key]) => isOtherToolAnnotation(key))
       .map(([key, value]) => ({
         annotation: key,
         value,
         onTemplate,
-        ...compare({ object, key, value, ignored }, onTemplate),
+        ...judge({ object, key, value, ignored, addJobs }, onTemplate),
       }));
-  return [...audit(object.annotations, false), ...audit(object.templateAnnotations, true)];
+  return [
+    ...audit(object.annotations, false),
+    ...audit(object.jobTemplateAnnotations ?? {}, false, onJobTemplate),
+    ...audit(object.templateAnnotations, true),
+  ];
+}
+
+/** Each Job inherits it, so Reloader acts on those that the CronJob has kept. */
+function onJobTemplate(use: Use): Comparison {
+  const rule = RULES.get(use.key);
+  return {
+    ...unsupported(
+      "config-watcher does not read it on a jobTemplate.",
+      "Move it to the CronJob's own metadata.",
+    ),
+    losesRestart: rule?.onTemplate === true && rule.restarts?.(use) === true,
+  };
 }
 
 function compare(use: Use, onTemplate: boolean): Comparison {
@@ -83,13 +104,16 @@ function unknown(key: string): Comparison {
 }
 
 /** What else about a workload changes a restart that both tools would make. */
-function compareWorkload({ object, key }: Use): Comparison | undefined {
+function compareWorkload(use: Use): Comparison | undefined {
+  const { object, key } = use;
+  const isJob = JOBS.includes(object.kind);
   const { skipRestart, problems } = readWorkloadPolicy(object.annotations);
-  if (skipRestart)
+  if (skipRestart && !isJob)
     return losing(
       different("Its skipRestart keeps config-watcher from restarting it.", "Remove one of the two."),
     );
   if (problems[0]) return losing(different("An invalid annotation would hold its restarts.", problems[0]));
+  if (isJob) return compareJob(use);
   const byStrategy = compareStrategy(object.workload);
   if (byStrategy) return byStrategy;
   return object.kind === ROLLOUT &&

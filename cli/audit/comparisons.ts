@@ -35,6 +35,8 @@ export interface Use {
   value: string;
   /** The objects in its namespace that carry Reloader's `ignore`. */
   ignored: ObjectRef[];
+  /** How to add `--jobs`, if the install that watches it is known to lack that. */
+  addJobs: string | undefined;
 }
 
 export const SAME: Comparison = { result: "same", losesRestart: false };

@@ -9,7 +9,7 @@ import {
   WAVE_SWITCH,
 } from "../../functions/config-watcher/api.ts";
 import { splitList } from "../../functions/platform/parsing.ts";
-import { TEMPLATED } from "../doctor/placement.ts";
+import { JOBS, TEMPLATED } from "../doctor/placement.ts";
 import {
   compareExtras,
   compareIgnored,
@@ -47,14 +47,6 @@ export const ROLLOUT_STRATEGY = `${RELOADER}/rollout-strategy`;
 
 const SELECT_PODS = "Name its Pods with k8spatterns.io/podDeleteSelector on the ConfigMap or Secret.";
 export const ONLY_THERE: Record<string, { detail: string; fix: string }> = {
-  "CronJob.batch": {
-    detail: "Reloader starts a Job from it at each change, and config-watcher does not.",
-    fix: "If the next scheduled run is soon enough, remove the annotation. Else have your pipeline run kubectl create job --from.",
-  },
-  "Job.batch": {
-    detail: "Reloader creates it anew at each change, and config-watcher does not.",
-    fix: "Have your pipeline create the Job again, and remove the annotation.",
-  },
   [DEPLOYMENT_CONFIG]: {
     detail: "config-watcher reads no DeploymentConfig's annotations.",
     fix: SELECT_PODS,
@@ -62,13 +54,13 @@ export const ONLY_THERE: Record<string, { detail: string; fix: string }> = {
 };
 
 /** The kinds that any of these tools restarts. Nothing can be promised without a list of them. */
-export const RESTARTED_KINDS: string[] = [...TEMPLATED, ...Object.keys(ONLY_THERE)];
+export const RESTARTED_KINDS: string[] = [...TEMPLATED, ...JOBS, ...Object.keys(ONLY_THERE)];
 
 const isExactlyTrue = ({ value }: Use): boolean => value === "true";
 const isGoTrue = ({ value }: Use): boolean => GO_TRUE.includes(value);
 const hasEntries = ({ value }: Use): boolean => splitList(value).length > 0;
 
-const reloader = { theirs: RESTARTED_KINDS, ours: TEMPLATED };
+const reloader = { theirs: RESTARTED_KINDS, ours: [...TEMPLATED, ...JOBS] };
 const auto: Rule = {
   ...reloader,
   onTemplate: true,
@@ -147,7 +139,11 @@ export const RULES = new Map<string, Rule>(
               'Write "restart" to accept that. To keep the steps, put a hash of the configuration in its template.',
             ),
     },
-    [`deployment.${RELOADER}/pause-period`]: { theirs: [DEPLOYMENT], ours: TEMPLATED, compare: comparePause },
+    [`deployment.${RELOADER}/pause-period`]: {
+      theirs: [DEPLOYMENT],
+      ours: reloader.ours,
+      compare: comparePause,
+    },
     [`deployment.${RELOADER}/paused-at`]: leftover(
       "Reloader has paused this Deployment, and config-watcher would not resume it.",
       "Let Reloader resume it before you switch, or run kubectl rollout resume and remove the annotation.",

@@ -3,9 +3,10 @@ import { type ApiError, failedWith } from "../../functions/platform/kubernetes/e
 import { addresser } from "../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../functions/platform/phrases.ts";
 import { auditAll, type AuditRow, findAnnotated } from "../annotated-objects.ts";
+import { visibleInstalls } from "../audit/installs.ts";
 import { RESTARTED_KINDS } from "../audit/rules.ts";
 import { discoverTypes } from "../discovery.ts";
-import { groupKind } from "../doctor/placement.ts";
+import { groupKind, JOBS } from "../doctor/placement.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { connectionOf, formatName, type Options } from "../options.ts";
 import { printData, printTable, remark, say, warn } from "../output.ts";
@@ -22,7 +23,8 @@ export async function audit(options: Options): Promise<ExitCode> {
   const inScope = types.filter((type) => type.plural !== "events" && (type.namespaced || !namespace));
   const { objects, unlisted } = await findAnnotated(kubernetes, inScope, namespace);
 
-  const annotations = auditAll(objects);
+  const hasJobs = objects.some(({ kind }) => JOBS.includes(kind));
+  const annotations = auditAll(objects, hasJobs ? await visibleInstalls(kubernetes, namespace) : []);
   const notListed = [
     ...unlisted.map(({ type, error }) => ({ kind: groupKind(type), reason: reasonOf(error) })),
     ...failed.map(({ apiVersion, error }) => ({ kind: `*.${apiVersion}`, reason: reasonOf(error) })),
@@ -91,6 +93,6 @@ function printRows(rows: AuditRow[], namespace: string | undefined): void {
   say();
   say(`${count(rows.length, "annotation")}: ${tally.join(", ")}.`);
   say(
-    "This assumes an install with --workload-annotations, and with --secrets if any workload follows a Secret.",
+    "This assumes an install with --workload-annotations, with --secrets if any workload follows a Secret, and with --jobs for CronJobs and Jobs.",
   );
 }

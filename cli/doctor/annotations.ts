@@ -1,7 +1,9 @@
 import {
+  asksToFollow,
   isInScope,
   isOurAnnotation,
   isWatched,
+  JOB_KINDS,
   readPolicy,
   readWorkloadPolicy,
   type Rules,
@@ -11,6 +13,8 @@ import {
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { addressOf, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../functions/platform/phrases.ts";
+import { isCopy } from "../annotated-objects.ts";
+import { reinstall } from "../install/remedy.ts";
 import type { Installation } from "../installation.ts";
 import { objectsInScope, whyUnwatched } from "../inventory.ts";
 import { formatName } from "../options.ts";
@@ -54,14 +58,29 @@ export async function checkAnnotations(
 
 /** Adds the strategies that workloads ask for to `strategies`. */
 async function checkWorkloads(installation: Installation, strategies: StrategyUses): Promise<Finding[]> {
+  const { mayReload, mayExec, runJobs } = installation.settings;
   const findings: Finding[] = [];
+  const lacks = (component: string, message: string): Finding =>
+    warning(
+      `${message}, since this install lacks --${component}.`,
+      `${reinstall(installation, [component])}.`,
+    );
   for await (const { kind, metadata } of workloadsInScope(installation)) {
     const { namespace, name, annotations = {} } = metadata;
     const workload = `${formatName({ kind, name })} in ${namespace}`;
-    const { restartStrategy, problems: invalid } = readWorkloadPolicy(annotations);
+    const isJob = JOB_KINDS.some(({ type }) => type.kind === kind);
+    if (isJob && !runJobs) {
+      if (asksToFollow(annotations, "runOnChange"))
+        findings.push(lacks("jobs", `${workload} has runOnChange, but is never run for a change`));
+      continue;
+    }
+    const { restartStrategy, reload, problems: invalid } = readWorkloadPolicy(annotations);
     findings.push(...invalid.map((problem) => failed(`${workload} has an invalid annotation.`, problem)));
+    if (isJob) continue;
     if (restartStrategy)
       strategies.set(restartStrategy, `restartStrategy: ${restartStrategy} on ${workload}`);
+    const [component, isOn] = reload?.by === "exec" ? ["reload-exec", mayExec] : ["reload", mayReload];
+    if (reload && !isOn) findings.push(lacks(component, `${workload} has reload, but is restarted instead`));
   }
   return [...findings, ...(await checkStrayAnnotations(installation))];
 }
@@ -72,18 +91,20 @@ async function* workloadsInScope({
 }: Installation): AsyncGenerator<Stored<WorkloadObject> & { kind: string }> {
   const query = { limit: 100, metadataOnly: true };
   for (const where of settings.scope.everywhere ? [undefined] : settings.scope.named) {
-    for (const { type } of TEMPLATED_KINDS) {
+    for (const kind of [...TEMPLATED_KINDS, ...JOB_KINDS]) {
+      const { type } = kind;
       try {
         for await (const { items } of kubernetes.pages(addressOf<WorkloadObject>(type, where), query)) {
           for (const item of items) {
             const { namespace = "", name } = item.metadata;
-            if (isInScope({ kind: "ConfigMap", namespace, name }, settings))
+            if (!isCopy(type, item) && isInScope({ kind: "ConfigMap", namespace, name }, settings))
               yield { ...item, kind: type.kind };
           }
         }
       } catch (error) {
         // A cluster need not have Argo Rollouts, and only an install that lists workloads needs a user who may.
-        const isOptional = !settings.workloadAnnotations || type.apiVersion !== "apps/v1";
+        const isListed = kind.asJob ? settings.runJobs : settings.workloadAnnotations;
+        const isOptional = !isListed || kind.isCustomResource;
         if (!isOptional || !failedWith(error, "notFound", "forbidden")) throw error;
       }
     }

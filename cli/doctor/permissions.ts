@@ -26,6 +26,9 @@ export async function checkPermissions(
   const wanted = {
     secrets: watchesSecrets,
     "workload-annotations": settings.workloadAnnotations,
+    reload: settings.mayReload,
+    "reload-exec": settings.mayExec,
+    jobs: settings.runJobs,
     "cluster-wide": settings.scope.everywhere,
   };
   const components = [

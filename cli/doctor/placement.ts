@@ -2,6 +2,7 @@ import type { V1PodSpec } from "@kubernetes/client-node";
 import {
   ANNOTATION_NAMES,
   isOurAnnotation,
+  JOB_KINDS,
   OBJECT_KIND_NAMES,
   TEMPLATED_KINDS,
   type Workload,
@@ -19,6 +20,10 @@ export interface AnnotatedObject {
   name: string;
   annotations: Labels;
   templateAnnotations: Labels;
+  /** Of a CronJob's `jobTemplate`. */
+  jobTemplateAnnotations?: Labels | undefined;
+  /** Of a CronJob or Job. */
+  suspended?: boolean | undefined;
   /** Of its Pod template. */
   podSpec?: Wire<V1PodSpec> | undefined;
   /** As the function would read it, if it is of a kind that the function knows. */
@@ -35,26 +40,29 @@ export function kindName(kind: string): string {
 }
 
 export const TEMPLATED: string[] = TEMPLATED_KINDS.map(({ type }) => groupKind(type));
+export const JOBS: string[] = JOB_KINDS.map(({ type }) => groupKind(type));
 const WORKLOADS = WORKLOAD_KINDS.map(({ type }) => groupKind(type));
 
 /** Where each of our annotations is read. A name may have several rows. */
 const PLACES: { names: string[]; kinds: string[] }[] = [
   { names: ANNOTATION_NAMES, kinds: [...OBJECT_KIND_NAMES] },
-  { names: Object.keys(WORKLOAD_PARSERS).filter((name) => name !== "restartOnChange"), kinds: WORKLOADS },
+  { names: Object.keys(WORKLOAD_PARSERS).filter((name) => !name.endsWith("OnChange")), kinds: WORKLOADS },
   { names: ["restartOnChange"], kinds: TEMPLATED },
+  { names: ["runOnChange", "restartOrder", "restartWindow", "restartInterval"], kinds: JOBS },
   { names: ["skipRestart"], kinds: [...WORKLOADS, "Pod"] },
 ];
 
 export interface Misplaced {
   annotation: string;
-  onTemplate: boolean;
+  /** The template that it is on, if it is not on the object itself. */
+  template: "Pod" | "Job" | undefined;
   /** The names of the kinds that it is read on. */
   belongsOn: string[];
 }
 
-/** Those of our annotations that mean nothing where they are. A Pod template counts as a Pod. */
+/** Those of our annotations that mean nothing where they are. A Pod template counts as a Pod, and a Job template as no kind. */
 export function misplacedAnnotations(object: AnnotatedObject): Misplaced[] {
-  const find = (annotations: Labels, kind: string, onTemplate: boolean): Misplaced[] =>
+  const find = (annotations: Labels, kind: string, template?: Misplaced["template"]): Misplaced[] =>
     Object.keys(annotations)
       .filter(isOurAnnotation)
       .flatMap((annotation) => {
@@ -62,7 +70,11 @@ export function misplacedAnnotations(object: AnnotatedObject): Misplaced[] {
         const kinds = PLACES.flatMap((place) => (place.names.includes(name) ? place.kinds : []));
         return kinds.length === 0 || kinds.includes(kind)
           ? []
-          : { annotation, onTemplate, belongsOn: kinds.map(kindName) };
+          : { annotation, template, belongsOn: kinds.map(kindName) };
       });
-  return [...find(object.annotations, object.kind, false), ...find(object.templateAnnotations, "Pod", true)];
+  return [
+    ...find(object.annotations, object.kind),
+    ...find(object.jobTemplateAnnotations ?? {}, "", "Job"),
+    ...find(object.templateAnnotations, "Pod", "Pod"),
+  ];
 }

@@ -37,21 +37,21 @@ export async function checkStrayAnnotations(installation: Installation): Promise
   const objects = [...found.values()];
   // A stray name on a ConfigMap or a Secret is invalid, and is reported as that.
   const others = objects.filter(({ kind }) => !configs.map(groupKind).includes(kind));
-  const rows = settings.workloadAnnotations ? auditAll(objects) : [];
+  const rows = settings.workloadAnnotations ? auditAll(objects, [installation]) : [];
   return [...others.flatMap(checkPlacement), ...rows.flatMap((row) => checkRow(row, installation))];
 }
 
 function checkPlacement(object: AnnotatedObject): Finding[] {
-  return misplacedAnnotations(object).map(({ annotation, onTemplate, belongsOn }) =>
+  return misplacedAnnotations(object).map(({ annotation, template, belongsOn }) =>
     warning(
-      `${annotation} means nothing on ${nameOf(object, onTemplate)}.`,
-      `It belongs on a ${belongsOn.join(" or ")}. Move it there, or remove it.`,
+      `${annotation} means nothing on ${nameOf(object, template)}.`,
+      `It belongs on a ${belongsOn.join(" or ")}${template ? ", in its own metadata" : ""}. Move it there, or remove it.`,
     ),
   );
 }
 
 function checkRow(row: AuditRow, installation: Installation): Finding[] {
-  const subject = `${row.annotation} on ${nameOf(row, row.onTemplate)}`;
+  const subject = `${row.annotation} on ${nameOf(row, row.onTemplate ? "Pod" : undefined)}`;
   if (row.fix !== undefined) {
     const finding = row.losesRestart || row.malformed ? failed : warning;
     return [finding(`${subject}: ${row.detail}`, row.fix)];
@@ -62,7 +62,7 @@ function checkRow(row: AuditRow, installation: Installation): Finding[] {
   ];
 }
 
-function nameOf(object: Pick<AnnotatedObject, "kind" | "namespace" | "name">, onTemplate = false): string {
+function nameOf(object: Pick<AnnotatedObject, "kind" | "namespace" | "name">, template?: string): string {
   const where = object.namespace === undefined ? "" : ` in ${object.namespace}`;
-  return `${onTemplate ? "the Pod template of " : ""}${formatName(object)}${where}`;
+  return `${template ? `the ${template} template of ` : ""}${formatName(object)}${where}`;
 }

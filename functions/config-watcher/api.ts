@@ -40,7 +40,7 @@ export {
   WAVE_SWITCH,
 } from "./annotations/other-tools.ts";
 export { isOurAnnotation } from "./annotations/values.ts";
-export { readWorkloadPolicy, WORKLOAD_PARSERS } from "./annotations/workload.ts";
+export { asksToFollow, readWorkloadPolicy, WORKLOAD_PARSERS } from "./annotations/workload.ts";
 export { type Context, contextOf } from "./context.ts";
 export { CONFIG_WATCHER, createController } from "./controller.ts";
 export {
@@ -70,5 +70,6 @@ export type { Install } from "./state/install-record.ts";
 export { type ObjectRecord, parseRecord, type PastChange, type Tally } from "./state/object-record.ts";
 export { recordName, StateStore } from "./state/store.ts";
 export { parseWorkloadRecord, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
+export { RUN_OF_LABEL } from "./workloads/job.ts";
 export { JOB_KINDS, TEMPLATED_KINDS, toWorkload, WORKLOAD_KINDS } from "./workloads/kinds.ts";
 export { podTemplateOf, type WorkloadObject } from "./workloads/workload-kind.ts";

@@ -1,13 +1,17 @@
+import { beforeAll } from "vitest";
 import { podTemplate } from "../../tools/lab/workloads.ts";
 import { cliOf } from "../support/cli.ts";
+import { addIdleInstalls } from "../support/other-installs.ts";
 import { type Shop, test } from "../support/shop.ts";
 
 const R = "reloader.stakater.com";
 const auto = { [`${R}/auto`]: "true" };
 
-function createCronJob(shop: Shop) {
+beforeAll(addIdleInstalls);
+
+function createCronJob(shop: Shop, suspend = true) {
   const template = podTemplate({ podAnnotations: auto, podSpec: { restartPolicy: "Never" } });
-  const spec = { schedule: "0 0 1 1 *", suspend: true, jobTemplate: { spec: { template } } };
+  const spec = { schedule: "0 0 29 2 *", suspend, jobTemplate: { spec: { template } } };
   return shop.create({ apiVersion: "batch/v1", kind: "CronJob", metadata: { name: "report" }, spec });
 }
 
@@ -112,4 +116,23 @@ test("doctor names what audit has a fix for, and our annotations in the wrong pl
       /^warning .*pod\/debug/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
+});
+
+test("audit and doctor name --jobs when the install lacks it", async ({ open, expect }) => {
+  const shop = await open({ start: false });
+  await createCronJob(shop, false);
+  const cli = cliOf(shop);
+  const accepted = { code: 0, annotations: [{ result: "different", losesRestart: false }] };
+  expect(await cli.json("audit")).toMatchObject(accepted);
+
+  shop.cleanups.push(() => cli.run("uninstall"));
+  await cli.run("install --standalone --workload-annotations --image example.com/watcher:1");
+  const fix = `Run config-watcher install -n ${shop.namespace} --reuse --jobs.`;
+  expect(await cli.json("audit")).toMatchObject({ code: 3, annotations: [{ losesRestart: true, fix }] });
+  expect((await cli.json("doctor")).checks).toContainEqual(
+    expect.objectContaining({ check: "annotations", result: "failed", fix }),
+  );
+
+  await cli.run("install --reuse --jobs");
+  expect(await cli.json("audit")).toMatchObject(accepted);
 });

@@ -1,4 +1,5 @@
 import { ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
+import { podTemplate } from "../../tools/lab/workloads.ts";
 import { cliOf } from "../support/cli.ts";
 import { test } from "../support/shop.ts";
 
@@ -68,4 +69,56 @@ test("doctor reports the failures of a sweep that is unfinished", async ({ open,
     result: "failed",
     message: expect.stringMatching(/unfinished, with 2 failures.*the record is too large/),
   });
+});
+
+const ALL_ON = { RELOAD: "true", RELOAD_EXEC: "true", RUN_JOBS: "true" };
+
+test("doctor names the rights that reloads and Jobs lack", async ({ open, expect }) => {
+  const shop = await open({ start: false, components: ["reload"] });
+  expect(await findings(shop, "permissions", { RELOAD: "true" })).toMatchObject([{ result: "ok" }]);
+  expect(await findings(shop, "permissions", ALL_ON)).toMatchObject([
+    {
+      result: "failed",
+      message: expect.stringMatching(/^(?=.*create pods\/exec)(?=.*create jobs.batch)(?!.*patch pods)/),
+      fix: expect.stringContaining("--reload-exec --jobs"),
+    },
+  ]);
+});
+
+test("doctor names the flag that a reload or a Job needs, and a reload that is malformed", async ({
+  open,
+  expect,
+}) => {
+  const shop = await open({ start: false });
+  await shop.createConfig();
+  const reloads = {
+    http: ":9090/-/reload",
+    command: "exec nginx -s reload",
+    typo: "https://example.com:1/reload",
+  };
+  for (const [name, value] of Object.entries(reloads))
+    await shop.createApp({ name, replicas: 0, annotations: { "k8spatterns.io/reload": value } });
+  const annotations = { "k8spatterns.io/runOnChange": "true", "k8spatterns.io/restartOrder": "-1" };
+  const spec = { suspend: true, template: podTemplate({ podSpec: { restartPolicy: "Never" } }) };
+  for (const metadata of [
+    { name: "check" },
+    { name: "check-0123456789", labels: { "k8spatterns.io/run-of": "1" } },
+  ])
+    await shop.create({ apiVersion: "batch/v1", kind: "Job", metadata: { ...metadata, annotations }, spec });
+  await shop.createPod("noted", {
+    podAnnotations: { "k8spatterns.io/reload-0123456789": "7 reloaded 2026-01-01T00:00:00.000Z" },
+  });
+
+  const lines = async (env?) =>
+    (await findings(shop, "annotations", env)).map(
+      ({ result, message, fix }) => `${result} ${message} ${fix}`,
+    );
+  const malformed = expect.stringMatching(/^failed deployment\/typo .*not plain HTTP.*POST :9090/);
+  expect(await lines()).toEqual([
+    expect.stringMatching(/^warning deployment\/command .*restarted instead.*including --reload-exec\.$/),
+    expect.stringMatching(/^warning deployment\/http .*including --reload\.$/),
+    malformed,
+    expect.stringMatching(/^warning job\/check .*runOnChange.*including --jobs\.$/),
+  ]);
+  expect(await lines(ALL_ON)).toEqual([malformed]);
 });

@@ -281,8 +281,8 @@ test("under the guard, the account may create only Jobs like ours, and none that
     { pod: { containers: [{ ...container, ports: [{ containerPort: 80, hostPort: 80 }] }] } },
     { pod: { securityContext: { seccompProfile: { type: "Unconfined" } } } },
     { pod: { hostUsers: false, ...secured({ procMount: "Unmasked" }).pod } },
-    secured({ privileged: true }),
-    secured({ privileged: true }, "initContainers"),
+    // There is no row for `privileged`: this API server refuses it before any policy is asked.
+    secured({ capabilities: { add: ["NET_ADMIN"] } }, "initContainers"),
     secured({ capabilities: { add: ["SYS_ADMIN"] } }),
     secured({ appArmorProfile: { type: "Unconfined" } }),
   ])

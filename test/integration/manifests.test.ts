@@ -93,6 +93,9 @@ describe("the manifests", () => {
       WATCH_SECRETS: "true",
       RESTART_STRATEGY: "auto",
       WORKLOAD_ANNOTATIONS: "true",
+      RELOAD: "true",
+      RELOAD_EXEC: "true",
+      RUN_JOBS: "true",
       WATCH_NAMESPACE: "*",
     });
   });

@@ -182,6 +182,7 @@ test.for([
   { set: "watch.clusterWide=true,watch.namespaces={shop}", says: "Choose one" },
   { set: "standalone=true,components.broker=true", says: "needs Knative" },
   { set: "env.WATCH_SECRETS=true", says: "Set components.secrets instead" },
+  { set: "env.RELOAD_EXEC=true", says: "Set components.reloadExec instead" },
   { set: "expose.env.WATCH_NAMESPACE=a", says: "Set watch.namespaces or watch.clusterWide instead" },
   { set: "env.EXPOSE_DOMAINS=example.com", says: "Set expose.enabled=true" },
   { set: "nodeReboot.enable=true", says: "enable" },

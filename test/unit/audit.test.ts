@@ -10,9 +10,20 @@ const W = "wave.pusher.com";
 const auto = { [`${R}/auto`]: "true" };
 const wave = { [`${W}/update-on-config-change`]: "true" };
 const fabric8 = { "configmap.fabric8.io/update-on-change": "webapp-config" };
+const CRON_JOB = "CronJob.batch";
+const run = { "k8spatterns.io/runOnChange": "true" };
+const WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Rollout"];
 const ROLLOUT = "Rollout.argoproj.io";
 
-const objectOf = ({ kind = "Deployment.apps", on = {}, template = {}, podSpec = {}, spec = {} }) => ({
+const objectOf = ({
+  kind = "Deployment.apps",
+  on = {},
+  template = {},
+  podSpec = {},
+  spec = {},
+  ...rest
+}) => ({
+  ...rest,
   workload: toWorkload(
     { apiVersion: "apps/v1", kind: kind.replace(".apps", "") },
     { metadata: { annotations: on }, spec: { template: {}, ...spec } } as any,
@@ -45,9 +56,16 @@ test.each<[string, any, string, string]>([
   ["a list with spaces", { on: { [`secret.${R}/reload`]: "a, b\n" } }, "same", ""],
   ["exclusions on lines", { on: { [`secrets.exclude.${R}/reload`]: "a\nb" } }, "different, lost", "commas"],
   ["exclusions on the template", { template: { [`secrets.exclude.${R}/reload`]: "a" } }, "unsupported", "own metadata"],
-  ["a CronJob", { kind: "CronJob.batch", on: auto }, "unsupported, lost", "starts a Job"],
+  ["a CronJob", { kind: CRON_JOB, on: auto }, "different", "With --jobs"],
+  ["a CronJob, in an install without Jobs", { kind: CRON_JOB, on: auto, addJobs: "Add it" }, "different, lost", "lacks --jobs"],
+  ["a suspended CronJob", { kind: CRON_JOB, on: auto, suspended: true }, "different, lost", "runOnChange"],
+  ["one with runOnChange", { kind: CRON_JOB, on: { ...run, ...auto }, suspended: true }, "different", "deletes none"],
+  ["one that lists what it does not read", { kind: CRON_JOB, on: { ...run, [`configmap.${R}/reload`]: "webapp-config,other" }, suspended: true }, "different, lost", "not for other."],
+  ["a jobTemplate", { kind: CRON_JOB, jobTemplateAnnotations: auto }, "unsupported, lost", "own metadata"],
+  ["Wave on a CronJob", { kind: CRON_JOB, on: wave }, "unsupported", "Neither"],
+  ["a suspended Job", { kind: "Job.batch", on: auto, suspended: true }, "same", "no Pod"],
   ["a CronJob that opts out", { kind: "CronJob.batch", on: { [`${R}/auto`]: "false" } }, "same", ""],
-  ["a Job's template", { kind: "Job.batch", template: auto }, "unsupported, lost", "anew"],
+  ["a Job's template", { kind: "Job.batch", template: auto }, "different", "anew"],
   ["a DeploymentConfig", { kind: "DeploymentConfig.apps.openshift.io", on: fabric8 }, "unsupported, lost", "podDeleteSelector"],
   ["a paused Deployment", { on: auto, spec: { paused: true } }, "different", "is paused"],
   ["OnDelete", { kind: "StatefulSet.apps", on: auto, spec: { updateStrategy: { type: "OnDelete" } } }, "different", "OnDelete"],
@@ -79,7 +97,7 @@ test.each<[string, any, string, string]>([
   ["configmapcontroller", { on: fabric8 }, "same", ""],
   ["which knows no DaemonSets", { kind: "DaemonSet.apps", on: fabric8 }, "different", "does not read"],
 ])("%s", (_name, given, result, words) => {
-  const row = auditObject(objectOf(given), given.ignored).at(-1)!;
+  const row = auditObject(objectOf(given), given.ignored, given.addJobs).at(-1)!;
   expect(row.losesRestart ? `${row.result}, lost` : row.result).toBe(result);
   expect(`${row.detail} ${row.fix}`).toContain(words);
 });
@@ -90,6 +108,13 @@ test.each<[string, any, string[] | undefined]>([
   ["a strategy on a Deployment", { on: { "k8spatterns.io/restartStrategy": "evict" } }, undefined],
   ["restartOnChange on a template", { template: { "k8spatterns.io/restartOnChange": "true" } }, ["Deployment", "StatefulSet", "DaemonSet", "Rollout"]],
   ["skipRestart on a template", { template: { "k8spatterns.io/skipRestart": "true" } }, undefined],
+  ["reload on a Deployment", { on: { "k8spatterns.io/reload": "watch" } }, undefined],
+  ["reload on a template", { template: { "k8spatterns.io/reload": "watch" } }, WORKLOADS],
+  ["reload on a CronJob", { kind: CRON_JOB, on: { "k8spatterns.io/reload": "watch" } }, WORKLOADS],
+  ["a reload's note", { kind: "Pod", on: { "k8spatterns.io/reload-0123456789": "7" } }, undefined],
+  ["runOnChange on a Deployment", { on: run }, ["CronJob", "Job"]],
+  ["runOnChange on a jobTemplate", { kind: CRON_JOB, jobTemplateAnnotations: run }, ["CronJob", "Job"]],
+  ["runOnChange, order and window on a Job", { kind: "Job.batch", on: { ...run, "k8spatterns.io/restartOrder": "1", "k8spatterns.io/restartWindow": "Sat" } }, undefined],
   ["a rollout's mark", { template: { "k8spatterns.io/restart-0123456789": "7" } }, undefined],
 ])("placement: %s", (_name, given, belongsOn) => {
   expect(misplacedAnnotations(objectOf(given))[0]?.belongsOn).toEqual(belongsOn);
