@@ -49,3 +49,26 @@ test.for([
     expect(await shop.messages()).toEqual(times(4, "one"));
   },
 );
+
+test("with surge turned off and reload left on, the function reattaches its Pods", async ({
+  open,
+  expect,
+}) => {
+  const shop = await open({ settings: { RESTART_STRATEGY: "auto" } });
+  const cli = cliOf(shop);
+  shop.cleanups.push(() => cli.run("uninstall"));
+  await cli.run("install --surge --reload --reload-exec --jobs");
+  await shop.webapp({}, { replicas: 4 });
+  await shop.change("crash");
+  await expect.poll(() => detached(shop), { timeout: 30_000 }).not.toEqual([]);
+
+  expect(await cli.run("install --reuse --no-surge")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("with --reload --reload-exec --jobs"),
+    stderr: expect.not.stringContaining("Another binding"),
+  });
+  await shop.fn.kill();
+  await shop.start({ RESTART_STRATEGY: "" });
+  await shop.sweep();
+  await expect.poll(() => detached(shop), { timeout: 30_000 }).toEqual([]);
+});
