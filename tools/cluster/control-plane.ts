@@ -5,6 +5,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import https from "node:https";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { V1ReplicaSet } from "@kubernetes/client-node";
 import { SECOND } from "../../functions/platform/duration.ts";
 import { addresser, pods } from "../../functions/platform/kubernetes/resources.ts";
@@ -14,8 +15,8 @@ import { afterThisProcess, type Daemon, freePorts, startDaemon } from "./daemon.
 
 export interface ControlPlane {
   access: ClusterAccess;
-  /** Kills the API server, and resolves when a new one is ready at the same address. */
-  restartApiServer(): Promise<void>;
+  /** Kills the API server, starts another at the same address after `downtime`, and resolves when that is ready. */
+  restartApiServer(downtime?: number): Promise<void>;
   /** Has etcd forget the versions before this one, as the API server does every 5 minutes. */
   compact(resourceVersion: string): Promise<void>;
   stop(): Promise<void>;
@@ -112,8 +113,9 @@ export async function startControlPlane(
     ]);
     return {
       access,
-      async restartApiServer() {
+      async restartApiServer(downtime = 0) {
         await apiServer.stop();
+        await sleep(downtime);
         apiServer = launch(binaries.apiServer, flags);
         await apiServer.waitUntil(() => isReady(access));
       },

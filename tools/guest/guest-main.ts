@@ -57,8 +57,8 @@ async function runOnGuest({ disk, findProgram, keep, parent, ...options }: Guest
       machines,
       busybox: disk.busybox,
       findProgram,
-      restartApiServer: await offerRemote(path.join(directory, "restart.sock"), () =>
-        controlPlane.restartApiServer(),
+      restartApiServer: await offerRemote(path.join(directory, "restart.sock"), (downtime) =>
+        controlPlane.restartApiServer(Number(downtime)),
       ),
     };
     const target = { access, guest, run: "guest" };

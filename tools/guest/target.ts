@@ -21,7 +21,7 @@ export interface Guest {
   machines: Machine[];
   /** The path of the program, for making images. */
   busybox: string;
-  /** For `callRemote`. */
+  /** For `callRemote`, with the milliseconds for which it stays down. */
   restartApiServer: string;
   /** For `callRemote`, with a `Program`. It answers with the folder of that program's files. */
   findProgram: string;

@@ -16,7 +16,8 @@ test("an edit just after the API server has restarted waits 90 s, and reaches th
   await shop.deploy(webApp());
 
   const stoppedAt = Date.now();
-  await callRemote(guest().restartApiServer);
+  // Started again at once, it can be listening before the Pod has tried a call, and then nothing is refused.
+  await callRemote(guest().restartApiServer, String(15 * SECOND));
   await shop.edit("two");
   await shop.event("RestartCompleted");
 
