@@ -97,6 +97,7 @@ export function createProgram(): Command {
     (self) => plan(self.args[0], self.optsWithGlobals()),
     "config-watcher plan webapp-config -n shop",
     "config-watcher plan secret/database -o json",
+    "config-watcher plan deployment/webapp",
     "config-watcher plan -A",
     "config-watcher plan -R -f manifests/",
     "helm template shop ./chart | config-watcher plan -f -",
@@ -115,6 +116,7 @@ export function createProgram(): Command {
     "Show each watched object's last change, progress and blockers, and the reboots in progress",
     (self) => status(self.args, self.optsWithGlobals()),
     "config-watcher status -A",
+    "config-watcher status deployment/webapp",
     "kubectl apply -f config.yaml && config-watcher status webapp-config --wait --timeout 5m",
     "config-watcher status -l app.kubernetes.io/instance=shop --wait --fail-fast",
   )
@@ -142,6 +144,7 @@ export function createProgram(): Command {
     "Show an object's last ten changes, and what came of each",
     (self) => history(self.args[0] ?? "", self.optsWithGlobals()),
     "config-watcher history webapp-config -n shop",
+    "config-watcher history deployment/webapp",
   ).addOption(flags.outputFlag());
 
   command(

@@ -10,11 +10,13 @@ import {
   withSecrets,
 } from "../installation.ts";
 import { objectsInScope } from "../inventory.ts";
-import { formatName, type Options, parseName } from "../options.ts";
+import { formatName, type Options } from "../options.ts";
 import { printData, printTable, remark, say, warn } from "../output.ts";
 import type { FileObject } from "../plan/config-file.ts";
 import { emptyForecast, type Forecast, forecastFile, forecastLive } from "../plan/forecast.ts";
 import { readManifests } from "../plan/manifest-files.ts";
+import { parseObjectOrWorkload } from "../workload-names.ts";
+import { resolveNames, unlessUnseen } from "../workload-objects.ts";
 
 export interface PlanOptions extends Options {
   filename?: string[] | undefined;
@@ -38,20 +40,26 @@ export async function plan(name: string | undefined, options: PlanOptions): Prom
     throw new UsageError("Give either a NAME or -f FILE, or -A, as in: config-watcher plan webapp-config");
   if (recursive && !filename)
     throw new UsageError("-R reads the subdirectories of a directory. Give one with -f.");
-  const items =
-    name === undefined ? await (filename ? planFiles : planAll)(options) : [await planLive(name, options)];
-  if (options.output) printData(options.output, { items });
+  const { items, unseen } =
+    name === undefined
+      ? { items: await (filename ? planFiles : planAll)(options), unseen: [] }
+      : await planLive(name, options);
+  if (options.output) printData(options.output, { items, unseen: unseen.length > 0 ? unseen : undefined });
   else items.forEach(print);
-  return items.some(({ blocked }) => blocked) ? EXIT.attention : EXIT.ok;
+  return unlessUnseen(items.some(({ blocked }) => blocked) ? EXIT.attention : EXIT.ok, { unseen });
 }
 
-async function planLive(name: string, options: Options): Promise<Forecast> {
-  const named = parseName(name);
+async function planLive(name: string, options: Options): Promise<{ items: Forecast[]; unseen: string[] }> {
+  const wanted = parseObjectOrWorkload(name);
   const installation = await locate(options);
-  const ref = { ...named, namespace: installation.namespace };
-  const problem = whyOutOfScope(installation, ref);
-  if (problem) throw new Error(problem);
-  return forecastLive(isConfidential(ref) ? await withSecrets(installation) : installation, ref);
+  const { objects, unseen } = await resolveNames(installation, [wanted]);
+  const items = await pLimit(AT_ONCE).map(objects, async (named) => {
+    const ref = { ...named, namespace: installation.namespace };
+    const problem = whyOutOfScope(installation, ref);
+    if (problem) throw new Error(problem);
+    return forecastLive(isConfidential(ref) ? await withSecrets(installation) : installation, ref);
+  });
+  return { items, unseen };
 }
 
 async function planAll(options: Options): Promise<Forecast[]> {

@@ -9,7 +9,7 @@ import { count, listOf } from "../../functions/platform/phrases.ts";
 import { quote } from "../../functions/platform/printable.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
 import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
-import { formatName, type Options, parseName } from "../options.ts";
+import { formatName, type Options } from "../options.ts";
 import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
 import { describeOutcome } from "../status/changes.ts";
 import { describeScope, toPauseRow } from "../pauses.ts";
@@ -18,6 +18,8 @@ import { readEventStatuses, type Selection } from "../status/event-status.ts";
 import { type ObjectStatus, readStatus, readStatuses } from "../status/object-status.ts";
 import { printReboots, readReboots, toRebootRow } from "../status/reboots.ts";
 import { isCancelled, type Waited, waitFor } from "../status/wait.ts";
+import { parseObjectOrWorkload } from "../workload-names.ts";
+import { resolveNames, unlessUnseen } from "../workload-objects.ts";
 
 export interface StatusOptions extends Options {
   selector?: string | undefined;
@@ -36,10 +38,11 @@ const MAX_WORKLOADS_SHOWN = 10;
 export async function status(names: string[], options: StatusOptions): Promise<ExitCode> {
   if (names.length > 0 && (options.allNamespaces || options.selector !== undefined))
     throw new UsageError("NAMEs are looked up in one namespace. Leave out -A and -l, or the NAMEs.");
-  const named = names.map(parseName);
+  const wanted = names.map(parseObjectOrWorkload);
   const waits = options.wait === true || options.failFast === true;
   const installation = await findInstallation(options);
   const { kubernetes, home, namespace, state } = installation;
+  const { objects: named, unseen } = await resolveNames(installation, wanted);
   const isOwn = options.allNamespaces === true || (await hasRecords(installation));
   const warnings = new Set<string>();
   const selection = { namespace, names: named, selector: options.selector };
@@ -71,6 +74,7 @@ export async function status(names: string[], options: StatusOptions): Promise<E
       source: read === fromEvents ? "events" : "records",
       install: about,
       items,
+      unseen: unseen.length > 0 ? unseen : undefined,
       reboots: reboots.length > 0 ? reboots.map(toRebootRow) : undefined,
     });
   } else {
@@ -85,7 +89,7 @@ export async function status(names: string[], options: StatusOptions): Promise<E
   warnings.forEach((warning) => warn(warning));
   if (waits) items.forEach(warnOfOutcome);
   if (why) remark(why);
-  return code;
+  return unlessUnseen(code, { unseen });
 }
 
 /** Undefined if Secrets have to be compared, and their key may not be read. */

@@ -6,12 +6,10 @@ import {
   parseWorkloadRecord,
   readOwner,
   refOfKey,
-  WORKLOAD_KINDS,
   type WorkloadStatus,
 } from "../../functions/config-watcher/api.ts";
 import { SECOND } from "../../functions/platform/duration.ts";
-import { isObjectName } from "../../functions/platform/kubernetes/object-names.ts";
-import { addressOf, type ResourceType } from "../../functions/platform/kubernetes/resources.ts";
+import { addressOf } from "../../functions/platform/kubernetes/resources.ts";
 import { listOf } from "../../functions/platform/phrases.ts";
 import { quote } from "../../functions/platform/printable.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
@@ -20,14 +18,7 @@ import { formatName, type Options } from "../options.ts";
 import { printData, printTable, say, timestamp } from "../output.ts";
 import { changesIn } from "../status/changes.ts";
 import { hasRecords, readEventLog, type ReportedEvent } from "../status/event-log.ts";
-
-const SHORT_NAMES: Record<string, string> = {
-  po: "pod",
-  deploy: "deployment",
-  sts: "statefulset",
-  ds: "daemonset",
-  rs: "replicaset",
-};
+import { asWorkload, type NamedWorkload } from "../workload-names.ts";
 
 interface Subject {
   kind: string;
@@ -87,17 +78,9 @@ export async function why(name: string, options: Options): Promise<ExitCode> {
   return EXIT.ok;
 }
 
-function parseSubject(text: string): { type: ResourceType; name: string } {
-  const [typed = "", name = "", ...rest] = text.split("/");
-  const word = typed.toLowerCase().replace(/\..*/, "");
-  const types = [
-    { apiVersion: "v1", kind: "Pod", plural: "pods", namespaced: true },
-    ...WORKLOAD_KINDS.map(({ type }) => type),
-  ];
-  const type = types.find(
-    ({ kind, plural }) => [word, SHORT_NAMES[word]].includes(kind.toLowerCase()) || plural === word,
-  );
-  if (type && isObjectName(name) && rest.length === 0) return { type, name };
+function parseSubject(text: string): NamedWorkload {
+  const named = asWorkload(text);
+  if (named) return named;
   throw new UsageError(
     `${quote(text)} names no Pod or workload. Write pod/NAME, deployment/NAME or the like.`,
   );
@@ -105,7 +88,7 @@ function parseSubject(text: string): { type: ResourceType; name: string } {
 
 async function readSubject(
   { kubernetes, namespace }: Installation,
-  { type, name }: { type: ResourceType; name: string },
+  { type, name }: NamedWorkload,
 ): Promise<Subject> {
   const { apiVersion, kind } = type;
   const { metadata } = (await kubernetes.get(addressOf(type, namespace, name))) ?? {};

@@ -4,8 +4,10 @@ export { cancelRestart } from "./act/cancel.ts";
 export { reattachUnclaimed } from "./act/reattach.ts";
 export { analyze, needsTargets } from "./analyze/analyze.ts";
 export { keysOf } from "./analyze/change/changes.ts";
+export { predates } from "./analyze/change/cutoff.ts";
 export { detectChange, type Detection, type Observed } from "./analyze/change/detect-change.ts";
-export { differingKeys } from "./analyze/change/fingerprint.ts";
+export { differingKeys, fingerprintOf, hashContent } from "./analyze/change/fingerprint.ts";
+export { baselineOf } from "./analyze/change/revert.ts";
 export { isHelmRelease, isInScope, isWatched, watchedKinds } from "./analyze/change/scope.ts";
 export { type Event, isBlocker } from "./analyze/report/event.ts";
 export { meaningOf, type Reason, REASONS } from "./analyze/report/reasons.ts";
@@ -39,13 +41,15 @@ export {
   WAVE,
   WAVE_SWITCH,
 } from "./annotations/other-tools.ts";
-export { isOurAnnotation } from "./annotations/values.ts";
+export { readNotes } from "./annotations/reload-note.ts";
+export { isExempt, isOurAnnotation } from "./annotations/values.ts";
 export { asksToFollow, readWorkloadPolicy, WORKLOAD_PARSERS } from "./annotations/workload.ts";
 export { type Context, contextOf } from "./context.ts";
 export { CONFIG_WATCHER, createController } from "./controller.ts";
 export {
   type Config,
   CONTROLLER,
+  HASH_LABEL,
   isObjectKind,
   isReady,
   OBJECT_KIND_NAMES,
@@ -58,11 +62,13 @@ export {
   type Workload,
 } from "./model.ts";
 export { isConfidential, OBJECT_KINDS, objectsOf } from "./objects/kinds.ts";
-export { readsOf } from "./objects/references.ts";
+export { mountsOf } from "./objects/mounts.ts";
+export { readsOf, referencesOf } from "./objects/references.ts";
 export { type DetachedPod, isClaimed, listDetached } from "./observe/detached.ts";
 export { observeObject, toConfig } from "./observe/object.ts";
 export { findOptedIn } from "./observe/opted-in.ts";
 export { isReplicaSet, readOwner } from "./observe/owners.ts";
+export { controllerOf } from "./observe/pod.ts";
 export { TargetReader } from "./observe/targets.ts";
 export { readSettings, type Settings } from "./settings.ts";
 export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/event-facts.ts";
@@ -71,5 +77,5 @@ export { type ObjectRecord, parseRecord, type PastChange, type Tally } from "./s
 export { recordName, StateStore } from "./state/store.ts";
 export { parseWorkloadRecord, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
 export { RUN_OF_LABEL } from "./workloads/job.ts";
-export { JOB_KINDS, TEMPLATED_KINDS, toWorkload, WORKLOAD_KINDS } from "./workloads/kinds.ts";
-export { podTemplateOf, type WorkloadObject } from "./workloads/workload-kind.ts";
+export { JOB_KINDS, kindOf, TEMPLATED_KINDS, toWorkload, WORKLOAD_KINDS } from "./workloads/kinds.ts";
+export { podTemplateOf, withTemplateOf, type WorkloadObject } from "./workloads/workload-kind.ts";
