@@ -16,7 +16,7 @@ export async function cancel(name: string, options: Options): Promise<ExitCode> 
   const context = isConfidential(ref) ? await withSecrets(installation) : installation;
 
   const user = await whoAmI(context.kubernetes);
-  const { exists, dropped, reattached, failures } = await cancelRestart(context, ref, user);
+  const { exists, dropped, liftedShared, reattached, failures } = await cancelRestart(context, ref, user);
   if (!exists) throw notFound(ref);
 
   const problems = failures.map(({ task, error }) => `Could not ${task}. ${explain(error)}`);
@@ -28,6 +28,8 @@ export async function cancel(name: string, options: Options): Promise<ExitCode> 
     say(
       dropped ? `Cancelled the restart for ${object}, as ${user}.` : `No restart is pending for ${object}.`,
     );
+    if (liftedShared)
+      say("Its failure no longer holds the copies in other namespaces. They go on at the next sweep.");
     if (reattached.length > 0) say(`Reattached ${count(reattached.length, "Pod")}: ${listOf(reattached)}.`);
     if (dropped)
       say(

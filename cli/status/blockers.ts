@@ -2,9 +2,12 @@ import {
   type Context,
   type ObjectRecord,
   type ObjectRef,
+  parseSharedRecord,
   parseWorkloadRecord,
+  refOfKey,
   statusIn,
 } from "../../functions/config-watcher/api.ts";
+import { listOf } from "../../functions/platform/phrases.ts";
 import { formatName } from "../options.ts";
 
 export interface Blocker {
@@ -33,7 +36,21 @@ export async function readBlockers(
         ofWorkloads.push({ reason, message, workload });
     }
   }
-  return worstFirst(restart.blockers, ofWorkloads);
+  return [...worstFirst(restart.blockers, ofWorkloads), ...(await sharedFailures(state, restart))];
+}
+
+/** A team's Events do not say where a shared content has failed. Whoever may read the records is told. */
+async function sharedFailures(
+  state: Context["state"],
+  { waitsFor, blockers }: NonNullable<ObjectRecord["restart"]>,
+): Promise<Blocker[]> {
+  if (!waitsFor || !blockers.some(({ reason }) => reason === "RestartHalted")) return [];
+  const { failures } = parseSharedRecord((await state.readShared(waitsFor)).text);
+  return Object.entries(failures).flatMap(([key, workloads]) => {
+    const ref = refOfKey(key);
+    const message = `The content has failed in ${listOf(Object.values(workloads))} of namespace ${ref?.namespace}. If it is sound, run: config-watcher cancel ${ref?.name} -n ${ref?.namespace}`;
+    return ref ? { reason: "RestartHalted", message } : [];
+  });
 }
 
 /** The function has put the recorded ones in order, by the share of each workload's Pods that is available. */

@@ -25,7 +25,7 @@ export { isOpen, type WorkloadPlan } from "./analyze/restart/workload-plan.ts";
 export { chooseStrategy, wantedFor } from "./analyze/workload/strategies/choice.ts";
 export { STRATEGIES } from "./analyze/workload/strategies/strategies.ts";
 export type { Verdict } from "./analyze/workload/strategies/strategy.ts";
-export { isKeyWatched } from "./annotations/globs.ts";
+export { isKeyWatched, unmatchedWatchKeys } from "./annotations/globs.ts";
 export { ANNOTATION_NAMES, isIgnored, readPolicy } from "./annotations/object.ts";
 export {
   byReloader,
@@ -42,6 +42,7 @@ export {
   WAVE_SWITCH,
 } from "./annotations/other-tools.ts";
 export { readNotes } from "./annotations/reload-note.ts";
+export { CANCEL_UP_TO, REQUESTS, RESTART_BEFORE } from "./annotations/requests.ts";
 export { isExempt, isOurAnnotation } from "./annotations/values.ts";
 export { asksToFollow, readWorkloadPolicy, WORKLOAD_PARSERS } from "./annotations/workload.ts";
 export { type Context, contextOf } from "./context.ts";
@@ -74,6 +75,7 @@ export { readSettings, type Settings } from "./settings.ts";
 export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/event-facts.ts";
 export type { Install } from "./state/install-record.ts";
 export { type ObjectRecord, parseRecord, type PastChange, type Tally } from "./state/object-record.ts";
+export { parseSharedRecord } from "./state/shared-record.ts";
 export { recordName, StateStore } from "./state/store.ts";
 export { parseWorkloadRecord, statusIn, type WorkloadStatus } from "./state/workload-record.ts";
 export { RUN_OF_LABEL } from "./workloads/job.ts";

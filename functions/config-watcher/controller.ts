@@ -8,6 +8,7 @@ import type {
 import { Session } from "../platform/controller/session.ts";
 import { messageOf } from "../platform/error-message.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
+import { keyOf } from "../platform/kubernetes/resources.ts";
 import type { CallApp } from "./act/call-app.ts";
 import { Notifier } from "./act/notify.ts";
 import { countEvent, INSTRUMENTS, reportResult, toPlatformEvents } from "./act/report.ts";
@@ -37,14 +38,20 @@ const followers = new WeakMap<Session, Follower>();
 /** `callApp` stands in for the calls that reload an app. */
 export function createController(settings: Settings, callApp?: CallApp): Controller {
   const notifier = settings.notifyUrl && new Notifier(settings.notifyUrl);
+  // The write that takes our annotations away must be seen too. An instance that has just started leaves that to the sweep.
+  let watched = new Set<string>();
   return {
     name: CONTROLLER,
     kinds: watchedKinds(settings).map((kind) => OBJECT_KINDS[kind].type),
     continueType: "io.k8spatterns.restart.continue",
     instruments: INSTRUMENTS,
     // Any workload may name any object.
-    wants: ({ annotations = {} }) =>
-      settings.workloadAnnotations || Object.keys(annotations).some(isOurAnnotation),
+    wants({ annotations = {} }, ref) {
+      if (settings.workloadAnnotations) return true;
+      if (!Object.keys(annotations).some(isOurAnnotation)) return watched.delete(keyOf(ref));
+      watched.add(keyOf(ref));
+      return true;
+    },
     // The platform passes on only objects of the kinds above.
     reconcile: (context, request) =>
       run(
@@ -53,8 +60,11 @@ export function createController(settings: Settings, callApp?: CallApp): Control
         context,
         request as Request<ObjectRef>,
       ),
-    openLedger: ({ kubernetes, clock, metrics }) =>
-      RecordLedger.open(contextOf(kubernetes, settings, { clock }), metrics),
+    async openLedger({ kubernetes, clock, metrics }) {
+      const ledger = await RecordLedger.open(contextOf(kubernetes, settings, { clock }), metrics);
+      ({ watched } = ledger);
+      return ledger;
+    },
   };
 }
 

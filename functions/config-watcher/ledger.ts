@@ -4,12 +4,13 @@ import { DAY } from "../platform/duration.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
 import type { StoredLease } from "../platform/kubernetes/leases.ts";
 import { keyOf, type Metadata } from "../platform/kubernetes/resources.ts";
-import { parseSemaphore, usersOf } from "../platform/scheduling/semaphore.ts";
+import { nextInLine, parseSemaphore, slotsOf, usersOf, withSlots } from "../platform/scheduling/semaphore.ts";
 import { reattachUnclaimed } from "./act/reattach.ts";
 import { countStalled } from "./act/report.ts";
 import { keyIdOf } from "./analyze/change/fingerprint.ts";
-import { isInScope, isWatched } from "./analyze/change/scope.ts";
+import { isInScope, isWatched, sharedIdFor } from "./analyze/change/scope.ts";
 import { hasRestarted, periodOf, upToDateEvent } from "./analyze/change/up-to-date.ts";
+import { STALL_AFTER } from "./analyze/pods/availability.ts";
 import { pausesIn, withPauses } from "./analyze/restart/pauses.ts";
 import { readPolicy } from "./annotations/object.ts";
 import type { Context } from "./context.ts";
@@ -17,7 +18,8 @@ import { type ObjectRef, refOfKey } from "./model.ts";
 import { isConfidential } from "./objects/kinds.ts";
 import { statusAnnotation } from "./state/event-facts.ts";
 import type { Install } from "./state/install-record.ts";
-import { parseRecord, type PastChange } from "./state/object-record.ts";
+import { FOLLOWED, parseRecord, type PastChange } from "./state/object-record.ts";
+import { parseSharedRecord } from "./state/shared-record.ts";
 import { recordName } from "./state/store.ts";
 import { parseWorkloadRecord } from "./state/workload-record.ts";
 
@@ -35,6 +37,10 @@ interface Entry {
   lastChange: PastChange | undefined;
   hasRestarted: boolean;
   pending: boolean;
+  progressAt: number | undefined;
+  /** The id of the shared record that its pending restart would have. */
+  sharedId: string | undefined;
+  unwatchedAs: string | undefined;
   isRecheckDue: boolean;
   gone: boolean;
   /** Its object has been gone or unwatched for a day. */
@@ -45,12 +51,14 @@ interface Entry {
 export class RecordLedger implements Ledger {
   readonly resumeAt: Cursor | undefined;
   readonly recorded: ObjectRef[];
+  /** The keys of those that have not been seen to lose our annotations. */
+  readonly watched: Set<string>;
   readonly #context: Context;
   readonly #metrics: Metrics;
   /** By the name of the Lease. Entries leave as their watched objects are met. */
   readonly #entries: Map<string, Entry>;
-  /** The keys of the objects that have a restart pending. */
-  readonly #pending: Set<string>;
+  /** The objects that have a restart pending, by key. */
+  readonly #pending: Map<string, Entry>;
   /** When the function last swept. The command line's sweep writes no Events, and does not count. */
   readonly #sweptAt: number;
   #refreshed = 0;
@@ -71,7 +79,12 @@ export class RecordLedger implements Ledger {
     this.#context = context;
     this.#metrics = metrics;
     this.#entries = new Map(entries.map((entry) => [entry.lease, entry]));
-    this.#pending = new Set(entries.flatMap(({ ref, pending }) => (ref && pending ? keyOf(ref) : [])));
+    this.watched = new Set(
+      entries.flatMap(({ ref, unwatchedAs }) => (ref && !unwatchedAs ? keyOf(ref) : [])),
+    );
+    this.#pending = new Map(
+      entries.flatMap((entry) => (entry.ref && entry.pending ? [[keyOf(entry.ref), entry]] : [])),
+    );
     this.#keyId = fingerprintKey ? keyIdOf(fingerprintKey) : undefined;
   }
 
@@ -90,9 +103,13 @@ export class RecordLedger implements Ledger {
   }
 
   meet(ref: ObjectRef, metadata: Metadata, tasks: SweepTasks): "unwatched" | "settled" | "due" {
-    if (!isWatched(ref, metadata, this.#context.settings)) return "unwatched";
     const lease = recordName(ref, this.#context.settings.stateOwner);
     const entry = this.#entries.get(lease);
+    if (!isWatched(ref, metadata, this.#context.settings)) {
+      // It may have come back without our annotations, and with other data.
+      if (entry && !entry.unwatchedAs) entry.gone = false;
+      return "unwatched";
+    }
     this.#entries.delete(lease);
     // A new key must be noticed before the Secret's next edit, or that edit would be taken for the change of key.
     const keyId = isConfidential(ref) ? this.#keyId : undefined;
@@ -137,11 +154,13 @@ export class RecordLedger implements Ledger {
       );
       await Promise.all(strays.map((entry) => this.#retire(entry, tasks)));
       await tasks.attempt("old waves", () => this.#removeDeadWorkloadRecords(tasks));
+      if (settings.sharedObjects)
+        await tasks.attempt("old shared records", () => this.#removeDeadSharedRecords(tasks));
       countStalled(this.#metrics, outcomes.get("stalled") ?? []);
     }
     // The command line's sweep only adopts, and so tries no call.
     const isOurs = selfCall !== undefined;
-    if (isOurs) await this.#releaseLeftovers(tasks);
+    if (isOurs) await this.#releaseLeftovers(tasks, stoppedAt || !sawEverything ? undefined : outcomes);
     const { failures, problem } = tasks.summary;
     const now = clock.now();
     const cleanSince =
@@ -165,7 +184,7 @@ export class RecordLedger implements Ledger {
   }
 
   /** Detached Pods and slots whose restart has gone without a word, as when its Lease is lost. */
-  async #releaseLeftovers(tasks: SweepTasks): Promise<void> {
+  async #releaseLeftovers(tasks: SweepTasks, outcomes: SweepEnd["outcomes"] | undefined): Promise<void> {
     const { state, settings } = this.#context;
     const { everywhere, named } = settings.scope;
     const reattach = (namespace: string | undefined): Promise<void> =>
@@ -177,10 +196,38 @@ export class RecordLedger implements Ledger {
       });
     if (!settings.dryRun) await Promise.all((everywhere ? [undefined] : named).map(reattach));
     if (settings.maxConcurrentRestarts === undefined) return;
-    const users = usersOf(parseSemaphore((await state.readSlots()).text)).filter(
-      (key) => !this.#pending.has(key),
+    const lease = await state.readSlots();
+    const slots = parseSemaphore(lease.text);
+    const now = this.#context.clock.now();
+    // A restart that can be reconciled gives its slots back itself. One whose namespace we may no longer read cannot.
+    const reached = new Set(
+      [...FOLLOWED, "stalled"].flatMap((outcome) => outcomes?.get(outcome) ?? []).map(keyOf),
     );
+    const isIdle = (key: string): boolean =>
+      now - Math.max(this.#pending.get(key)?.progressAt ?? 0, ...slotsOf(slots, key).values()) >= STALL_AFTER;
+    const lost = usersOf(slots).filter(
+      (key) => outcomes && this.#pending.has(key) && !reached.has(key) && isIdle(key),
+    );
+    const freed = lost.reduce((rest, key) => withSlots(rest, key, [], false, now), slots);
+    if (lost.length > 0)
+      await tasks.attempt("slots", async () => {
+        await state.writeSlots(lease, freed);
+      });
+    const next = lost.length > 0 ? nextInLine(freed, settings.maxConcurrentRestarts) : [];
+    const users = [...usersOf(slots).filter((key) => !this.#pending.has(key)), ...next];
     await Promise.all(users.flatMap((key) => refOfKey(key) ?? []).map((ref) => tasks.visit(ref)));
+  }
+
+  /** What is known of a content is kept for a day, and for as long as any copy has a restart pending on it. */
+  async #removeDeadSharedRecords({ summary }: SweepTasks): Promise<void> {
+    const { state, clock } = this.#context;
+    const needed = new Set(
+      [...this.#pending.values()].map(({ sharedId = "" }) => state.sharedName(sharedId)),
+    );
+    for await (const { name, text, lease } of state.all("shared")) {
+      const isDead = !needed.has(name) && clock.now() - parseSharedRecord(text).at > DAY;
+      if (isDead && (await state.remove(name, lease.metadata.resourceVersion))) summary.removed++;
+    }
   }
 
   async #removeDeadWorkloadRecords({ summary }: SweepTasks): Promise<void> {
@@ -212,6 +259,9 @@ function entryOf({ name, text, lease }: StoredLease, now: number): Entry {
     lastChange: record?.lastChange,
     hasRestarted: record !== undefined && hasRestarted(record),
     pending: record?.restart !== undefined,
+    progressAt: record?.restart?.progressAt,
+    sharedId: record?.restart && sharedIdFor(record.fingerprint),
+    unwatchedAs: record?.unwatchedAs,
     isRecheckDue: (record?.recheck?.at ?? Infinity) <= now,
     gone: goneAt !== undefined,
     dead: goneAt !== undefined && now - goneAt > DAY,

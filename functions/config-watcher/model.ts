@@ -43,6 +43,11 @@ export interface Rules {
   maySurge?: boolean | undefined;
   mayRollOut?: boolean | undefined;
   workloadAnnotations: boolean;
+  /** Every workload but Jobs follows what it reads, unless it opts out. */
+  restartOnChange?: boolean;
+  /** Names and patterns of the ConfigMaps whose copies share a canary, and how many of those may fail. */
+  sharedObjects?: string[] | undefined;
+  sharedMaxFailures?: number | undefined;
   mayReload: boolean;
   mayExec: boolean;
   runJobs: boolean;

@@ -6,10 +6,12 @@ import { act } from "./act/act.ts";
 import { reattachAtRest } from "./act/reattach.ts";
 import { analyze, needsTargets } from "./analyze/analyze.ts";
 import { asStored, detectChange, type Detection } from "./analyze/change/detect-change.ts";
+import { sharedIdOf } from "./analyze/change/scope.ts";
 import type { Targets } from "./analyze/pods/targets.ts";
 import type { Event } from "./analyze/report/event.ts";
 import { permissionEvent } from "./analyze/report/refusals.ts";
 import { isOnlyRecount, type Plan } from "./analyze/restart/plan.ts";
+import { copiesToWake } from "./analyze/restart/shared.ts";
 import type { StepResult } from "./analyze/workload/step-result.ts";
 import { isDisruptive, ownerOf } from "./analyze/workload/step.ts";
 import type { Context } from "./context.ts";
@@ -47,9 +49,10 @@ export async function reconcile(
     .filter((step) => !isDisruptive(step) || reader.isConfirmed(ownerOf(step), clock.now()));
   if (request.storeOnly && detection.outcome === "changed") reader.readAhead(context, detection);
 
-  // Act. Slots and the change are stored before any Pod is touched.
+  // Act. Slots, the shared record and the change are stored before any Pod is touched.
   const slots = request.storeOnly ? undefined : plan.slots;
   if (slots && read.slotsLease) await state.writeSlots(read.slotsLease, slots);
+  if (plan.shared && read.sharedLease) await state.writeShared(read.sharedLease, plan.shared);
   const canWait = plan.ended || isOnlyRecount(detection.stored.record, plan.record, clock.now());
   const lease = canWait ? read.lease : await state.writeRecord(read.lease, plan.record);
   const results = await act(context, steps, (workload) => reader.workloads.leaseOf(workload));
@@ -60,6 +63,7 @@ export async function reconcile(
   const after = {
     ...asStored(detection, isStored ? plan.record : detection.record),
     slots: slots ?? detection.slots,
+    shared: plan.shared ?? detection.shared,
   };
   const mustReattach = leavesPodsDetached(detection.stored.record, after.record, reader.listedPods, settings);
   const mayReattach = !request.storeOnly && steps.length === 0;
@@ -67,10 +71,11 @@ export async function reconcile(
   if (!plan.ended && !mustReattach && !results.some(({ retry }) => retry))
     reader.object.keep({ ...read, observed: after, lease });
 
-  const isIdle = lease === read.lease && !slots && listed === reader.pods.resourceVersion;
+  const isIdle = lease === read.lease && !slots && !plan.shared && listed === reader.pods.resourceVersion;
   const leftOver = (mustReattach && !mayReattach) || plan.slots !== slots;
+  const copies = await waitingCopies(context, detection, after);
   return resultOf(
-    { before: detection, after, plan, results, isStored, isIdle, leftOver },
+    { before: detection, after, plan, results, isStored, isIdle, leftOver, copies },
     reader,
     settings,
     clock.now(),
@@ -93,6 +98,19 @@ async function observeTargets(
     if (detection.outcome === "changed") await context.state.writeRecord(lease, detection.record);
     throw error;
   }
+}
+
+/** Those in other namespaces that can now go on, or have news. If this fails, the next sweep comes to them. */
+async function waitingCopies(
+  { state, settings, clock }: Context,
+  before: Detection,
+  after: Detection,
+): Promise<ObjectRef[]> {
+  const hasLeft = before.stored.record?.restart?.waitsFor && !after.record?.restart?.waitsFor;
+  if (!before.shared || !after.shared || !before.config || (before.shared === after.shared && !hasLeft))
+    return [];
+  const most = copiesToWake(before.shared, after.shared, settings, clock.now());
+  return most > 0 ? state.waitingFor(sharedIdOf(before.config), most).catch(() => []) : [];
 }
 
 /** False if it is left to the next reconcile. Throwing would lose the Events of the steps that have been stored. */

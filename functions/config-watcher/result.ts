@@ -43,6 +43,8 @@ interface Done {
   isIdle: boolean;
   /** There are Pods to reattach or slots to free, which this reconcile had no time for. */
   leftOver: boolean;
+  /** Other namespaces' copies of the content, which wait for this one. */
+  copies: ObjectRef[];
 }
 
 /** `after` and `reader` take in what has just been done. Only whoever has stored something tells of it. */
@@ -68,7 +70,7 @@ export function resultOf(done: Done, reader: TargetReader, rules: Rules, now: nu
     after,
     wake: before.request.storeOnly
       ? []
-      : [...nextForSlot(after, rules, plan.slots !== undefined), ...waitingOn(results)],
+      : [...nextForSlot(after, rules, plan.slots !== undefined), ...waitingOn(results), ...done.copies],
     requeueAt: nextAt === undefined || hopeless ? undefined : Math.max(nextAt, isStuck ? now + SECOND : now),
   };
 }
@@ -82,14 +84,16 @@ export function nextReconcileAt(
 ): number | undefined {
   const restart = detection.record?.restart;
   if (!restart) return undefined;
-  const { steps, events, slots, outcome, requeueAt } = analyze(
+  const { steps, events, slots, shared, outcome, requeueAt } = analyze(
     { ...detection, sweptAt: undefined },
     reader.targets,
     rules,
     now,
   );
   reader.expect(steps.slice(0, WORKER_STEPS).filter(isDisruptive).map(ownerOf));
-  return steps.length > 0 || events.length > 0 || slots || outcome !== restart.state ? now : requeueAt;
+  return steps.length > 0 || events.length > 0 || slots || shared || outcome !== restart.state
+    ? now
+    : requeueAt;
 }
 
 /** Whether a restart that has stopped or ended may have Pods to put back. `pods` is undefined if they were not read. */

@@ -6,7 +6,7 @@ import {
   settingsReader,
 } from "../platform/controller/settings.ts";
 import { parseDuration, SECOND } from "../platform/duration.ts";
-import { parseBoolean, type Parsed, parsed, refused } from "../platform/parsing.ts";
+import { parseBoolean, type Parsed, parsed, refused, splitList } from "../platform/parsing.ts";
 import { quote } from "../platform/printable.ts";
 import { parseWindow } from "../platform/scheduling/window.ts";
 import { parseStrategy } from "./annotations/values.ts";
@@ -29,6 +29,7 @@ export function readSettings(environment: Environment, namespace: string): Setti
   if (watchSecrets && fingerprintKey === undefined) {
     throw new Error("FINGERPRINT_KEY is required with WATCH_SECRETS. Make one with: openssl rand -hex 32");
   }
+  const restartOnChange = read("RESTART_ON_CHANGE", parseBoolean) ?? false;
   return {
     ...readRuntimeSettings(environment, namespace, CONTROLLER),
     restartDelay: read("RESTART_DELAY", parseDuration) ?? 0,
@@ -39,7 +40,10 @@ export function readSettings(environment: Environment, namespace: string): Setti
     maxConcurrentRestarts: read("MAX_CONCURRENT_RESTARTS", parseCap),
     notifyUrl: read("NOTIFY_URL", parseUrl),
     fingerprintKey,
-    workloadAnnotations: read("WORKLOAD_ANNOTATIONS", parseBoolean) ?? false,
+    workloadAnnotations: (read("WORKLOAD_ANNOTATIONS", parseBoolean) ?? false) || restartOnChange,
+    restartOnChange,
+    sharedObjects: read("SHARED_OBJECTS", parseNames),
+    sharedMaxFailures: read("SHARED_MAX_FAILURES", parseFailures),
     mayReload: read("RELOAD", parseBoolean) ?? false,
     mayExec: read("RELOAD_EXEC", parseBoolean) ?? false,
     runJobs: read("RUN_JOBS", parseBoolean) ?? false,
@@ -49,6 +53,22 @@ export function readSettings(environment: Environment, namespace: string): Setti
 function parseKey(text: string): Parsed<string> {
   if (text.length >= MIN_KEY_LENGTH) return parsed(text);
   return refused(`it is shorter than ${MIN_KEY_LENGTH} characters. Make one with: openssl rand -hex 32`);
+}
+
+function parseNames(text: string): Parsed<string[]> {
+  const names = splitList(text);
+  const bad = names.find((name) => !/^[-a-z\d.*?]{1,253}$/.test(name));
+  if (bad === undefined) return parsed(names);
+  return refused(
+    `${quote(bad)} can match no ConfigMap's name. Give names alone, with commas between them and "*" as a wildcard: "ca-bundle,trust-*".`,
+  );
+}
+
+/** Each failure takes room in one Lease. */
+function parseFailures(text: string): Parsed<number> {
+  return /^\d{1,2}$/.test(text)
+    ? parsed(Number(text))
+    : refused(`${quote(text)} is not a number from 0 to 99.`);
 }
 
 /** Each slot takes room in one Lease. */

@@ -133,3 +133,14 @@ test("behind a window, a restart is followed until the last broken Pod has gone"
   expect(fleet.plan.requeueAt).toBeLessThan(NOW + 60_000);
   expect(fleet.start().step()).toEqual(["a"]);
 });
+
+test("a slot is given back after 10 minutes without progress, however long minReady is", () => {
+  const shared = sharedState();
+  const pod = { readySince: NOW - 48 * HOUR * 1000 };
+  const fleet = new Fleet({ a: { desired: 2, pod } }, { minReady: "24h" }, capped(1, { shared }));
+  expect(fleet.edit("bad")).toEqual(["a"]);
+  fleet.crash().step({ after: 590 });
+  expect(Object.keys(shared.slots.slots)).toEqual(["a"]);
+  fleet.step({ after: 20 });
+  expect([Object.keys(shared.slots.slots), fleet.plan.outcome]).toEqual([[], "blocked"]);
+});

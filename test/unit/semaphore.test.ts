@@ -65,3 +65,29 @@ test("users who take only what is free for them never exceed the limit", () => {
     { seed: 1 },
   );
 });
+
+test.each([1, 2])(
+  "with %i slots, a namespace with one restart does not wait for another's eight",
+  (limit) => {
+    let state = parseSemaphore(undefined);
+    const users = [...Array.from({ length: 8 }, (_, index) => `ConfigMap/big/${index}`), "ConfigMap/small/0"];
+    for (const [now, user] of users.entries()) state = withSlots(state, user, [], true, now);
+    const order: string[] = [];
+    for (let now = 100; order.length < users.length; now += 100) {
+      const next = nextInLine(state, limit);
+      for (const user of next) state = withSlots(state, user, [user], false, now);
+      for (const user of next) state = withSlots(state, user, [], false, now + 50);
+      order.push(...next);
+    }
+    expect(order).toEqual([users[0], users[8], ...users.slice(1, 8)]);
+  },
+);
+
+test("a namespace that fills the line leaves a place for another", () => {
+  let state = parseSemaphore(undefined);
+  for (let user = 0; user < 250; user++) state = withSlots(state, `ConfigMap/big/${user}`, [], true, user);
+  expect(nextInLine(withSlots(state, "ConfigMap/small/0", [], true, 300), 2)).toEqual([
+    "ConfigMap/big/0",
+    "ConfigMap/small/0",
+  ]);
+});

@@ -4,9 +4,8 @@ import { writeEvent } from "../../platform/kubernetes/events.ts";
 import { Conflict, type VersionedLease } from "../../platform/kubernetes/leases.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { parseSemaphore, usersOf, withSlots } from "../../platform/scheduling/semaphore.ts";
-import { includesEdit, keysOf, storable } from "../analyze/change/changes.ts";
 import { detectChange } from "../analyze/change/detect-change.ts";
-import { changedKeys } from "../analyze/report/event.ts";
+import { cancelledEvent, withCancel } from "../analyze/change/requests.ts";
 import { REASONS } from "../analyze/report/reasons.ts";
 import type { Context } from "../context.ts";
 import { CONTROLLER, type ObjectRef } from "../model.ts";
@@ -14,6 +13,7 @@ import { OBJECT_KINDS } from "../objects/kinds.ts";
 import { observeObject } from "../observe/object.ts";
 import { statusAnnotation, statusOf } from "../state/event-facts.ts";
 import type { ObjectRecord, Restart } from "../state/object-record.ts";
+import { parseSharedRecord } from "../state/shared-record.ts";
 import { othersIn, parseWorkloadRecord, statusIn } from "../state/workload-record.ts";
 import { reattachUnclaimed } from "./reattach.ts";
 
@@ -22,6 +22,8 @@ export interface Cancellation {
   exists: boolean;
   /** Undefined if none was pending. */
   dropped: Restart | undefined;
+  /** Its failure had counted against the copies in other namespaces. They go on at the next sweep. */
+  liftedShared: boolean;
   reattached: string[];
   /** What failed after the restart was dropped. `task` follows "Could not". */
   failures: { task: string; error: unknown }[];
@@ -33,7 +35,14 @@ const AT_ONCE = 8;
 /** Drops the pending restart, and clears up after it. With none pending it still clears up, so it can be run again. */
 export async function cancelRestart(context: Context, ref: ObjectRef, user: string): Promise<Cancellation> {
   const { exists, dropped, record } = await untilStored(() => dropRestart(context, ref, user));
-  const result: Cancellation = { exists, dropped, reattached: [], failures: [] };
+  const liftedShared = await untilStored(() => leaveShared(context, ref));
+  const result: Cancellation = {
+    exists: exists || liftedShared,
+    dropped,
+    liftedShared,
+    reattached: [],
+    failures: [],
+  };
   if (!exists) return result;
   const attempt = (task: string, work: () => Promise<unknown>): Promise<unknown> =>
     work().catch((error: unknown) => result.failures.push({ task, error }));
@@ -52,7 +61,7 @@ export async function cancelRestart(context: Context, ref: ObjectRef, user: stri
         annotations: record && statusAnnotation(statusOf(record, record.resourceVersion)),
         type: REASONS.RestartCancelled.type,
         reason: "RestartCancelled",
-        note: `The restart was cancelled by ${user}. ${changedKeys(keysOf(dropped.changes))} Pods that were not replaced keep the old content, and any new Pod reads the present one.`,
+        note: cancelledEvent(dropped, user).message,
       }),
     );
   return result;
@@ -69,21 +78,23 @@ async function dropRestart(
   const now = context.clock.now();
   // The content is recorded as it stands, so an edit whose event is still on its way is dropped too.
   const { record } = detectChange(observed, context.settings, now);
-  const dropped = record?.restart;
   const exists = Boolean(observed.config ?? record);
-  if (!dropped) return { exists, dropped, record };
-  const lastChange = {
-    ...(includesEdit(dropped.changes) && record.lastChange),
-    at: dropped.lastEditAt,
-    keys: storable(keysOf(dropped.changes)),
-    outcome: "RestartCancelled",
-    cancelledBy: user,
-    cancelledAt: now,
-  };
-  // Pods hold either content from here on, so no revert may spare any.
-  const cancelled = { ...record, restart: undefined, baseline: undefined, lastChange };
-  await context.state.writeRecord(lease, cancelled);
-  return { exists, dropped, record: cancelled };
+  const cancelled = record && withCancel(record, { by: user, now });
+  if (cancelled?.dropped) await context.state.writeRecord(lease, cancelled.record);
+  return { exists, dropped: cancelled?.dropped, record: cancelled?.record };
+}
+
+/** Its failure may stand under a content that the object no longer has, so all shared records are searched. */
+async function leaveShared({ state }: Context, ref: ObjectRef): Promise<boolean> {
+  let hadFailed = false;
+  for await (const lease of state.all("shared")) {
+    const record = parseSharedRecord(lease.text);
+    const { [keyOf(ref)]: failure, ...failures } = record.failures;
+    const { [keyOf(ref)]: since, ...trying } = record.trying;
+    if (failure || since) await state.writeShared(lease, { ...record, failures, trying });
+    hadFailed ||= failure !== undefined;
+  }
+  return hadFailed;
 }
 
 async function forgetWorkloads({ state }: Context, ref: ObjectRef, { id }: Restart): Promise<void> {

@@ -2,6 +2,7 @@ import { MINUTE } from "../../platform/duration.ts";
 import { keyOf } from "../../platform/kubernetes/resources.ts";
 import { formatSelector } from "../../platform/kubernetes/selector.ts";
 import { slotsOf } from "../../platform/scheduling/semaphore.ts";
+import { unmatchedWatchKeys } from "../annotations/globs.ts";
 import type { Rules } from "../model.ts";
 import { type ObjectRecord, type Restart, stateOf } from "../state/object-record.ts";
 import { changesInForce, includesEdit, keysOf } from "./change/changes.ts";
@@ -16,6 +17,7 @@ import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
 import { isHalted, proofsFor, surveyRestart, tallyOf } from "./restart/object-restart.ts";
 import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
 import { advance, type RestartProgress, finish, wait } from "./restart/progress.ts";
+import { changedShared } from "./restart/shared.ts";
 import { NO_SLOTS } from "./restart/slots.ts";
 import { planWorkloads } from "./restart/workload-plan.ts";
 import type { Verdict } from "./workload/strategies/strategy.ts";
@@ -40,9 +42,19 @@ export function analyze(
   const invalid = policy.problems.slice(0, 5).map(invalidEvent);
   if (!record?.restart) {
     const isNews = record && !record.goneAt && record.resourceVersion !== stored.record?.resourceVersion;
-    const events = [...detection.events, ...(isNews ? invalid : [])];
+    const unmatched =
+      config &&
+      unmatchedWatchKeys(
+        config.content.hashes.map(([key]) => key),
+        policy,
+      );
+    const advice: Event[] = unmatched
+      ? [...invalid, { reason: "NoMatchingKeys", message: unmatched }]
+      : invalid;
+    const events = [...detection.events, ...(isNews ? advice : [])];
     const slots = changedSlots(detection, NO_SLOTS, now);
-    return { ...onlyStore(record, events, outcome === "changed" ? "unchanged" : outcome), slots };
+    const shared = changedShared(detection, [], false, now);
+    return { ...onlyStore(record, events, outcome === "changed" ? "unchanged" : outcome), slots, shared };
   }
   const { restart } = record;
   const hold = (blockers: Event[]): Plan =>
@@ -91,7 +103,7 @@ function decide(
   rules: Rules,
   now: number,
 ): RestartProgress {
-  const { request, policy, install, config, slots, sweptAt, reconnectedAt } = detection;
+  const { request, policy, install, config, slots, shared, sweptAt, reconnectedAt } = detection;
   const identified = { ...restart, id: restart.id ?? restart.changes[0]?.id };
   const changes = changesInForce(restart.changes, config);
   const { members, finished, skips } = surveyWorkloads(
@@ -119,7 +131,7 @@ function decide(
   const object = surveyRestart(members, finished, policy, now);
   const plans = planWorkloads(
     members,
-    { restart: identified, policy, install, rules, object, slots, reconnectedAt },
+    { restart: identified, policy, install, rules, object, slots, shared, reconnectedAt },
     now,
   );
   const verdicts = [

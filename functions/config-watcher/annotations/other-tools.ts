@@ -48,8 +48,7 @@ export function byReloader(
   objectAnnotations: Labels,
 ): boolean {
   if (isIgnored(objectAnnotations)) return false;
-  const excluded = workload.annotations[`${kind.toLowerCase()}s.exclude.${RELOADER}/reload`];
-  if (splitList(excluded ?? "").includes(name)) return false;
+  if (excludes(workload.annotations, { kind, name })) return false;
 
   const source = hidesTemplate(workload.annotations, kind)
     ? workload.annotations
@@ -59,6 +58,27 @@ export function byReloader(
     return true;
   const matched = isTrue(search) && isTrue(objectAnnotations[`${RELOADER}/match`]);
   return workload.references && (isTrue(auto) || isTrue(typedAuto) || matched);
+}
+
+/** Whether it has told Reloader's `--auto-reload-all` to leave it alone, for this object or for all. */
+export function optsOut(
+  { annotations, templateAnnotations }: AnnotatedWorkload,
+  ref: ObjectRef,
+  objectAnnotations: Labels,
+): boolean {
+  const source = hidesTemplate(annotations, ref.kind) ? annotations : templateAnnotations;
+  const switches = triggersOf(ref.kind)
+    .slice(0, 2)
+    .flatMap((key) => source[key] ?? []);
+  return (
+    isIgnored(objectAnnotations) ||
+    excludes(annotations, ref) ||
+    (switches.length > 0 && !switches.some(isTrue))
+  );
+}
+
+function excludes(annotations: Labels, { kind, name }: Pick<ObjectRef, "kind" | "name">): boolean {
+  return splitList(annotations[`${kind.toLowerCase()}s.exclude.${RELOADER}/reload`] ?? "").includes(name);
 }
 
 /** The annotations by which a workload asks Reloader to follow this kind. */

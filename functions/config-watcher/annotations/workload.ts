@@ -44,12 +44,16 @@ export function readWorkloadPolicy(annotations: Labels): WorkloadPolicy {
  * Whether it asks to follow what it reads. Saying how to reload it asks for that too. A value that cannot be read
  * counts: its problem then holds the workload, and is reported.
  */
-export function asksToFollow(annotations: Labels, name: "restartOnChange" | "runOnChange"): boolean {
+export function asksToFollow(
+  annotations: Labels,
+  name: "restartOnChange" | "runOnChange",
+  byDefault = false,
+): boolean {
   const { values, problems } = readValues(annotations, { [name]: parseBoolean }, (key, typed) =>
     meantName(typed) === name ? key : undefined,
   );
   const reloads = name === "restartOnChange" && PREFIXES.some((prefix) => `${prefix}reload` in annotations);
-  return problems.length > 0 || (values[name] ?? reloads);
+  return problems.length > 0 || (values[name] ?? (reloads || byDefault));
 }
 
 function meantName(typed: string): string | undefined {

@@ -19,9 +19,9 @@ export class ObjectCache {
     return { ...kept, observed: { ...kept.observed, request, stored: parseRecord(kept.lease.text) } };
   }
 
-  /** Other objects write the slots, so under a cap nothing is kept. */
+  /** Other objects write the slots and the shared record, so with either nothing is kept. */
   keep(read: ObjectRead): void {
-    this.#kept = read.slotsLease ? undefined : read;
+    this.#kept = read.slotsLease || read.sharedLease ? undefined : read;
   }
 
   forget(): void {

@@ -31,13 +31,15 @@ export async function findOptedIn(
   {
     kubernetes,
     settings,
-  }: Pick<Context, "kubernetes"> & { settings: Pick<Rules, "workloadAnnotations" | "runJobs"> },
+  }: Pick<Context, "kubernetes"> & {
+    settings: Pick<Rules, "workloadAnnotations" | "restartOnChange" | "runJobs">;
+  },
   ref: ObjectRef,
   objectAnnotations: Labels,
   { onePage = false } = {},
 ): Promise<OptedIn[] | undefined> {
   // It brings a regular expression engine, which most installs never need to load.
-  const { byReloader, optsIn, wantsEveryKey } = await import("../annotations/other-tools.ts");
+  const { byReloader, optsIn, optsOut, wantsEveryKey } = await import("../annotations/other-tools.ts");
   const listed = new Map<string, Listed>();
   const search = async (kind: WorkloadKind): Promise<boolean> => {
     const { type } = kind;
@@ -87,7 +89,9 @@ export async function findOptedIn(
     const lender = listed.get(own.lender ?? "");
     const workload = lender ? { ...lender, annotations: { ...lender.annotations, ...own.annotations } } : own;
     const { references, annotations, jobs } = workload;
-    const asksUs = references && asksToFollow(annotations, jobs ? "runOnChange" : "restartOnChange");
+    const byDefault = !jobs && settings.restartOnChange && !optsOut(workload, ref, objectAnnotations);
+    const asksUs =
+      references && asksToFollow(annotations, jobs ? "runOnChange" : "restartOnChange", byDefault);
     // Of the other tools only Reloader runs Jobs.
     const byOtherTool = jobs
       ? !jobs.suspended && byReloader(workload, ref, objectAnnotations)

@@ -1,6 +1,6 @@
 import { isOlderVersion } from "../../platform/kubernetes/resource-version.ts";
 import { formatSelector, parseSelector } from "../../platform/kubernetes/selector.ts";
-import { changesInForce, includesEdit } from "../analyze/change/changes.ts";
+import { changesInForce, includesEdit, withIgnoredKeys } from "../analyze/change/changes.ts";
 import { needsCutoff, withCutoffs } from "../analyze/change/cutoff.ts";
 import type { Detection } from "../analyze/change/detect-change.ts";
 import { coversWorkloads, selectorOver } from "../analyze/pods/pod-selector.ts";
@@ -277,7 +277,11 @@ export class TargetReader {
     return pods.filter(
       (pod) =>
         !pod.terminating &&
-        missedChange(pod, reachOf(pod, policy, undefined), changesInForce(changes, config)),
+        missedChange(
+          pod,
+          reachOf(pod, policy, undefined),
+          changesInForce(changes, config).map(withIgnoredKeys),
+        ),
     );
   }
 

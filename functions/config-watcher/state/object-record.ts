@@ -30,6 +30,11 @@ const change = v.looseObject({
   missingSince: v.optional(v.number()),
   /** The object was deleted. */
   deleted: v.optional(v.boolean()),
+  /** Keys that changed with those, and do not count. */
+  ignored: keys,
+  /** A restart was asked for, so no reload will do. With `olderThan` that is all there is to it, and only for older Pods. */
+  asked: v.optional(v.boolean()),
+  olderThan: v.optional(v.number()),
   /** It has reached every workload, and is kept for the recheck. */
   done: v.optional(v.boolean()),
   /** It has brought this content back. */
@@ -67,6 +72,8 @@ const restart = v.looseObject({
   halted: v.optional(v.boolean()),
   /** It halted on earlier content, and the newest is not proven yet. */
   wasHalted: v.optional(v.boolean()),
+  /** It waits for another namespace's copy of this content, by the id of their shared record. */
+  waitsFor: v.optional(v.string()),
   /** It has completed once, and is open again for its recheck. */
   reopened: v.optional(v.boolean()),
   /** When a replacement first failed on the newest content. */
@@ -124,6 +131,10 @@ const objectRecord = v.looseObject({
   /** With `restartOnDelete`, our annotations, which would be gone when they are needed. */
   onDelete: v.optional(v.record(v.string(), v.string())),
   goneAt: v.optional(v.number()),
+  /** The UID that it had when it was last seen unwatched. */
+  unwatchedAs: v.optional(v.string()),
+  /** Short hashes of the latest requests that it has carried. */
+  requests: v.optional(v.array(v.string())),
   lastChange: v.optional(pastChange),
   /** The changes before the last, oldest first. */
   history: v.optional(v.array(pastChange)),
@@ -141,7 +152,7 @@ export type Tally = { reloaded?: number | undefined; jobs?: number | undefined }
 export type Restart = v.InferOutput<typeof restart>;
 export type ObjectRecord = v.InferOutput<typeof objectRecord>;
 
-const FOLLOWED = ["delayed", "queued", "restarting", "blocked"] as const;
+export const FOLLOWED = ["delayed", "queued", "restarting", "blocked"] as const;
 /** These get one reconcile each sweep. `held` means that nothing can be done until someone acts. */
 const RESTING = ["stalled", "paused", "held"] as const;
 export type State = (typeof FOLLOWED)[number] | (typeof RESTING)[number];

@@ -22,11 +22,13 @@ import {
   type StoredRecord,
 } from "./object-record.ts";
 import { formatRecord } from "./record-size.ts";
+import type { SharedRecord } from "./shared-record.ts";
 import type { WorkloadRecord } from "./workload-record.ts";
 
 const OBJECT_LABEL = "k8spatterns.io/object-";
+const WAITS_LABEL = "k8spatterns.io/waits-for";
 
-export type LeaseRole = "record" | "wave" | "install" | "slots";
+export type LeaseRole = "record" | "wave" | "install" | "slots" | "shared";
 
 /** Released records are found by this name, so it can never change. */
 export function recordName(ref: ObjectRef, owner = CONTROLLER): string {
@@ -67,7 +69,9 @@ export class StateStore {
   async writeRecord(read: VersionedLease, record: ObjectRecord | undefined): Promise<VersionedLease> {
     if (!record || formatRecord(record) === read.text) return read;
     const write = (claim: Restart["claim"]): Promise<VersionedLease> =>
-      this.#leases.swap(read, "record", formatRecord(amend(record, () => ({ claim }))));
+      this.#leases.swap(read, "record", formatRecord(amend(record, () => ({ claim }))), {
+        [WAITS_LABEL]: record.restart?.waitsFor,
+      });
     if (!record.restart || !isFollowed(record.restart)) return write(undefined);
     return this.#locking
       ? this.#locking.lock.take(this.#locking.clock.now(), write)
@@ -100,6 +104,29 @@ export class StateStore {
 
   writeSlots(read: VersionedLease, slots: Semaphore): Promise<VersionedLease> {
     return this.#leases.swap(read, "slots", JSON.stringify(slots));
+  }
+
+  sharedName(id: string): string {
+    return `${this.#owner}-shared-${id}`;
+  }
+
+  readShared(id: string): Promise<VersionedLease> {
+    return this.#leases.read(this.sharedName(id));
+  }
+
+  writeShared(read: VersionedLease, record: SharedRecord): Promise<VersionedLease> {
+    return this.#leases.swap(read, "shared", JSON.stringify(record));
+  }
+
+  /** The copies that wait for others to try this content. They say so in a label, so that none has to write the shared record. */
+  async waitingFor(id: string, most: number): Promise<ObjectRef[]> {
+    const refs: ObjectRef[] = [];
+    for await (const { text } of this.#leases.all("record", `${WAITS_LABEL}=${id}`, Math.min(most, 500))) {
+      const { object } = parseRecord(text).record ?? {};
+      if (object && refs.push({ kind: object.kind, namespace: object.namespace, name: object.name }) >= most)
+        break;
+    }
+    return refs;
   }
 
   async readInstall(): Promise<Install> {

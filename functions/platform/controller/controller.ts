@@ -14,7 +14,7 @@ export interface Controller {
   name: string;
   kinds: ResourceType[];
   /** Filters events and sweeps, at no cost in calls. */
-  wants(metadata: Pick<Metadata, "labels" | "annotations">): boolean;
+  wants(metadata: Pick<Metadata, "labels" | "annotations">, ref: ObjectRef): boolean;
   /** Throws only what a later try could mend. After a `Conflict` it is called again at once. */
   reconcile(context: Context, request: Request): Promise<Result>;
   /** `io.k8spatterns.NAME.continue` if unset. */

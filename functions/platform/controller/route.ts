@@ -50,7 +50,9 @@ export function routeOf(
 
   const request: Request = { ref, cause: cause as "add" | "update" | "delete" };
   if (mode === "ref") return { task: "reconcile", request };
-  if (!controller.wants({ labels: textsOf(metadata.labels), annotations: textsOf(metadata.annotations) }))
+  if (
+    !controller.wants({ labels: textsOf(metadata.labels), annotations: textsOf(metadata.annotations) }, ref)
+  )
     return { task: "ignore", why: "the object has none of our annotations" };
   return {
     task: "reconcile",

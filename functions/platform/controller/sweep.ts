@@ -147,7 +147,8 @@ class Sweep implements SweepTasks {
     const watched = new Set<string>();
     for (const { metadata } of items) {
       const ref = { kind, namespace: metadata.namespace, name: metadata.name };
-      if (!covers(this.#options.settings.scope, ref.namespace) || !this.#controller.wants(metadata)) continue;
+      if (!covers(this.#options.settings.scope, ref.namespace) || !this.#controller.wants(metadata, ref))
+        continue;
       const verdict = this.#ledger.meet(ref, metadata, this);
       if (verdict !== "unwatched") watched.add(positionOf(ref));
       if (verdict === "due") work.push(this.visit(ref, metadata.uid));

@@ -32,6 +32,9 @@ export interface ListOptions {
   fieldSelector?: string | undefined;
   limit?: number;
   continue?: string | undefined;
+  /** Together, they ask for the objects as they were. The API server keeps about five minutes. */
+  resourceVersion?: string;
+  resourceVersionMatch?: "Exact";
   /** Asks for each object's metadata alone. */
   metadataOnly?: boolean;
 }

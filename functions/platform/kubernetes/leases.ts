@@ -88,11 +88,11 @@ export class LeaseStore {
   }
 
   /** Those of one role, or without it all of this owner's. `selector` narrows them further. */
-  async *all(role?: string, selector?: string): AsyncGenerator<StoredLease> {
+  async *all(role?: string, selector?: string, limit = 500): AsyncGenerator<StoredLease> {
     const labelSelector = [`${MANAGED_BY}=${this.#owner}`, role ? `${ROLE}=${role}` : ROLE, selector ?? []]
       .flat()
       .join();
-    for await (const page of this.#kubernetes.pages(leases(this.#namespace), { labelSelector, limit: 500 })) {
+    for await (const page of this.#kubernetes.pages(leases(this.#namespace), { labelSelector, limit })) {
       yield* page.items.map(fill);
     }
   }

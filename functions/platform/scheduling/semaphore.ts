@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { parseJson } from "../json.ts";
 
-/** More than this wait without a place in the line, which keeps the Lease small. */
+/** More than this wait without a place in the line, which keeps the Lease small. As many again are for each namespace's first. */
 const MAX_WAITERS = 200;
 
 const times = v.record(v.string(), v.number());
@@ -13,7 +13,7 @@ const semaphore = v.looseObject({
   waiters: times,
 });
 
-/** A counting semaphore as plain data, to be kept in a Lease and changed by compare-and-swap. */
+/** A counting semaphore as plain data, to be kept in a Lease and changed by compare-and-swap. Its users are objects' keys. */
 export type Semaphore = v.InferOutput<typeof semaphore>;
 
 /** One that cannot be read starts empty. Its users put their slots back as they are reconciled. */
@@ -51,7 +51,7 @@ export function nextInLine(state: Semaphore, limit: number): string[] {
   return lineOf(state).slice(0, Math.max(0, limit - Object.keys(state.slots).length));
 }
 
-/** Replaces all that the user holds. Whoever takes a slot and wants more goes to the back of the line. */
+/** Replaces all that the user holds. When it takes or frees a slot, its whole namespace goes to the back of the line. */
 export function withSlots(
   state: Semaphore,
   user: string,
@@ -68,13 +68,30 @@ export function withSlots(
     }),
   );
   const { [user]: since = now, ...waiters } = state.waiters;
-  if (waits && Object.keys(waiters).length < MAX_WAITERS)
-    waiters[user] = held.every((slot) => before.has(slot)) ? since : now;
+  const neighbours = lineOf({ ...state, waiters }).filter(
+    (other) => namespaceOf(other) === namespaceOf(user),
+  );
+  const hasHadTurn = held.length !== before.size || held.some((slot) => !before.has(slot));
+  if (hasHadTurn) for (const [place, other] of neighbours.entries()) waiters[other] = now + place;
+  if (waits && Object.keys(waiters).length < MAX_WAITERS * (neighbours.length > 0 ? 1 : 2))
+    waiters[user] = hasHadTurn ? now + neighbours.length : since;
   return { ...state, slots, waiters };
 }
 
+/** Each namespace's longest waiter, then each one's second, and so on. */
 function lineOf({ waiters }: Semaphore): string[] {
+  const counts = new Map<string | undefined, number>();
   return Object.entries(waiters)
     .sort(([a, aSince], [b, bSince]) => aSince - bSince || (a < b ? -1 : 1))
-    .map(([user]) => user);
+    .map(([user]) => {
+      const round = counts.get(namespaceOf(user)) ?? 0;
+      counts.set(namespaceOf(user), round + 1);
+      return { user, round };
+    })
+    .sort((a, b) => a.round - b.round)
+    .map(({ user }) => user);
+}
+
+function namespaceOf(user: string): string | undefined {
+  return user.split("/")[1];
 }

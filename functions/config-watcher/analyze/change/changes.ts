@@ -19,14 +19,17 @@ export function addChange(pending: Change[], change: Change): Change[] {
 
 function covers(later: Change, earlier: Change): boolean {
   if (later.missingSince !== undefined) return false;
+  // A request and an edit ask for different things.
+  if (earlier.asked || later.asked) return earlier.olderThan !== undefined && later.olderThan !== undefined;
   return later.keys === undefined || (earlier.keys?.every((key) => later.keys?.includes(key)) ?? false);
 }
 
 /** One change that makes stale every Pod that either did. */
 export function mergeChanges(earlier: Change, later: Change): Change {
-  // The cutoff of an object's appearance may be the older of the two, so then the edit's is taken anew.
-  const cutoff = later.missingSince === undefined ? later.cutoff : undefined;
-  return { id: later.id, keys: storable(keysOf([earlier, later])), cutoff };
+  // The cutoff of an object's appearance, or of a request, may be the older of the two, so then it is taken anew.
+  const cutoff = (later.missingSince ?? later.olderThan) === undefined ? later.cutoff : undefined;
+  const asked = earlier.asked ?? later.asked;
+  return { id: later.id, keys: storable(keysOf([earlier, later])), cutoff, ...(asked && { asked }) };
 }
 
 /** False if all that happened is that the object appeared, or was deleted. */
@@ -36,6 +39,11 @@ export function includesEdit(changes: Change[]): boolean {
 
 export function isEdit({ missingSince, deleted }: Change): boolean {
   return missingSince === undefined && !deleted;
+}
+
+/** As if the keys that `ignoreKeys` and `watchKeys` leave out had counted. */
+export function withIgnoredKeys(change: Change): Change {
+  return change.keys && change.ignored ? { ...change, keys: [...change.keys, ...change.ignored] } : change;
 }
 
 /** Undefined for all keys. */

@@ -51,8 +51,9 @@ export function withCutoffs(
 ): Restart {
   const changes = restart.changes.map((change) => {
     if (!needsCutoff(change, policy)) return change;
+    const older = pods.filter(({ createdAt }) => createdAt <= (change.olderThan ?? Infinity));
     const cutoff =
-      change.missingSince === undefined || !config ? takeCutoff(pods, now) : appearanceCutoff(pods, config);
+      change.missingSince === undefined || !config ? takeCutoff(older, now) : appearanceCutoff(pods, config);
     return { ...change, cutoff: { ...cutoff, targets: wholeNamespace ? undefined : targetsKey(policy) } };
   });
   return { ...restart, changes };

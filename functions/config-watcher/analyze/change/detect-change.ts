@@ -8,12 +8,21 @@ import { isOurAnnotation } from "../../annotations/values.ts";
 import type { Config, ObjectRef, Rules } from "../../model.ts";
 import type { Install } from "../../state/install-record.ts";
 import type { ObjectRecord, StoredRecord } from "../../state/object-record.ts";
+import type { SharedRecord } from "../../state/shared-record.ts";
 import { changedKeys, type Event } from "../report/event.ts";
 import { keysOf, storable } from "./changes.ts";
 import { compare, fingerprintOf } from "./fingerprint.ts";
 import { pastChangeOf, withHistory } from "./history.ts";
 import { dropIgnored, withAppearance, withChange, withEdit, withoutDeletion } from "./pending.ts";
 import { withRecheck } from "./recheck.ts";
+import {
+  cancelledEvent,
+  cancelledVersion,
+  invalidRequests,
+  rememberRequests,
+  withCancel,
+  withRestartRequest,
+} from "./requests.ts";
 import { baselineOf, firstBaseline } from "./revert.ts";
 import { isInScope, isWatched } from "./scope.ts";
 
@@ -27,6 +36,10 @@ export interface Observed {
   config: Config | undefined;
   /** Undefined without a cap. */
   slots?: Semaphore | undefined;
+  /** What the copies of this content in other namespaces have found. Undefined unless the object is shared. */
+  shared?: SharedRecord | undefined;
+  /** The object as it was at the version up to which a new request cancels, if that can be told. */
+  cancelled?: Config | undefined;
   /** When the API server came back, if this instance has found it unreachable. */
   reconnectedAt?: number | undefined;
   /** When the sweep that has led to this reconcile came, if one has. */
@@ -82,19 +95,59 @@ export function detectChange(observed: Observed, rules: Rules, now: number): Det
       ? { ...stored.record, ...snapshot(request, config, {}), baseline: undefined, goneAt: now }
       : stored.record;
     const outcome = adopts ? "adopted" : "unwatched";
-    return { ...known, record: record && { ...record, goneAt: record.goneAt ?? now }, events: [], outcome };
+    const gone = record && {
+      ...record,
+      goneAt: record.goneAt ?? now,
+      unwatchedAs: config?.uid ?? record.unwatchedAs,
+    };
+    return {
+      ...known,
+      record: gone,
+      events: config && record ? unwatchedEvents(config, record) : [],
+      outcome,
+    };
   }
   const seen: Seen = { ...known, config, rules, now, filter: policy.problems.length > 0 ? {} : policy };
   if (!stored.record) return { ...known, ...seeFirst(seen) };
-  const detected = seeAgain(seen, stored.record);
-  const record = withHistory(stored.record, detected.record);
-  return { ...known, ...detected, record: record && withRecheck(record, seen) };
+  const cancel = seeCancel(seen, stored.record);
+  const again = seeAgain(seen, cancel.record);
+  const asked = again.record && withRestartRequest(seen, stored.record, again.record);
+  const record = withHistory(cancel.record, asked ?? again.record);
+  return {
+    ...known,
+    record: record && withRecheck(record, seen),
+    events: [...cancel.events, ...invalidRequests(config, stored.record), ...again.events],
+    outcome: asked ? "changed" : again.outcome,
+  };
+}
+
+/** One write has changed the data and taken our annotations away, or the object has come back so. */
+function unwatchedEvents(
+  config: Config,
+  { fingerprint, object, goneAt, unwatchedAs }: ObjectRecord,
+): Event[] {
+  const wasWatched = unwatchedAs === undefined && (goneAt === undefined || object.uid !== config.uid);
+  const difference =
+    wasWatched && fingerprint.keyId === config.content.keyId && compare(fingerprint, config.content, {});
+  if (!difference) return [];
+  const message = `${changedKeys(difference.keys)} The object has also lost the annotation or label by which it was watched, so its Pods keep the old content. Put that back, in the manifest too. Within a day, that restarts them.`;
+  return [{ reason: "NoLongerWatched", message }];
+}
+
+/** An edit that has not been seen yet is first noted, so that it can be dropped with the rest. */
+function seeCancel(seen: Seen, before: ObjectRecord): { record: ObjectRecord; events: Event[] } {
+  const { config, cancelled, now } = seen;
+  const upTo = cancelledVersion(config, before);
+  if (upTo === undefined) return { record: before, events: [] };
+  const caughtUp = cancelled && withHistory(before, seeAgain({ ...seen, config: cancelled }, before).record);
+  const { record, dropped } = withCancel(caughtUp ?? before, { upTo, by: "the annotation cancelUpTo", now });
+  return { record, events: dropped ? [cancelledEvent(dropped, "the annotation cancelUpTo")] : [] };
 }
 
 /** What a second detection would find, once `record` is stored and if the object stays as it is. */
 export function asStored(detection: Detection, record: ObjectRecord | undefined): Detection {
   const stored = record ? ({ found: "record", record } as const) : detection.stored;
-  return { ...detection, stored, record, events: [], outcome: "unchanged" };
+  return { ...detection, stored, record, cancelled: undefined, events: [], outcome: "unchanged" };
 }
 
 interface Seen extends Observed {
@@ -113,6 +166,7 @@ function snapshot({ ref }: Observed["request"], config: Config, filter: KeyFilte
     resourceVersion: config.resourceVersion,
     fingerprint: fingerprintOf(config.content, filter),
     immutable: config.immutable || undefined,
+    requests: rememberRequests(config),
     onDelete: readPolicy(ours).restartOnDelete ? ours : undefined,
   };
 }
@@ -149,6 +203,8 @@ function seeAgain(seen: Seen, before: ObjectRecord): Detected {
     object: { ...before.object, ...current.object },
     fingerprint: { ...before.fingerprint, keys: undefined, watched: undefined, ...current.fingerprint },
     goneAt: undefined,
+    unwatchedAs: undefined,
+    requests: rememberRequests(config, before),
     oldCopy: before.immutable && before.object.uid !== config.uid ? {} : before.oldCopy,
     restart: withoutDeletion(before.restart),
   };
@@ -163,6 +219,7 @@ function seeAgain(seen: Seen, before: ObjectRecord): Detected {
   if (difference && !difference.ignored) {
     return withEdit(seen, before, record, {
       keys: storable(difference.keys?.filter((key) => isKeyWatched(key, filter))),
+      ignored: storable(difference.keys?.filter((key) => !isKeyWatched(key, filter))),
     });
   }
   const wasMissing = before.object.uid !== config.uid && before.goneAt !== undefined;

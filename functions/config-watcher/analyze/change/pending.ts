@@ -28,7 +28,7 @@ export function withoutDeletion(restart: Restart | undefined): Restart | undefin
 export function dropIgnored(record: ObjectRecord, filter: KeyFilter): ObjectRecord {
   if (!record.restart) return record;
   const changes = record.restart.changes.filter(
-    ({ cutoff, keys }) => cutoff ?? keys?.some((key) => isKeyWatched(key, filter)) ?? true,
+    ({ cutoff, asked, keys }) => cutoff ?? asked ?? keys?.some((key) => isKeyWatched(key, filter)) ?? true,
   );
   return { ...record, restart: changes.length > 0 ? { ...record.restart, changes } : undefined };
 }
@@ -45,7 +45,7 @@ export function withEdit(
   seen: Sighting,
   before: ObjectRecord | undefined,
   record: ObjectRecord,
-  { keys }: Pick<Change, "keys">,
+  { keys, ignored }: Pick<Change, "keys" | "ignored">,
 ): { record: ObjectRecord; events: Event[]; outcome: "changed" } {
   const { config, now } = seen;
   const pending = record.restart;
@@ -53,7 +53,7 @@ export function withEdit(
   // A revert takes the place of every change that it undoes.
   const change = isRevert
     ? { keys: storable(keysOf([...pending.changes, { id: "", keys }])), spares: pending.before }
-    : { keys };
+    : { keys, ...(ignored?.length && { ignored }) };
   const changed = withChange(seen, before, record, { id: config.resourceVersion, ...change });
   const recreated =
     before !== undefined && before.object.uid !== config.uid && (before.immutable ?? config.immutable);

@@ -50,7 +50,8 @@ export function baselineAfter(
   seenAt: number,
 ): Baseline | undefined {
   const last = changes.at(-1);
-  if (!last?.cutoff || last.missingSince !== undefined || last.deleted) return undefined;
+  if (!last?.cutoff || last.missingSince !== undefined || last.deleted || last.olderThan !== undefined)
+    return undefined;
   // The Pods that a revert has spared hold this content too, and all that were born in between are gone.
   const cutoff = last.spares && !hasSkipped ? last.spares.cutoff : last.cutoff;
   return { digest: fingerprint.digest, cutoff, seenAt };

@@ -1,4 +1,5 @@
-import { count } from "../../../platform/phrases.ts";
+import { describe } from "../../../platform/kubernetes/resources.ts";
+import { count, listOf } from "../../../platform/phrases.ts";
 import type { Pod, Workload } from "../../model.ts";
 import { kindOf } from "../../workloads/kinds.ts";
 import { type Event, namesOf } from "../report/event.ts";
@@ -17,6 +18,8 @@ const EXPLANATIONS = {
   UnknownController:
     "Their controller is of a kind that may not replace them. If it does, name them in podDeleteSelector.",
   BelowPartition: "They are below their StatefulSet's partition. Delete them yourself when it suits.",
+  KeysIgnored:
+    "They read only keys that changed with the rest, and that ignoreKeys or watchKeys leave out. Restart them yourself, or let those keys count.",
 } as const;
 
 export type SkipReason = keyof typeof EXPLANATIONS;
@@ -63,10 +66,12 @@ export function skipEvents(skips: Skip[]): Event[] {
   return [...new Set(skips.map(({ reason }) => reason))].map((reason) => {
     const alike = skips.filter((skip) => skip.reason === reason);
     const pods = alike.map(({ pod }) => pod);
+    const workloads = [...new Set(alike.flatMap(({ workload }) => workload ?? []))];
+    const whose = alike.every(({ workload }) => workload) ? ` of ${listOf(workloads.map(describe), 3)}` : "";
     return {
       reason,
-      message: `Left ${count(pods.length, "stale Pod")} alone: ${namesOf(pods)}. ${EXPLANATIONS[reason]}`,
-      workloads: [...new Set(alike.flatMap(({ workload }) => workload ?? []))],
+      message: `Left ${count(pods.length, "stale Pod")}${whose} alone: ${namesOf(pods)}. ${EXPLANATIONS[reason]}`,
+      workloads,
       skipped: pods.length,
     };
   });

@@ -40,7 +40,7 @@ export function missedChange(pod: Pod, reach: Reach, changes: Change[]): Change 
 }
 
 function concerns(
-  { keys, missingSince, deleted }: Change,
+  { keys, missingSince, deleted, asked }: Change,
   pod: Pod,
   { whole, consumer, optional }: Reach,
 ): boolean {
@@ -50,11 +50,14 @@ function concerns(
   // We learn of a deletion a little after it, and stamps are rounded down.
   if (missingSince !== undefined) return canDoWithout && pod.createdAt >= missingSince - 2 * SECOND;
   if (whole) return true;
-  return reads !== undefined && (!keys || !reads.keys || reads.keys.some((key) => keys.includes(key)));
+  return (
+    reads !== undefined && (asked || !keys || !reads.keys || reads.keys.some((key) => keys.includes(key)))
+  );
 }
 
 /** Why these changes would not reach the running Pods as files. New Pods count too, so the answer holds for a whole restart. */
 export function whyNotRefreshed(pods: Pod[], changes: Change[]): string | undefined {
+  if (changes.some(({ asked }) => asked)) return "a restart was asked for";
   const changed = changes.every(isEdit) ? keysOf(changes) : undefined;
   for (const { readsOnce = [], mount } of pods.filter(isLive)) {
     for (const { by, keys } of readsOnce) {

@@ -42,6 +42,7 @@ export function isBlocker({ reason, isPassing }: Event): boolean {
 }
 
 export function changedKeys(keys: string[] | undefined): string {
+  if (keys?.length === 0) return "No key has changed.";
   return keys ? `Changed keys: ${listOf(keys, 8)}.` : "The content changed.";
 }
 

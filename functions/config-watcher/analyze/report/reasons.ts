@@ -71,6 +71,9 @@ export const REASONS = {
   ReloadFailed: FAILURE,
   JobStarted: NORMAL,
   JobFailed: FAILURE,
+  NoLongerWatched: NEEDS_PERSON,
+  NoMatchingKeys: WARNING,
+  KeysIgnored: WARNING,
 } satisfies Record<string, Meaning>;
 
 export type Reason = keyof typeof REASONS;

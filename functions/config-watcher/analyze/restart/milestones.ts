@@ -44,7 +44,7 @@ export function startedEvent(restart: Restart, plans: WorkloadPlan[]): Event {
   const cause = restart.changes.at(-1)?.deleted
     ? "It was deleted, and these Pods can start without it."
     : includesEdit(restart.changes)
-      ? changedKeys(progress.keys)
+      ? `${restart.changes.some(({ asked }) => asked) ? "A restart was asked for. " : ""}${changedKeys(progress.keys)}`
       : "It was created after Pods that can start without it.";
   const canary = plans.find((plan) => plan.canary);
   const whose = plans.map(

@@ -9,17 +9,20 @@ import {
   type Restart,
   type State,
 } from "../../state/object-record.ts";
+import type { SharedRecord } from "../../state/shared-record.ts";
 import { includesEdit } from "../change/changes.ts";
 import type { Detection } from "../change/detect-change.ts";
 import { recheckOf } from "../change/recheck.ts";
 import { baselineAfter } from "../change/revert.ts";
+import { sharedIdFor } from "../change/scope.ts";
 import { type Event, identify, storedBlocker } from "../report/event.ts";
 import type { Step } from "../workload/step.ts";
 import type { Verdict } from "../workload/strategies/strategy.ts";
 import { gateEvents } from "./gate-events.ts";
 import type { RestartProgress } from "./progress.ts";
+import { changedShared } from "./shared.ts";
 import type { SlotsWanted } from "./slots.ts";
-import { isOpen, type WorkloadPlan } from "./workload-plan.ts";
+import { isOpen, waitsForCopies, type WorkloadPlan } from "./workload-plan.ts";
 
 /** Everything that `act` does, and that `plan` and a dry run print. */
 export interface Plan {
@@ -37,6 +40,8 @@ export interface Plan {
   workloads: WorkloadPlan[];
   /** The semaphore as it should be, if that is not how it is. It is stored first. */
   slots: Semaphore | undefined;
+  /** The same for the record that it shares with other namespaces' copies. */
+  shared: SharedRecord | undefined;
   outcome: Exclude<Detection["outcome"], "changed"> | State | "completed";
   /** When to reconcile again if no Pod changes first. Undefined if that can be left to the next sweep. */
   requeueAt: number | undefined;
@@ -54,6 +59,7 @@ export function onlyStore(record: ObjectRecord | undefined, events: Event[], out
     workloadBlockers: [],
     workloads: [],
     slots: undefined,
+    shared: undefined,
     outcome,
     requeueAt: undefined,
   };
@@ -83,6 +89,7 @@ export function updateStatus(
     workloadBlockers,
     workloads: progress.plans,
     slots: changedSlots(detection, progress.wanted, now),
+    shared: changedShared(detection, progress.plans, !ended && !["paused", "delayed"].includes(state), now),
     requeueAt,
   };
 
@@ -110,6 +117,8 @@ export function updateStatus(
   }
   const status = {
     state,
+    waitsFor:
+      state !== "paused" && waitsForCopies(progress.plans) ? sharedIdFor(record.fingerprint) : undefined,
     blockers: worst.map(storedBlocker),
     reported: [...reports.filter(({ progress }) => !progress), ...blockers].map(identify),
   };

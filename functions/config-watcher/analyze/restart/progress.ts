@@ -19,7 +19,7 @@ import { hasBegun, type WorkloadRestart } from "../workload/workload-restart.ts"
 import { gateEvents } from "./gate-events.ts";
 import { completedEvent, firstFailureEvent, stalledEvent, startedEvent } from "./milestones.ts";
 import { NO_SLOTS, type SlotsWanted, slotsWanted } from "./slots.ts";
-import { isOpen, type WorkloadPlan } from "./workload-plan.ts";
+import { isOpen, waitsForCopies, type WorkloadPlan } from "./workload-plan.ts";
 
 /** Where a restart stands after one reconcile. */
 export interface RestartProgress {
@@ -104,7 +104,9 @@ export function advance(
   };
   if (rests) {
     const state = open.some(({ resting }) => resting === "held") ? "held" : "queued";
-    const polls = going.wanted?.waits ? resyncAt(restart, [], now) : undefined;
+    // A copy is woken once its record says that it waits. It looks once more, in case the news came before that.
+    const looksAgain = waitsForCopies(open) ? restart.progressAt + SOONEST_RESYNC : undefined;
+    const polls = going.wanted?.waits ? resyncAt(restart, [], now) : looksAgain;
     return { ...going, state, requeueAt: nextOpening(open, now, polls) };
   }
 

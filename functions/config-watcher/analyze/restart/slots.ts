@@ -1,4 +1,6 @@
 import { SECOND } from "../../../platform/duration.ts";
+import { STALL_AFTER } from "../pods/availability.ts";
+import type { WorkloadRestart } from "../workload/workload-restart.ts";
 import { slotOf } from "./gates/cap.ts";
 import { triesContent } from "../workload/strategies/strategy.ts";
 import type { WorkloadPlan } from "./workload-plan.ts";
@@ -14,7 +16,7 @@ export interface SlotsWanted {
 
 export const NO_SLOTS: SlotsWanted = { held: [], waits: false };
 
-/** A slot is kept from a workload's first action until it finishes, stalls or is deleted. */
+/** A slot is kept from a workload's first action until it finishes, is deleted, or has made no progress for 10 minutes. */
 export function slotsWanted(
   plans: WorkloadPlan[],
   before: ReadonlyMap<string, number>,
@@ -28,6 +30,7 @@ export function slotsWanted(
       takenAt === undefined ||
       member.phase === "done" ||
       stalled ||
+      now - Math.max(takenAt, progressAt(member)) >= STALL_AFTER ||
       resting === "held" ||
       (yields && waits)
     )
@@ -38,4 +41,9 @@ export function slotsWanted(
     held: held.map(({ member }) => slotOf(member)),
     waits,
   };
+}
+
+/** When the content last reached one of its Pods. */
+function progressAt({ fresh }: WorkloadRestart): number {
+  return fresh.reduce((latest, { createdAt, note }) => Math.max(latest, createdAt, note?.at ?? 0), 0);
 }

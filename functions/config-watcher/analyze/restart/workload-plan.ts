@@ -223,3 +223,7 @@ function workloadGateEvents({ workload }: WorkloadRestart, gates: ClosedGate[]):
 export function isOpen({ member }: WorkloadPlan): boolean {
   return member.phase !== "done";
 }
+
+export function waitsForCopies(plans: WorkloadPlan[]): boolean {
+  return plans.some(({ gate }) => gate?.isShared);
+}

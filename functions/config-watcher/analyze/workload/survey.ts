@@ -3,6 +3,7 @@ import type { Policy } from "../../annotations/object.ts";
 import type { Content, ObjectRef, Pod, Rules, StrategyName, Workload } from "../../model.ts";
 import type { Change, Restart } from "../../state/object-record.ts";
 import { othersIn, statusIn, type WorkloadRecord, type WorkloadStatus } from "../../state/workload-record.ts";
+import { withIgnoredKeys } from "../change/changes.ts";
 import { predates } from "../change/cutoff.ts";
 import { isSpared } from "../change/revert.ts";
 import { type Skip, skipReason } from "../pods/skips.ts";
@@ -131,7 +132,9 @@ function newestChangeFor(
   const isWhole = policy.podDeleteSelector !== undefined || workload?.spec?.optedIn?.whole;
   const read = isWhole ? undefined : referenceTo(ref, workload)?.keys;
   return (
-    changes.findLast(({ keys }) => !keys || !read || read.some((key) => keys.includes(key))) ?? changes.at(-1)
+    changes.findLast(
+      ({ keys, asked }) => asked || !keys || !read || read.some((key) => keys.includes(key)),
+    ) ?? changes.at(-1)
   );
 }
 
@@ -148,8 +151,11 @@ function sortPods(
     const lacking = changes.filter(
       (change) => !(strategy.isUpToDate?.(pod, change, changes) ?? isSpared(pod, change, policy)),
     );
-    const missed = missedChange(pod, reachOf(pod, policy, workload?.spec?.optedIn), lacking);
-    const reason = missed && skipReason(pod, workload, strategy.replaces, hasExempt);
+    const reach = reachOf(pod, policy, workload?.spec?.optedIn);
+    const missed = missedChange(pod, reach, lacking);
+    const isLeftOut = !missed && missedChange(pod, reach, lacking.map(withIgnoredKeys)) !== undefined;
+    const skip = missed || isLeftOut ? skipReason(pod, workload, strategy.replaces, hasExempt) : undefined;
+    const reason = skip ?? (isLeftOut ? "KeysIgnored" : undefined);
     if (reason) skips.push({ pod, workload, reason });
     else if (missed) {
       stale.push(pod);

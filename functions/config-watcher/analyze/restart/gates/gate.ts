@@ -3,6 +3,7 @@ import type { Policy } from "../../../annotations/object.ts";
 import type { Rules } from "../../../model.ts";
 import type { Install } from "../../../state/install-record.ts";
 import type { Restart, State } from "../../../state/object-record.ts";
+import type { SharedRecord } from "../../../state/shared-record.ts";
 import type { Reason } from "../../report/reasons.ts";
 import { STRATEGIES } from "../../workload/strategies/strategies.ts";
 import { type Clearance, hasBegun, type WorkloadRestart } from "../../workload/workload-restart.ts";
@@ -19,6 +20,8 @@ export interface Facts {
   object: ObjectRestart;
   /** Undefined without a cap. */
   slots: Semaphore | undefined;
+  /** Undefined unless the object is one of `SHARED_OBJECTS`. */
+  shared: SharedRecord | undefined;
 }
 
 export interface Wait {
@@ -41,6 +44,8 @@ export interface Gate {
   toldBy?: "object" | "workload";
   /** It is another object's restart that has closed it. */
   isForeign?: boolean;
+  /** Whoever waits here is woken by the copy that changes their shared record. */
+  isShared?: boolean;
   /** Whoever waits here stands in line for a slot. */
   needsSlot?: boolean;
   check(member: WorkloadRestart, facts: Facts, now: number): Wait | undefined;

@@ -11,6 +11,7 @@ import { missingKeyGate } from "./missing-key.ts";
 import { orderGate } from "./order.ts";
 import { pauseGate } from "./pause.ts";
 import { reconnectGate } from "./reconnect.ts";
+import { sharedCanaryGate, sharedHaltGate } from "./shared.ts";
 import { startErrorGate } from "./start-error.ts";
 import { windowGate } from "./window.ts";
 
@@ -22,12 +23,14 @@ const GATES: Gate[] = [
   missingKeyGate,
   holdGate,
   haltGate,
+  sharedHaltGate,
   reconnectGate,
   startErrorGate,
   orderGate,
   windowGate,
   intervalGate,
   canaryGate,
+  sharedCanaryGate,
   capGate,
 ];
 

@@ -24,10 +24,10 @@ export interface Runs {
 export function runsOf(state: WorkloadState): Runs {
   const { ref, workload, changes, versions } = state;
   const read = workload?.spec?.optedIn?.whole ? undefined : referenceTo(ref, workload)?.keys;
-  const change = changes.findLast(
-    (each) =>
-      isEdit(each) && !each.done && (!read || !each.keys || read.some((key) => each.keys?.includes(key))),
-  );
+  const edits = workload?.spec?.policy.skipRestart
+    ? []
+    : changes.filter((each) => isEdit(each) && !each.done && !each.olderThan);
+  const change = edits.findLast(({ keys }) => !read || !keys || read.some((key) => keys.includes(key)));
   const latest = latestRun(state);
   const version = latest?.versions[keyOf(ref)];
   if (!change || !latest) return { change, latest, isServed: false, streak: 0 };
@@ -67,12 +67,15 @@ export function reviewJobs(surveyed: WorkloadState, stored: WorkloadStatus | und
   };
   const hasFailed = isServed && latest?.outcome !== undefined && latest.outcome !== "complete";
   const isAskedFor = workload?.spec?.optedIn !== undefined || stored?.failedFor === change?.id;
-  if (workload && change && latest && hasFailed && isAskedFor) {
+  // A restart that is asked for runs no Job, and goes on without one that has failed.
+  const isOverruled =
+    change && surveyed.changes.findLastIndex(({ asked }) => asked) > surveyed.changes.indexOf(change);
+  if (workload && change && latest && hasFailed && isAskedFor && !isOverruled) {
     const what =
       latest.outcome === "failed"
         ? `has failed (${latest.reason}). See why with kubectl logs job/${latest.name}.`
         : "was deleted before it had finished.";
-    const message = `Job ${latest.name}, made from ${describe(workload)}, ${what} It runs again for the next change, so fix or revert the content. If that is sound, run config-watcher cancel.`;
+    const message = `Job ${latest.name}, made from ${describe(workload)}, ${what} It runs again for the next change, so fix or revert the content. If that is sound, run config-watcher restart, which goes on without it.`;
     return { ...state, missed: change, failure: { message, retryAt: Infinity }, tally: { jobs: 1 } };
   }
 
