@@ -12,6 +12,7 @@ import { pause, resume } from "./commands/pause.ts";
 import { plan } from "./commands/plan.ts";
 import { reboot } from "./commands/reboot.ts";
 import { serve } from "./commands/serve.ts";
+import { stale } from "./commands/stale.ts";
 import { status } from "./commands/status.ts";
 import { uninstall } from "./commands/uninstall.ts";
 import { why } from "./commands/why.ts";
@@ -90,6 +91,17 @@ export function createProgram(): Command {
       .addHelpText("after", examples(...lines));
     return self.action(async () => void (process.exitCode = await run(self)));
   }
+
+  command(
+    "stale",
+    "List the workloads whose Pods run on old configuration; needs no install",
+    (self) => stale(self.optsWithGlobals()),
+    "config-watcher stale -A",
+    "config-watcher stale -n shop -l app=webapp -o json",
+  )
+    .addOption(flags.allNamespacesFlag("every namespace"))
+    .option("-l, --selector <selector>", "the Pods with these labels", flags.labelSelector)
+    .addOption(flags.outputFlag());
 
   command(
     "plan [name]",

@@ -16,6 +16,7 @@ import { fanOut } from "./measures/fan-out.ts";
 import { limits } from "./measures/limits.ts";
 import { peak } from "./measures/peak.ts";
 import { resident } from "./measures/resident.ts";
+import { stale } from "./measures/stale.ts";
 import { standalone } from "./measures/standalone.ts";
 import { strategies } from "./measures/strategies.ts";
 import { idle } from "./measures/sweep.ts";
@@ -40,6 +41,7 @@ const MEASURES = [
   burst,
   fanOut,
   crowd,
+  stale,
   standalone,
   idle,
   peak,

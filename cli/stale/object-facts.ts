@@ -1,0 +1,58 @@
+import {
+  fingerprintOf,
+  hashContent,
+  isConfidential,
+  type ObjectRecord,
+  type ObjectRef,
+  readPolicy,
+} from "../../functions/config-watcher/api.ts";
+import type { Metadata } from "../../functions/platform/kubernetes/resources.ts";
+import type { Labels, Selector } from "../../functions/platform/kubernetes/selector.ts";
+import { type DataHistory, describesVersion } from "./data-changes.ts";
+import { keyStamps, seemsImmutable } from "./key-stamps.ts";
+
+/** A whole ConfigMap, or a Secret's metadata. */
+export interface ListedObject {
+  metadata: Metadata;
+  data?: Labels | undefined;
+  binaryData?: Labels | undefined;
+  immutable?: boolean | undefined;
+}
+
+export interface ObjectFacts extends DataHistory {
+  uid: string;
+  immutable: boolean;
+  /** Whether `stamps` has the keys themselves, and not just those that `managedFields` names. */
+  knowsKeys: boolean;
+  /** Neither `managedFields` nor a record would show an edit. */
+  isUntracked: boolean;
+  /** Which Pods its own annotations would have restarted. Undefined while they would restart none. */
+  restarts: { selector: Selector | undefined; consumers: boolean } | undefined;
+}
+
+/** Values go no further than this, nor does the copy of them that `kubectl apply` keeps in an annotation. */
+export function toObjectFacts(ref: ObjectRef, object: ListedObject, records: ObjectRecord[]): ObjectFacts {
+  const { metadata, data, binaryData } = object;
+  const createdAt = Date.parse(metadata.creationTimestamp);
+  const knowsKeys = !isConfidential(ref);
+  const owned = keyStamps(metadata);
+  const keys = knowsKeys ? Object.keys({ ...data, ...binaryData }) : [...owned.keys()];
+  // A record need not be rewritten when only metadata changes.
+  const hasSameContent = ({ object: { uid }, fingerprint }: ObjectRecord): boolean =>
+    knowsKeys && uid === metadata.uid && fingerprint.digest === fingerprintOf(hashContent(object), {}).digest;
+  const record = records.find((each) => describesVersion(each, metadata)) ?? records.find(hasSameContent);
+  const policy = readPolicy(metadata.annotations ?? {});
+  const isActive = policy.annotated && policy.problems.length === 0 && !policy.paused && !policy.dryRun;
+  return {
+    uid: metadata.uid,
+    createdAt,
+    stamps: new Map(keys.map((key) => [key, owned.get(key) ?? createdAt])),
+    record,
+    immutable: knowsKeys ? object.immutable === true : seemsImmutable(metadata),
+    knowsKeys,
+    isUntracked: !record && !metadata.managedFields?.length && (!knowsKeys || keys.length > 0),
+    restarts: isActive
+      ? { selector: policy.podDeleteSelector, consumers: policy.restartConsumers === true }
+      : undefined,
+  };
+}
