@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { parseArgs } from "node:util";
 import { build, type BuildOptions, type Metafile, type Plugin } from "esbuild";
 
 // dist/server/ runs with no node_modules, in the image and from a ConfigMap.
-// The files directly in dist/ use the package's installed dependencies.
+// The files directly in dist/ use the package's installed dependencies. With --image, dist/cli.js holds its own.
+const { image } = parseArgs({ options: { image: { type: "boolean", default: false } } }).values;
 
 const root = path.resolve(import.meta.dirname, "..");
 const dist = path.join(root, "dist");
@@ -24,7 +26,7 @@ const LOADED_LATE: Record<string, string> = {
   expose: "./functions/servers/expose.ts",
   "node-reboot": "./functions/servers/node-reboot.ts",
   exec: "./functions/platform/kubernetes/exec.ts",
-  otlp: "./functions/platform/controller/otlp.ts",
+  exporters: "./functions/platform/controller/exporters.ts",
   "other-tools": "./functions/config-watcher/annotations/other-tools.ts",
   "pino-pretty": "pino-pretty",
   encodings: "iconv-lite/encodings",
@@ -65,7 +67,7 @@ const trimClientNode: Plugin = {
   },
 };
 
-async function buildServer(): Promise<void> {
+async function buildServer(): Promise<Metafile> {
   const { metafile } = await build({
     ...common,
     entryPoints: {
@@ -82,13 +84,13 @@ async function buildServer(): Promise<void> {
     supported: { "dynamic-import": false },
     plugins: [loadLateFrom("."), trimClientNode],
   });
-  writeFileSync(path.join(dist, "server", "THIRD-PARTY-LICENSES.txt"), licencesOf(metafile));
+  return metafile;
 }
 
-function licencesOf({ inputs }: Metafile): string {
-  const folders = Object.keys(inputs).flatMap(
-    (input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? [],
-  );
+function licencesOf(...bundles: Metafile[]): string {
+  const folders = bundles
+    .flatMap(({ inputs }) => Object.keys(inputs))
+    .flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []);
   const notices = [...new Set(folders)].sort().map((folder) => {
     const inside = (file: string): string => readFileSync(path.resolve(root, folder, file), "utf8");
     const { name, version, license } = JSON.parse(inside("package.json"));
@@ -111,28 +113,31 @@ async function buildForPackage(entry: string, name: string): Promise<void> {
 }
 
 /** The whole of client-node would take half of each command's start, so the command has the server's trimmed one. */
-async function buildCommand(): Promise<void> {
+async function buildCommand(): Promise<Metafile> {
   const { dependencies } = JSON.parse(readFileSync(path.join(root, "package.json"), "utf8"));
-  await build({
+  const { metafile } = await build({
     ...common,
     entryPoints: ["cli/main.ts"],
     outfile: path.join(dist, "cli.js"),
     format: "esm",
-    external: Object.keys(dependencies).filter((name) => name !== "@kubernetes/client-node"),
+    metafile: true,
+    external: image ? [] : Object.keys(dependencies).filter((name) => name !== "@kubernetes/client-node"),
     banner: {
       js: 'import { createRequire } from "node:module";\nconst require = createRequire(import.meta.url);',
     },
     supported: { "dynamic-import": false },
     plugins: [loadLateFrom("./server"), trimClientNode],
   });
+  return metafile;
 }
 
 rmSync(dist, { recursive: true, force: true });
-await Promise.all([
+const [server, command] = await Promise.all([
   buildServer(),
+  buildCommand(),
   buildForPackage("functions/index.ts", "function.js"),
   buildForPackage("functions/expose/index.ts", "expose.js"),
   buildForPackage("functions/node-reboot/index.ts", "node-reboot.js"),
   buildForPackage("functions/dev.ts", "dev.js"),
-  buildCommand(),
 ]);
+writeFileSync(path.join(dist, "server", "THIRD-PARTY-LICENSES.txt"), licencesOf(server, command));

@@ -77,6 +77,39 @@ test("metrics are flushed by OTLP before the process exits", async ({ open }) =>
   expect(JSON.stringify(points["config_watcher.events"])).toContain("adopted");
 });
 
+test("Prometheus scrapes /metrics, under the names that the alerts use, beside OTLP", async ({ open }) => {
+  const shop = await open({ start: false });
+  const collector = await startReceiver(shop);
+  await shop.start({
+    OTEL_METRICS_EXPORTER: "prometheus,otlp",
+    OTEL_EXPORTER_PROMETHEUS_HOST: "127.0.0.1",
+    OTEL_EXPORTER_PROMETHEUS_PORT: "0",
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+  });
+  const origin = `http://127.0.0.1:${/"metricsPort":(\d+)/.exec(shop.fn.output())?.[1]}`;
+  await shop.webapp({}, { replicas: 2 });
+  await shop.change("two");
+  await shop.event("RestartCompleted");
+  await shop.sweep();
+
+  expect((await fetch(`${origin}//`)).status).toBe(404);
+  const page = await (await fetch(`${origin}/metrics`)).text();
+  expect(page).toMatch(/^config_watcher_pods_restarted_total\{strategy="evict"\} 2$/m);
+  expect(page).toMatch(/^config_watcher_restart_duration_seconds_count 1$/m);
+  expect(page).toMatch(/^config_watcher_sweep_finished_seconds \d/m);
+  expect(page).toMatch(/^config_watcher_restarts_stalled 0$/m);
+  expect(await shop.fn.stop()).toBe(0);
+  expect(collector.requests[0].body.toString()).toContain("config_watcher.sweep.finished");
+});
+
+test("a port for /metrics that is taken stops the start, and names its setting", async ({ open }) => {
+  const shop = await open({ start: false });
+  const { port } = new URL((await startReceiver(shop)).url);
+  await expect(
+    shop.start({ OTEL_METRICS_EXPORTER: "prometheus", OTEL_EXPORTER_PROMETHEUS_PORT: port }),
+  ).rejects.toThrow(/EADDRINUSE.*127\.0\.0\.1.*OTEL_EXPORTER_PROMETHEUS_PORT/);
+});
+
 test("protobuf is the default protocol", async ({ open }) => {
   const shop = await open({ start: false });
   const collector = await startReceiver(shop);

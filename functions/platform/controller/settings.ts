@@ -71,7 +71,7 @@ export function readRuntimeSettings(
   };
 }
 
-function parsePort(text: string): Parsed<number> {
+export function parsePort(text: string): Parsed<number> {
   const isPort = /^\d{1,5}$/.test(text) && Number(text) <= 65_535;
   return isPort ? parsed(Number(text)) : refused(`${quote(text)} is not a port. Give a number up to 65535.`);
 }
