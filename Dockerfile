@@ -7,17 +7,20 @@ WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
-RUN npm run build
+RUN npm run build -- --image
 
 FROM ${RUNTIME_IMAGE}
 WORKDIR /app
 COPY --from=build /src/dist/server/ ./
-COPY LICENSE ./
+COPY --from=build /src/dist/cli.js ./
+COPY LICENSE package.json ./
+# The command loads some of the server's files, from the folder `server` beside it.
+RUN ln -s . server && ln -s /app/cli.js /usr/local/bin/config-watcher
 ENV NODE_ENV=production NODE_COMPILE_CACHE=/app/compile-cache
 RUN mkdir compile-cache && chown 65532:65532 compile-cache
 # A number, because that is all the kubelet can check `runAsNonRoot` against.
 USER 65532:65532
 # Node keeps a compile cache for each user, so fill it as the one that will run the server.
-RUN node serve.cjs --warm
+RUN node serve.cjs --warm && config-watcher --version
 EXPOSE 8080
 ENTRYPOINT ["node", "serve.cjs"]

@@ -55,7 +55,6 @@ async function withNpm(base: Image): Promise<Image> {
         dereference: true,
       });
       await link(root, "/usr/local/bin/npm", "/opt/npm/bin/npm-cli.js");
-      await link(root, "/usr/bin/env", "/bin/busybox");
     },
   };
 }

@@ -8,7 +8,7 @@ import { run } from "./run.ts";
 
 export const BUSYBOX_IMAGE = "docker.io/library/busybox:1.37";
 
-const COMMANDS = ["cat", "chown", "cut", "httpd", "kill", "mkdir", "mv", "sh", "sleep", "sync", "wget"];
+const COMMANDS = ["cat", "chown", "cut", "httpd", "kill", "ln", "mkdir", "mv", "sh", "sleep", "sync", "wget"];
 
 /** Also every Pod's sandbox, which is why it sleeps unless it is given a command. */
 export function busyboxImage(busybox: string): Image {
@@ -29,6 +29,7 @@ export function nodeImage(busybox: string): Image {
     command: ["node"],
     async fill(root) {
       await busyboxImage(busybox).fill(root);
+      await link(root, "/usr/bin/env", "/bin/busybox");
       // As there, the user that our Pod runs as has no entry. crun 1.8 then sets no HOME.
       await mkdir(path.join(root, "etc"));
       await writeFile(path.join(root, "etc/passwd"), "root:x:0:0::/root:/bin/sh\n");

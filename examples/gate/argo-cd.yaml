@@ -1,0 +1,66 @@
+# The Job of helm.yaml as an Argo CD hook. THIS HAS NOT BEEN RUN UNDER ARGO CD.
+# A sync fails unless the Pods take the new configuration. Argo CD does not roll back: revert the commit.
+# Set the image, and the selector to a label of your ConfigMaps.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: webapp-config-gate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: webapp-config-gate
+rules:
+  # config-watcher's Events say where each version of an object stands.
+  # To gate on Secrets too, add `secrets`. That lets this account read them.
+  - apiGroups: [""]
+    resources: [configmaps, events]
+    verbs: [list]
+  # An object with no annotation of its own is watched if a workload asks for it.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: webapp-config-gate
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: webapp-config-gate }
+subjects:
+  - kind: ServiceAccount
+    name: webapp-config-gate
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: webapp-config-gate
+  annotations:
+    argocd.argoproj.io/hook: PostSync
+    # A Job that failed stays until the next sync, since its log says why.
+    argocd.argoproj.io/hook-delete-policy: BeforeHookCreation,HookSucceeded
+spec:
+  backoffLimit: 0
+  template:
+    metadata:
+      annotations:
+        k8spatterns.io/skipRestart: "true"
+    spec:
+      serviceAccountName: webapp-config-gate
+      restartPolicy: Never
+      containers:
+        - name: gate
+          image: registry.example.com/config-watcher:0.1.0
+          command: [config-watcher, status, --wait, --fail-fast]
+          args:
+            - --selector=app.kubernetes.io/instance=webapp
+            - --timeout=4m
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests: { cpu: 50m, memory: 128Mi }
+            limits: { cpu: "1", memory: 256Mi }
+          securityContext:
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
+            seccompProfile: { type: RuntimeDefault }
