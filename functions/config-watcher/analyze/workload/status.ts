@@ -47,7 +47,9 @@ export function nextStatus(
     return { ...kept, ...member.tally, change, startedAt: before?.startedAt, finishedAt: now };
 
   const reported = [...events, ...blockers].map((event) => newsId(member, event));
-  const isSameNews = reported.join() === (before?.reported ?? []).join();
+  // A notice that has lapsed is not worth a write. A blocker is, since `status` shows it.
+  const isSameNews =
+    reported.every((id) => before?.reported?.includes(id)) && blockers.length === (before?.blockers?.length ?? 0);
   const replacesNewPod = actions.some(
     ({ verb, pods }) => verb === "evict" && pods.some((pod) => isHurried(pod, member, now)),
   );
