@@ -8,13 +8,14 @@ import { format, resolveConfig } from "prettier";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import { drawChart } from "./chart.ts";
 import { type Outcome, SECTIONS } from "./measure.ts";
-import { burst } from "./measures/burst.ts";
+import { bursts, largeBurst } from "./measures/burst.ts";
 import { calls } from "./measures/calls.ts";
 import { coldAnswer, coldDelete } from "./measures/cold.ts";
 import { crowd } from "./measures/crowd.ts";
 import { fanOut } from "./measures/fan-out.ts";
 import { limits } from "./measures/limits.ts";
 import { peak } from "./measures/peak.ts";
+import { reload } from "./measures/reload.ts";
 import { resident } from "./measures/resident.ts";
 import { stale } from "./measures/stale.ts";
 import { standalone } from "./measures/standalone.ts";
@@ -37,8 +38,10 @@ const MEASURES = [
   resident,
   waves,
   strategies,
+  reload,
   calls,
-  burst,
+  ...bursts,
+  largeBurst,
   fanOut,
   crowd,
   stale,
@@ -80,7 +83,7 @@ async function bench(names: string[], options: Options): Promise<void> {
 function printTables(outcomes: Outcome[]): void {
   for (const section of SECTIONS) {
     const head = headOf(section);
-    const colWidths = [13, ...(section === "targets" ? [28, 36, 26, 18] : [34, 53, 22]), 9];
+    const colWidths = [15, ...(section === "targets" ? [28, 36, 26, 18] : [34, 53, 22]), 9];
     const table = new Table({ head, colWidths, wordWrap: true, style: { head: [], border: [] } });
     for (const { name, rows } of outcomes.filter((outcome) => outcome.section === section))
       table.push(...rows.map((row) => [name, ...cellsOf(section, row)]));
@@ -123,7 +126,7 @@ await new Command("npm run bench --")
   .addOption(new Option("--write", "put the figures in docs/performance.md").conflicts(["quick", "profile"]))
   .addHelpText(
     "after",
-    `\nMeasures:\n${MEASURES.map(({ name, about }) => `  ${name.padEnd(13)}${about}`).join("\n")}`,
+    `\nMeasures:\n${MEASURES.map(({ name, about }) => `  ${name.padEnd(15)}${about}`).join("\n")}`,
   )
   .action(bench)
   .parseAsync()

@@ -5,6 +5,7 @@ import { parseRecord } from "../../functions/config-watcher/state/object-record.
 import { deployment } from "../../functions/config-watcher/workloads/deployment.ts";
 import { MINUTE } from "../../functions/platform/duration.ts";
 import { addressOf, pods, type Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { runKubectl } from "../../cli/install/kubectl.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import { isReady } from "../cluster/pod-status.ts";
 import { type PodTracker, trackPods } from "../cluster/ready-tracker.ts";
@@ -16,7 +17,7 @@ import { type AppOptions, workloadManifest } from "../lab/workloads.ts";
 import { notify } from "./requests.ts";
 import type { Rig } from "./rig.ts";
 
-const PATIENCE = 3 * MINUTE;
+export const PATIENCE = 10 * MINUTE;
 
 /** An install with the surge component. */
 export const AUTO = { components: ["surge"], settings: { RESTART_STRATEGY: "auto" } };
@@ -77,6 +78,18 @@ export async function createApps(
 export function patchTemplate({ admin, namespace }: Tenant, name = "webapp"): Promise<unknown> {
   const template = { metadata: { annotations: { "example.com/restarted-for": randomUUID() } } };
   return admin.patch(addressOf(deployment.type, namespace, name), { spec: { template } });
+}
+
+export function rolloutRestart({ access, namespace }: Tenant): Promise<string> {
+  return runKubectl(access.kubectl, [
+    `--kubeconfig=${access.kubeconfig}`,
+    // Or kubectl would write to the user's ~/.kube.
+    `--cache-dir=${access.directory}/kubectl-cache`,
+    `--namespace=${namespace}`,
+    "rollout",
+    "restart",
+    "deployment/webapp",
+  ]);
 }
 
 export async function connectSource(rig: Rig, tenant: Tenant, fn: FunctionProcess): Promise<Source> {

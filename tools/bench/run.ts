@@ -12,7 +12,7 @@ import { mebibytes } from "./memory.ts";
 import { Rig, type RigOptions } from "./rig.ts";
 import type { Row } from "./row.ts";
 
-const MEASURE_CAP = 10 * MINUTE;
+const MEASURE_CAP = 20 * MINUTE;
 
 export interface Run {
   outcomes: Outcome[];

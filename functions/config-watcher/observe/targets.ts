@@ -143,7 +143,12 @@ export class TargetReader {
 
   /** Whether what is known of a workload is good enough to act on. */
   isConfirmed(owner: OwnerRef, now: number): boolean {
-    return this.object.isFresh && this.#isFresh(owner) && !this.pods.isSilent(this.#readAt) && !this.#trails(owner, now);
+    return (
+      this.object.isFresh &&
+      this.#isFresh(owner) &&
+      !this.pods.isSilent(this.#readAt) &&
+      !this.#trails(owner, now)
+    );
   }
 
   learn(results: StepResult[], now: number): void {

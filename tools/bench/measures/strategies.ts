@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../../functions/platform/duration.ts";
 import { leases, ofKind, type Stored } from "../../../functions/platform/kubernetes/resources.ts";
 import { count } from "../../../functions/platform/phrases.ts";
-import { runKubectl } from "../../../cli/install/kubectl.ts";
 import { Tenant } from "../../lab/tenant.ts";
 import type { Series } from "../chart.ts";
 import { median, summary } from "../figures.ts";
@@ -15,6 +14,7 @@ import {
   type Course,
   expectHolding,
   followChange,
+  rolloutRestart,
   secondsOf,
   settled,
   setUpApp,
@@ -156,18 +156,6 @@ async function tryOut(
     () => sleep(window * SECOND),
   );
   return { strategy, good, bad, leftBehind };
-}
-
-function rolloutRestart({ access, namespace }: Tenant): Promise<string> {
-  return runKubectl(access.kubectl, [
-    `--kubeconfig=${access.kubeconfig}`,
-    // Or kubectl would write to the user's ~/.kube.
-    `--cache-dir=${access.directory}/kubectl-cache`,
-    `--namespace=${namespace}`,
-    "rollout",
-    "restart",
-    "deployment/webapp",
-  ]);
 }
 
 async function leftovers({ admin, namespace }: Tenant): Promise<string> {

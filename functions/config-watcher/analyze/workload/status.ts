@@ -49,7 +49,8 @@ export function nextStatus(
   const reported = [...events, ...blockers].map((event) => newsId(member, event));
   // A notice that has lapsed is not worth a write. A blocker is, since `status` shows it.
   const isSameNews =
-    reported.every((id) => before?.reported?.includes(id)) && blockers.length === (before?.blockers?.length ?? 0);
+    reported.every((id) => before?.reported?.includes(id)) &&
+    blockers.length === (before?.blockers?.length ?? 0);
   const replacesNewPod = actions.some(
     ({ verb, pods }) => verb === "evict" && pods.some((pod) => isHurried(pod, member, now)),
   );
