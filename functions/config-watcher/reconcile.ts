@@ -36,7 +36,7 @@ export async function reconcile(
   const { budget, steps: maxSteps } = BATCHES[request.cause === "continue" ? "worker" : "caller"];
 
   // Observe.
-  const read = await reader.object.read(context, request);
+  const read = await reader.object.read(context, request, reader.expectsAny);
   const { reconnectedAt } = context.kubernetes;
   const detection = detectChange({ ...read.observed, sweptAt, reconnectedAt }, settings, read.readAt);
   const targets = await observeTargets(context, detection, read.lease, reader, budget);

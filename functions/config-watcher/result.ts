@@ -84,14 +84,13 @@ export function nextReconcileAt(
 ): number | undefined {
   const restart = detection.record?.restart;
   if (!restart) return undefined;
-  const { steps, events, slots, shared, outcome, ended, requeueAt } = analyze(
+  const { steps, events, slots, shared, outcome, requeueAt } = analyze(
     { ...detection, sweptAt: undefined },
     reader.targets,
     rules,
     now,
   );
   reader.expect(steps.slice(0, WORKER_STEPS).filter(isDisruptive).map(ownerOf));
-  reader.object.expectsEnd = ended && !reader.expectsAny;
   return steps.length > 0 || events.length > 0 || slots || shared || outcome !== restart.state
     ? now
     : requeueAt;
