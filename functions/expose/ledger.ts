@@ -7,7 +7,7 @@ import { mentionsExpose } from "./analyze/intent.ts";
 import { analyze } from "./analyze/plan.ts";
 import { type ClaimList, ClaimStore } from "./claim-store.ts";
 import { fullName, type Named, type Route, type Service, SERVICE } from "./model.ts";
-import { intentOf, listOwnRoutes } from "./observe.ts";
+import { findHostOwner, intentOf, listOwnRoutes, namespaceExists } from "./observe.ts";
 import { ownerOf } from "./routes/manifest.ts";
 import type { Settings } from "./settings.ts";
 
@@ -36,6 +36,13 @@ export async function openLedger(
   /** The version at which each Service needed nothing. */
   const settled = new Map<string, string>();
 
+  const known = new Map<string, boolean>();
+  async function exists(name: string): Promise<boolean> {
+    const answer = known.get(name) ?? (await namespaceExists(kubernetes, name));
+    known.set(name, answer);
+    return answer;
+  }
+
   async function survey(namespace: string | undefined): Promise<void> {
     for (const route of await listOwnRoutes(kubernetes, namespace, undefined, settings))
       entryOf({ namespace: route.metadata.namespace ?? "", name: ownerOf(route)?.name ?? "" }).routes.push(
@@ -44,11 +51,10 @@ export async function openLedger(
     for await (const { items } of kubernetes.pages(addressOf<Service>(SERVICE, namespace))) {
       for (const service of items.filter(({ metadata }) => mentionsExpose(metadata))) {
         const entry = entryOf({ namespace: service.metadata.namespace ?? "", name: service.metadata.name });
-        const plan = analyze(
-          { ...entry, service, intent: intentOf(service, settings) },
-          settings,
-          clock.now(),
-        );
+        const intent = intentOf(service, settings);
+        const hostOwner =
+          intent.is === "on" ? await findHostOwner(intent.exposure, settings, exists) : undefined;
+        const plan = analyze({ ...entry, service, intent, hostOwner }, settings, clock.now());
         if (plan.steps.length + plan.warnings.length === 0 && plan.requeueAt === undefined)
           settled.set(fullName(entry.ref), service.metadata.resourceVersion);
       }

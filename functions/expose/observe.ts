@@ -1,9 +1,12 @@
+import { covers } from "../platform/controller/scope.ts";
 import { sourcesOf } from "../platform/controller/sweep.ts";
 import type { Kubernetes } from "../platform/kubernetes/client.ts";
 import { failedWith } from "../platform/kubernetes/errors.ts";
+import { namespaces } from "../platform/kubernetes/namespaces.ts";
 import { addressOf } from "../platform/kubernetes/resources.ts";
 import { matches } from "../platform/kubernetes/selector.ts";
 import { isSameMatch, subjectOf } from "./analyze/claims.ts";
+import { possibleOwners } from "./analyze/host-owners.ts";
 import { type Intent, readIntent } from "./analyze/intent.ts";
 import { isNamedLike, isRival, type Observed } from "./analyze/plan.ts";
 import { type ClaimList, ClaimStore } from "./claim-store.ts";
@@ -39,11 +42,33 @@ export async function observe(
   const subject = subjectOf(exposure);
   if (!claims.has(subject)) claims.set(subject, await store.read(subject));
   const isServed = labelled.some((route) => matchesOf(route).some((match) => isSameMatch(match, exposure)));
-  const [occupant, rival] = await Promise.all([
+  const [occupant, rival, hostOwner] = await Promise.all([
     findOccupant(kubernetes, exposure, labelled, settings),
     isServed ? undefined : findRival(kubernetes, exposure, settings),
+    findHostOwner(exposure, settings, (name) => namespaceExists(kubernetes, name)),
   ]);
-  return { ...observed, occupant, rival };
+  return { ...observed, occupant, rival, hostOwner };
+}
+
+/** `www.eu.example.com` is anyone's, unless there is a watched namespace `eu`. */
+export async function findHostOwner(
+  { host, service }: Exposure,
+  settings: Settings,
+  exists: (namespace: string) => Promise<boolean>,
+): Promise<string | undefined> {
+  for (const namespace of host === undefined ? [] : possibleOwners(host, service.namespace, settings))
+    if (covers(settings.scope, namespace) && (await exists(namespace))) return namespace;
+  return undefined;
+}
+
+/** One that we may not read counts, so that a missing right gives nobody another's host. */
+export async function namespaceExists(kubernetes: Kubernetes, name: string): Promise<boolean> {
+  try {
+    return (await kubernetes.get(namespaces(undefined, name))) !== undefined;
+  } catch (error) {
+    if (failedWith(error, "forbidden")) return true;
+    throw error;
+  }
 }
 
 export function readService(

@@ -43,6 +43,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get, list]
+  # A host that is named after a namespace is kept for it, if it exists. A Role grants this for its own namespace only.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   # Only one of these two is written. The other lets it clear up after EXPOSE_GATEWAY is set or unset.
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]

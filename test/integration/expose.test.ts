@@ -239,6 +239,51 @@ test("of two namespaces that want one host at once, on two instances, one gets i
   await until("the host to pass back", async () => (await serving()).join() === "1,0");
 });
 
+test("a Service with Xposer's login is held back", async ({ open }) => {
+  const { site } = await started(open);
+  await site.create("web", {
+    labels: { expose: "true" },
+    annotations: {
+      "xposer.stakater.com/annotations": "nginx/auth-url: https://login.example.com",
+      "config.xposer.stakater.com/Domain": "internal.example.com",
+    },
+  });
+  await site.send();
+  expect(await site.rules()).toEqual([]);
+  expect(await site.event("InvalidAnnotation", "xposer.stakater.com/annotations")).toMatchObject({
+    type: "Warning",
+  });
+});
+
+test("a namespace's default hosts are its own, and whoever had one before gives way", async ({ open }) => {
+  const [rival, owner] = await Promise.all([Site.open(open), Site.open(open)]);
+  await owner.serveFrom(rival);
+  const hostOf = (name, namespace = owner.namespace) => `${name}.${namespace}.example.com`;
+  await rival.start();
+  await rival.expose({ ...ON, exposeHost: hostOf("early") }, "early");
+  await rival.start({ WATCH_NAMESPACE: `${rival.namespace},${owner.namespace}` });
+
+  expect(reasons(await rival.expose({ ...ON, exposeHost: hostOf("web") }))).toEqual(["HostTaken"]);
+  await rival.shop.sweep();
+  await rival.event(
+    "HostTaken",
+    `${hostOf("early")} is kept for the Services of namespace ${owner.namespace}`,
+  );
+  expect(await rival.rules()).toEqual([`early: ${hostOf("early")}/ > early:80`]);
+
+  for (const name of ["early", "web"]) await owner.expose(ON, name);
+  await rival.shop.sweep();
+  await until("both hosts to be the owner's", async () => (await owner.rules()).length === 2);
+  expect(await rival.rules()).toEqual([]);
+});
+
+test("across the cluster, a host is kept only for a namespace that exists", async ({ open }) => {
+  const site = new Site(await open({ components: ["expose", "cluster-wide"], start: false }));
+  await site.start({ WATCH_NAMESPACE: "*", EXPOSE_DOMAINS: "wide.test" });
+  expect(reasons(await site.expose({ ...ON, exposeHost: "www.default.wide.test" }))).toEqual(["HostTaken"]);
+  expect(reasons(await site.annotate({ exposeHost: "www.europe.wide.test" }))).toEqual(["Exposed"]);
+});
+
 test("one sweep serves many Services that share a host", async ({ open }) => {
   const { site } = await started(open);
   for (let index = 0; index < 20; index++)

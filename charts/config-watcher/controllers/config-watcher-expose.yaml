@@ -13,6 +13,7 @@ roles:
     scope: watched
     rules:
       - {apiGroups: [''], resources: [services], verbs: [get, list], standaloneVerbs: [watch]}
+      - {apiGroups: [''], resources: [namespaces], verbs: [get]}
       - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, create, update, delete]}
       - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list, create, update, delete]}
       - {apiGroups: [''], resources: [events], verbs: [create, get, patch]}

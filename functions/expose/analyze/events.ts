@@ -82,6 +82,16 @@ export function hostServed(wanted: Match, { kind, metadata }: Route, routes: Rou
   return hostTaken(wanted, `${kind} ${fullName(metadata)} serves ${wanted.host ?? "it"} already`, routes);
 }
 
+export function hostKept({ host }: Match, owner: string, routes: Route[]): Event {
+  const remedy = "Choose another with k8spatterns.io/exposeHost.";
+  const limit =
+    routes.length > 0 ? " A route on that host is deleted as soon as one of them asks for it." : "";
+  return event(
+    "HostTaken",
+    `${host} is kept for the Services of namespace ${owner}, by EXPOSE_HOST_TEMPLATE. ${remedy} ${meanwhile(routes)}${limit}`,
+  );
+}
+
 function hostTaken(wanted: Match, cause: string, routes: Route[]): Event {
   const remedy =
     "Choose another with k8spatterns.io/exposeHost, or wait: this Service takes over once it is free.";

@@ -2,6 +2,7 @@ import { isOurAnnotation, readValues } from "../../platform/annotations.ts";
 import type { Metadata } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
 import { parseBoolean, type Parsed, parsed, refused } from "../../platform/parsing.ts";
+import { listOf } from "../../platform/phrases.ts";
 import { quote } from "../../platform/printable.ts";
 import type { Exposure, Rules, Service } from "../model.ts";
 import { fillTemplate, parseAllowedHost, parseHost } from "./hosts.ts";
@@ -30,6 +31,8 @@ const FABRIC8_KNOWN = [
   "exposePort",
   "ingress.annotations",
 ];
+/** Xposer reads exposecontroller's label too, but keeps a Service's login and domain in annotations of its own. */
+const XPOSER = /^(config\.)?xposer\.stakater\.com\//;
 const OURS = ["expose", "exposeHost", "exposePort"];
 
 type Marks = Pick<Metadata, "labels" | "annotations">;
@@ -99,6 +102,11 @@ export function readIntent({ metadata, spec }: Service, rules: Rules): Intent {
     problems.push(
       `${FABRIC8}use.internal.domain is not supported. Name the internal host in k8spatterns.io/exposeHost.`,
     );
+  const unread = Object.keys(annotations).filter(mayHoldLogin);
+  if (unread.length > 0)
+    problems.unshift(
+      `expose does not read ${listOf(unread.map((key) => quote(key)))}, so the route could lack its login or be on the wrong domain. Move the route's annotations to ${FABRIC8}ingress.annotations and its host to k8spatterns.io/exposeHost, and remove the old keys.`,
+    );
   return problems.length > 0
     ? { is: "invalid", problems }
     : { is: "on", exposure, ignored: unsupported(annotations) };
@@ -139,6 +147,12 @@ function whyUnfit(type: string | undefined, ports: number): string | undefined {
   if (type === "ExternalName")
     return "An ExternalName Service is never exposed. Annotate the Service that it points to.";
   return ports === 0 ? "The Service has no TCP port. Add one to spec.ports." : undefined;
+}
+
+/** Any of Xposer's keys, and a misspelling of the one that we pass on to the route. */
+function mayHoldLogin(key: string): boolean {
+  const isLike = key.startsWith(FABRIC8) && /annotation/i.test(key);
+  return XPOSER.test(key) || (isLike && !FABRIC8_KNOWN.includes(nameOf(key)));
 }
 
 function unsupported(annotations: Labels): string[] {

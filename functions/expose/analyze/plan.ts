@@ -15,6 +15,7 @@ import { matchesOf, routeKindOf } from "../routes/kinds.ts";
 import { isUpToDate, manifestOf, ownerOf, type RouteManifest } from "../routes/manifest.ts";
 import { collides, grant, isClaimOf, isSameMatch, join, subjectOf } from "./claims.ts";
 import * as events from "./events.ts";
+import { possibleOwners } from "./host-owners.ts";
 import type { Intent } from "./intent.ts";
 
 /** How long a Gateway may take to answer, or a route to go, before that is worth a Warning. */
@@ -31,6 +32,8 @@ export interface Observed {
   occupant?: Route | undefined;
   /** Serves the wanted host or path for someone else. */
   rival?: Route | undefined;
+  /** Another namespace, which has the wanted host among its default hosts. */
+  hostOwner?: string | undefined;
   /** The lists that the Service is in or wants to be in, by their subjects. */
   claims: ReadonlyMap<string, { claims: Claim[] }>;
 }
@@ -65,7 +68,9 @@ export function analyze(observed: Observed, rules: Rules & { scope: Scope }, now
   const { ref, service, intent } = observed;
   const present = observed.routes.filter(({ metadata }) => !metadata.deletionTimestamp);
   // The garbage collector may be about to delete the route of an earlier Service of this name, so none is reused.
-  const live = present.filter((route) => ownerOf(route)?.uid === service?.metadata.uid);
+  const live = present.filter(
+    (route) => ownerOf(route)?.uid === service?.metadata.uid && !mustGiveWay(route, observed, rules),
+  );
   const decision = intent.is === "on" ? decide(observed, intent, live, rules, now) : withdraw(intent, live);
   const { outcome, write, keep, line, warnings = [], news = [], requeueAt } = decision;
 
@@ -94,6 +99,21 @@ export function analyze(observed: Observed, rules: Rules & { scope: Scope }, now
   return { outcome, steps, warnings, news, requeueAt };
 }
 
+/** A route can be older than the namespace that its host belongs to. It stays until a Service there asks. */
+function mustGiveWay(
+  route: Route,
+  { ref, claims: lists }: Observed,
+  rules: Rules & { scope: Scope },
+): boolean {
+  return matchesOf(route).some(({ host }) => {
+    if (host === undefined) return false;
+    const others = (lists.get(host)?.claims ?? []).filter(
+      ({ namespace }) => namespace !== ref.namespace && covers(rules.scope, namespace),
+    );
+    return others.some(({ namespace }) => possibleOwners(host, ref.namespace, rules).includes(namespace));
+  });
+}
+
 function withdraw({ is, problems }: Exclude<Intent, { is: "on" }>, live: Route[]): Decision {
   const keep = is === "invalid" ? live : [];
   return {
@@ -105,12 +125,15 @@ function withdraw({ is, problems }: Exclude<Intent, { is: "on" }>, live: Route[]
 }
 
 function decide(
-  { ref, routes, occupant, rival, claims: lists }: Observed,
+  { ref, routes, occupant, rival, hostOwner, claims: lists }: Observed,
   { exposure, ignored }: Extract<Intent, { is: "on" }>,
   live: Route[],
   rules: Rules & { scope: Scope },
   now: number,
 ): Decision {
+  if (hostOwner)
+    return { outcome: "held", keep: live, warnings: [events.hostKept(exposure, hostOwner, live)] };
+
   const { kind } = routeKindOf(rules).type;
   const blocker =
     occupant ??
@@ -130,8 +153,13 @@ function decide(
     const holder = line.claims.find((claim) => claim.held && collides(claim, wanted));
     return { outcome: "held", keep: live, line, warnings: [events.hostClaimed(wanted, holder, live)] };
   }
-  // It takes no claim: the rival may be one of ours whose Lease was lost, and must be able to claim it again.
-  if (rival) return { outcome: "held", keep: live, warnings: [events.hostServed(wanted, rival, live)] };
+  if (rival) {
+    // The rival may be one of ours whose Lease was lost, and must be able to claim it again. So only the host's
+    // owner takes a claim, which tells such a rival to give way.
+    const owners = possibleOwners(wanted.host ?? "", rival.metadata.namespace ?? "", rules);
+    const warnings = [events.hostServed(wanted, rival, live)];
+    return { outcome: "held", keep: live, warnings, ...(owners.includes(ref.namespace) && { line }) };
+  }
   if (blocker) return { outcome: "pending", keep: live, line, requeueAt: now + POLL };
 
   const decision = serve(exposure, live, rules, now);
