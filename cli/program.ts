@@ -37,6 +37,7 @@ const SWITCH_HELP: Record<Switch, string> = {
   standalone: "run as a plain Deployment, on a cluster without Knative",
   expose: "add the controller that gives annotated Services an Ingress or HTTPRoute",
   "node-reboot": "add the controller that drains and reboots annotated Nodes; grants rights to all Nodes",
+  "reboot-required": "with --node-reboot, reboot each Node on which /var/run/reboot-required appears",
 };
 
 const ABANDON_HELP = "remove node-reboot even in the middle of a reboot, which leaves that Node cordoned";

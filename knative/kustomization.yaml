@@ -18,6 +18,7 @@
 #     - ../knative/components/guard
 #     - ../knative/components/broker
 #     - ../knative/components/cluster-wide
+#     - ../knative/components/reboot-required
 #     - ../knative/components/namespace-selector
 #     - ../knative/standalone
 #   transformers: [../knative/components/guard/this-install]

@@ -36,6 +36,8 @@ components:
   workloadAnnotations: false
   # Sends changes through a Broker. Knative only.
   broker: false
+  # Reboots each Node on which /var/run/reboot-required appears. Needs nodeReboot.enabled.
+  rebootRequired: false
 
 # The chart does not generate the key, because under a new one no recorded fingerprint can be compared.
 fingerprintKey:

@@ -1,5 +1,5 @@
 import type { V1PodDisruptionBudget } from "@kubernetes/client-node";
-import { APP, listReboots, readSettings } from "../../functions/node-reboot/api.ts";
+import { APP, listReboots, readSettings, SENTINEL, type Settings } from "../../functions/node-reboot/api.ts";
 import type { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { namespaces } from "../../functions/platform/kubernetes/namespaces.ts";
@@ -17,26 +17,26 @@ const KNATIVE_BUDGETS = ["activator-pdb", "webhook-pdb", "eventing-webhook"];
 
 export function checkNodeReboot(install: AddOnInstall): Check[] {
   const { kubernetes, environment, home } = install;
+  const settings = (): Settings => readSettings(environment, home);
   return [
-    () => checkAgent(install),
+    () => checkDaemonSet(install, AGENT, "only a Node with an agent of its own can reboot"),
+    async () =>
+      settings().readsSentinels
+        ? checkDaemonSet(install, SENTINEL, "nothing looks for /var/run/reboot-required")
+        : [],
     () => checkPodSecurity(kubernetes, home),
     () => checkOnlyOne(kubernetes, home),
     () => checkKnativeBudgets(kubernetes),
-    () => checkReboots(kubernetes, readSettings(environment, home).stateNamespace),
+    () => checkReboots(kubernetes, settings().stateNamespace),
   ];
 }
 
-/** Only a warning, since Nodes that run Flatcar's agent do not need ours. */
-async function checkAgent(install: AddOnInstall): Promise<Finding[]> {
+/** Only a warning, since Nodes that run Flatcar's agent need neither of ours. */
+async function checkDaemonSet(install: AddOnInstall, name: string, loss: string): Promise<Finding[]> {
   const { kubernetes, home } = install;
-  if (await kubernetes.get(ofKind("apps/v1", "DaemonSet")(home, AGENT)))
-    return [ok(`DaemonSet ${AGENT} exists.`)];
-  return [
-    warning(
-      `There is no DaemonSet ${AGENT}, so only a Node with an agent of its own can reboot.`,
-      `${reinstall(install)}.`,
-    ),
-  ];
+  if (await kubernetes.get(ofKind("apps/v1", "DaemonSet")(home, name)))
+    return [ok(`DaemonSet ${name} exists.`)];
+  return [warning(`There is no DaemonSet ${name}, so ${loss}.`, `${reinstall(install)}.`)];
 }
 
 /** The agent has no Pod until a Node is drained, so nothing else would show this sooner. */

@@ -29,6 +29,8 @@ export function releaseOf({ switches, watch = [], ...rest }: Choices, home: stri
     throw new UsageError(
       "A Broker needs Knative. Leave out --standalone or --broker; with --reuse, add --no-broker.",
     );
+  if (switches["reboot-required"] && !switches["node-reboot"])
+    throw new UsageError("--reboot-required needs --node-reboot. Add that, or add --no-reboot-required.");
   if (switches.standalone && minScale === 0)
     throw new UsageError(
       "Nothing would start a standalone install from zero. Give a --min-scale of 1 or more.",

@@ -29,6 +29,7 @@ export const RESERVED: ReadonlyMap<string, string> = new Map([
   ["RELOAD", "Use --reload"],
   ["RELOAD_EXEC", "Use --reload-exec"],
   ["RUN_JOBS", "Use --jobs"],
+  ["REBOOT_REQUIRED", "Use --reboot-required"],
   ...["PORT", "K_SERVICE", "K_CONFIGURATION", "K_REVISION"].map((name): [string, string] => [
     name,
     "Knative sets it",

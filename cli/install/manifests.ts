@@ -23,15 +23,15 @@ export const COMPONENTS = [
   "cluster-wide",
 ] as const;
 
-/** Every folder in knative/components, in order. The last has a flag with a value. */
-export const ALL_COMPONENTS: readonly string[] = [...COMPONENTS, "namespace-selector"];
+/** Every folder in knative/components, in order. One is node-reboot's, and the last has a flag with a value. */
+export const ALL_COMPONENTS: readonly string[] = [...COMPONENTS, "reboot-required", "namespace-selector"];
 
 /** Those that grant `patch` on Pods. With any of them the function can surge, and can reattach a Pod. */
 export const PATCHING_PODS: readonly string[] = ["surge", "reload", "reload-exec"];
 
 /** What `install` turns on with a flag of the same name. */
-export const SWITCHES: readonly Switch[] = [...COMPONENTS, "standalone", ...ADD_ONS];
-export type Switch = (typeof COMPONENTS)[number] | "standalone" | AddOn;
+export const SWITCHES: readonly Switch[] = [...COMPONENTS, "standalone", ...ADD_ONS, "reboot-required"];
+export type Switch = (typeof COMPONENTS)[number] | "standalone" | AddOn | "reboot-required";
 
 /** Each one's folder, in order. `standalone` is last: its Deployment takes over what the others put in the Service. */
 const FOLDERS = new Map<string, string>([

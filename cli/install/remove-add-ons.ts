@@ -23,9 +23,11 @@ export function addOnsAmong(objects: Owned[]): AddOn[] {
 /** Throws in the middle of a reboot, since nothing would then check the Node and uncordon it. */
 export async function checkNoReboots(kubernetes: Kubernetes, home: string): Promise<void> {
   const { record } = await openRecord(kubernetes, home);
-  if (record?.reboots.length === 0) return;
-  const problem = record
-    ? `node-reboot is at work on ${listOf(record.reboots.map(({ node, step }) => `${node} (${step})`))}, and without it nothing would finish that. Wait, or stop it with config-watcher reboot --cancel.`
+  // A Node that is back in service only keeps the next one waiting.
+  const unfinished = record?.reboots.filter(({ releasedAt }) => releasedAt === undefined);
+  if (unfinished?.length === 0) return;
+  const problem = unfinished
+    ? `node-reboot is at work on ${listOf(unfinished.map(({ node, step }) => `${node} (${step})`))}, and without it nothing would finish that. Wait, or stop it with config-watcher reboot --cancel.`
     : "node-reboot's Lease cannot be read, so a Node may be in the middle of a reboot.";
   throw new Error(`Nothing was written. ${problem} To remove it all the same, add --abandon-reboots.`);
 }

@@ -18,10 +18,11 @@ export async function act(
   kubernetes: Kubernetes,
   save: OpenRecord["save"],
   observed: Observed,
-  { record, patch }: Decision,
+  { record, patch, request }: Decision,
 ): Promise<void> {
   if (record || patch) await save(record ?? observed.record);
-  if (patch && observed.node) await patchNode(kubernetes, observed.node, patch);
+  const change = patch ?? request;
+  if (change && observed.node) await patchNode(kubernetes, observed.node, change);
 }
 
 async function patchNode(

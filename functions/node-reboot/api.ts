@@ -1,8 +1,8 @@
 import type { Kubernetes } from "../platform/kubernetes/client.ts";
 import { nodes } from "../platform/kubernetes/nodes.ts";
 import { leases } from "../platform/kubernetes/resources.ts";
-import { NO_REQUEST } from "./analyze/marks.ts";
-import { APP, type Node, REBOOT } from "./model.ts";
+import { A_REQUEST, NO_REQUEST } from "./analyze/marks.ts";
+import { APP, type Node } from "./model.ts";
 import { toNode } from "./observe.ts";
 import { rebootOf, type Step } from "./record.ts";
 import { openRecord, whyUnreadable } from "./store.ts";
@@ -11,7 +11,7 @@ import { openRecord, whyUnreadable } from "./store.ts";
 
 export { agentsAsked, hasOurMarks, patchFor, pausedBy } from "./analyze/marks.ts";
 export { NODE, NODE_REBOOT } from "./controller.ts";
-export { APP, CONTROLLER, type Node, OUR_AGENT, REBOOT, REBOOTING } from "./model.ts";
+export { APP, CONTROLLER, type Node, OUR_AGENT, REBOOT, REBOOTING, SENTINEL } from "./model.ts";
 export { toNode } from "./observe.ts";
 export { readSettings, type Settings } from "./settings.ts";
 export { openRecord } from "./store.ts";
@@ -56,7 +56,7 @@ export async function listReboots(kubernetes: Kubernetes, stateNamespace?: strin
 
 /** Sets or removes the request, with the label that has it noticed at once. Returns the Node as it then is. */
 export async function setRequest(kubernetes: Kubernetes, name: string, wanted: boolean): Promise<Node> {
-  const request = wanted ? { ...NO_REQUEST, [REBOOT]: "true" } : NO_REQUEST;
+  const request = wanted ? A_REQUEST : NO_REQUEST;
   const patch = { metadata: { labels: request, annotations: request } };
   return toNode(await kubernetes.patch(nodes(undefined, name), patch, "config-watcher"));
 }

@@ -15,6 +15,14 @@ export const REBOOTING = "k8spatterns.io/rebooting";
 export const APPROVED = "k8spatterns.io/reboot-approved";
 /** An annotation that is written in the same patch as our cordon, so no crash can leave one without the other. */
 export const CORDONED = "k8spatterns.io/reboot-cordoned";
+/** The cluster autoscaler removes no Node on which this annotation is exactly "true". */
+export const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+/** Written in the same patch as that, if it is we who set it. It holds the earlier value, or nothing. */
+export const SCALE_DOWN_WAS = "k8spatterns.io/reboot-scale-down-was";
+/** An annotation with the last boot ID for which /var/run/reboot-required became a request. */
+export const REQUIRED = "k8spatterns.io/reboot-required";
+/** Names the DaemonSet that looks for that file, and labels its Pods. */
+export const SENTINEL = "config-watcher-reboot-required";
 
 /** An agent is known by the prefix of its annotations. */
 export const OUR_AGENT = "k8spatterns.io";
@@ -28,6 +36,8 @@ export interface Rules {
   drainTimeout: number;
   rebootTimeout: number;
   settle: number;
+  /** A Pod that matches any of these holds its Node back. */
+  blockingPods: Selector[];
 }
 
 export interface Node {
@@ -42,12 +52,20 @@ export interface Node {
   bootId: string;
   /** Those that keep Pods away, as `key=value:effect`. Kubernetes' own, which mirror conditions, are left out. */
   taints: string[];
+  /** The Pods that hold it back, as `namespace/name`. Known only where its Pods or the fleet were read. */
+  blockingPods: string[];
 }
 
 export interface Pod {
   namespace: string;
   name: string;
   uid: string;
+  node: string | undefined;
+  labels: Labels;
+  /** Rounded down to a second. */
+  createdAt: number;
+  /** It tolerates the cordon's taint, or was made with its Node's name. */
+  ignoresCordon: boolean;
   /** The kind of its controller. */
   controller: string | undefined;
   mirror: boolean;
@@ -67,6 +85,8 @@ export interface Observed {
   pods: Pod[];
   /** Every Node that is counted. Read only when one could start. */
   fleet: Node[];
+  /** The boot in which it last reported /var/run/reboot-required. */
+  requiredBoot?: string | undefined;
 }
 
 /** A JSON merge patch, in which null removes a key. */
@@ -81,6 +101,8 @@ export interface Decision {
   outcome: string;
   record?: RebootRecord | undefined;
   patch?: NodePatch | undefined;
+  /** Makes a request for the Node. It takes no slot, so it leaves the Lease alone. */
+  request?: NodePatch;
   evict?: Pod[];
   events?: Event[];
   requeueAt?: number | undefined;

@@ -1,12 +1,14 @@
-import type { V1Node, V1Pod } from "@kubernetes/client-node";
+import type { V1Node, V1Pod, V1Toleration } from "@kubernetes/client-node";
+import { isRecord } from "../platform/json.ts";
 import type { Kubernetes, ListOptions } from "../platform/kubernetes/client.ts";
 import { DETACHED_LABEL } from "../platform/kubernetes/detached.ts";
 import { isNodeReady, nodes } from "../platform/kubernetes/nodes.ts";
-import { type Address, pods, type Stored } from "../platform/kubernetes/resources.ts";
+import { type Address, type Metadata, pods, type Stored } from "../platform/kubernetes/resources.ts";
 import { formatSelector } from "../platform/kubernetes/selector.ts";
+import { blockingAmong } from "./analyze/drain.ts";
 import { holdOnStart } from "./analyze/gates.ts";
 import { requestsOf, showsApproval } from "./analyze/marks.ts";
-import { APP, type Node, type Observed, type Pod } from "./model.ts";
+import { APP, type Node, type Observed, type Pod, SENTINEL } from "./model.ts";
 import { type RebootRecord, rebootOf } from "./record.ts";
 import type { Settings } from "./settings.ts";
 
@@ -35,18 +37,46 @@ export async function observe(
     (reboot?.step === "approved" && node && !showsApproval(node, reboot.agent)) ||
     (isInLine && settings.dryRun);
 
-  const onNode = { fieldSelector: `spec.nodeName=${name}` };
-  return {
-    name,
-    record,
-    node,
-    fleet: mayStart || freesSlot ? await readFleet() : [],
-    pods: needsPods ? await listAs(kubernetes, pods(), onNode, (pod) => toPod(pod, settings.namespace)) : [],
-  };
+  const fleet = mayStart || freesSlot ? await readFleet() : [];
+  const onNode = needsPods
+    ? await listPods(kubernetes, { fieldSelector: `spec.nodeName=${name}` }, settings)
+    : [];
+  const blockingPods =
+    fleet.find((each) => each.name === name)?.blockingPods ?? blockingAmong(onNode, settings);
+  return { name, record, node: node && { ...node, blockingPods }, fleet, pods: onNode };
 }
 
-export function listFleet(kubernetes: Kubernetes, { labels }: Settings): Promise<Node[]> {
-  return listAs(kubernetes, nodes(), { labelSelector: formatSelector(labels) || undefined }, toNode);
+/** Each with the Pods that hold it back, so that the line can pass it by. */
+export async function listFleet(kubernetes: Kubernetes, settings: Settings): Promise<Node[]> {
+  const [fleet, ...lists] = await Promise.all([
+    listAs(kubernetes, nodes(), { labelSelector: formatSelector(settings.labels) || undefined }, toNode),
+    ...settings.blockingPods.map((each) =>
+      listPods(kubernetes, { labelSelector: formatSelector(each) }, settings),
+    ),
+  ]);
+  const matching = lists.flat();
+  return fleet.map((each) => {
+    const onNode = matching.filter(({ node }) => node === each.name);
+    return { ...each, blockingPods: blockingAmong(onNode, settings) };
+  });
+}
+
+/**
+ * For each Node, the boot in which it found /var/run/reboot-required. The sentinel has no token, and reports by its
+ * termination message. A kubelet can write the status only of its own Pods, so no Node can speak for another.
+ */
+export async function listRequiredBoots(kubernetes: Kubernetes, home: string): Promise<Map<string, string>> {
+  const sentinels = { labelSelector: `app.kubernetes.io/name=${SENTINEL}` };
+  const reports = await listAs(kubernetes, pods(home), sentinels, ({ spec, status }): [string, string][] => {
+    const { state, lastState } = status?.containerStatuses?.[0] ?? {};
+    const bootId = (state?.terminated ?? lastState?.terminated)?.message?.trim();
+    return spec?.nodeName && bootId ? [[spec.nodeName, bootId]] : [];
+  });
+  return new Map(reports.flat());
+}
+
+function listPods(kubernetes: Kubernetes, options: ListOptions, { namespace }: Settings): Promise<Pod[]> {
+  return listAs(kubernetes, pods(), options, (pod) => toPod(pod, namespace));
 }
 
 /** Page by page, since a Node's list of images alone can take 10 KiB. */
@@ -75,16 +105,21 @@ export function toNode(node: Stored<V1Node>): Node {
     taints: (node.spec?.taints ?? [])
       .filter(({ key, effect }) => effect !== "PreferNoSchedule" && !key.startsWith("node.kubernetes.io/"))
       .map(({ key, value = "", effect }) => `${key}=${value}:${effect}`),
+    blockingPods: [],
   };
 }
 
-function toPod({ metadata, status }: Stored<V1Pod>, home: string): Pod {
+export function toPod({ metadata, spec, status }: Stored<V1Pod>, home: string): Pod {
   const { namespace = "", name, uid, labels = {}, annotations = {}, ownerReferences = [] } = metadata;
   const controller = ownerReferences.find((owner) => owner.controller)?.kind;
   return {
     namespace,
     name,
     uid,
+    node: spec?.nodeName,
+    labels,
+    createdAt: Date.parse(metadata.creationTimestamp ?? ""),
+    ignoresCordon: (spec?.tolerations ?? []).some(toleratesCordon) || wasMadeWithNodeName(metadata),
     controller,
     mirror: "kubernetes.io/config.mirror" in annotations,
     finished: status?.phase === "Succeeded" || status?.phase === "Failed",
@@ -92,4 +127,17 @@ function toPod({ metadata, status }: Stored<V1Pod>, home: string): Pod {
     detached: (!controller || controller === "Deployment") && DETACHED_LABEL in labels,
     own: namespace === home && labels["app.kubernetes.io/name"] === APP,
   };
+}
+
+function toleratesCordon({ key, operator, value, effect }: V1Toleration): boolean {
+  const fitsTaint = !key || (key === "node.kubernetes.io/unschedulable" && (operator === "Exists" || !value));
+  return fitsTaint && (!effect || effect === "NoSchedule");
+}
+
+/** A scheduler's binding leaves no manager on the field. */
+function wasMadeWithNodeName({ managedFields = [] }: Metadata): boolean {
+  return managedFields.some(({ fieldsV1 }) => {
+    const spec = isRecord(fieldsV1) && fieldsV1["f:spec"];
+    return isRecord(spec) && "f:nodeName" in spec;
+  });
 }

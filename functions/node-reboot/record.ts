@@ -28,6 +28,8 @@ const reboot = v.looseObject({
   blocker: v.optional(v.string()),
   /** While `releasing`: the request has been met, and goes with the marks. */
   rebooted: v.optional(v.boolean()),
+  /** While `releasing`: when the marks were seen to be gone. The slot is kept while Pods return. */
+  releasedAt: v.optional(v.number()),
 });
 
 /** A Node whose drain has timed out. */

@@ -5,12 +5,13 @@ import {
   settingsReader,
 } from "../platform/controller/settings.ts";
 import { MINUTE, parseDuration } from "../platform/duration.ts";
-import { type Parsed, parsed, refused } from "../platform/parsing.ts";
+import { parseSelector, type Selector } from "../platform/kubernetes/selector.ts";
+import { parseBoolean, type Parsed, parsed, refused } from "../platform/parsing.ts";
 import { quote } from "../platform/printable.ts";
 import { parseWindow } from "../platform/scheduling/window.ts";
 import { APP, type Rules } from "./model.ts";
 
-export type Settings = RuntimeSettings & Rules;
+export type Settings = RuntimeSettings & Rules & { readsSentinels: boolean };
 
 /** Each slot takes room in one Lease. */
 const MAX_SLOTS = 100;
@@ -26,7 +27,20 @@ export function readSettings(environment: Environment, namespace: string): Setti
     // The agent may wait for 10 minutes of uptime, and a physical server can take 15 more to boot.
     rebootTimeout: read("REBOOT_TIMEOUT", parseTimeout) ?? 30 * MINUTE,
     settle: read("REBOOT_SETTLE", parseDuration) ?? MINUTE,
+    blockingPods: read("REBOOT_BLOCKING_PODS", parseSelectors) ?? [],
+    readsSentinels: read("REBOOT_REQUIRED", parseBoolean) ?? false,
   };
+}
+
+/** A selector cannot say "or", so there may be several. An empty one would match every Pod. */
+function parseSelectors(text: string): Parsed<Selector[]> {
+  const selectors: Selector[] = [];
+  for (const part of text.split(/[;\r\n]/).filter((each) => each.trim() !== "")) {
+    const selector = parseSelector(part.trim());
+    if (!selector.ok) return refused(`${selector.problem} Separate selectors by ";".`);
+    selectors.push(selector.value);
+  }
+  return parsed(selectors);
 }
 
 function parseSlots(text: string): Parsed<number> {

@@ -1,5 +1,12 @@
 import { afterAll, test as base, beforeAll, expect } from "vitest";
-import { APP, hasOurMarks, listReboots, setRequest, toNode } from "../../functions/node-reboot/api.ts";
+import {
+  APP,
+  hasOurMarks,
+  listReboots,
+  SENTINEL,
+  setRequest,
+  toNode,
+} from "../../functions/node-reboot/api.ts";
 import { nodes } from "../../functions/platform/kubernetes/nodes.ts";
 import { leases, ofKind, pods } from "../../functions/platform/kubernetes/resources.ts";
 import { writeKubeconfig } from "../../tools/cluster/access.ts";
@@ -18,6 +25,7 @@ import { startCli } from "../support/cli.ts";
 
 const FLATCAR = "flatcar-linux-update.v1.flatcar-linux.net";
 const COREOS = "container-linux-update.v1.coreos.com";
+const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 function cleanups() {
   const all: (() => Promise<unknown>)[] = [];
@@ -71,6 +79,22 @@ async function openPool(defer, name, specs, settings = {}) {
       expect(machines.flatMap(({ shutdowns }) => shutdowns.flat())).toEqual([]);
       return machines.map(({ shutdowns }) => shutdowns.length);
     },
+    /** For each time that this Node went down, the Pods that were on it. */
+    podsAtShutdown: (number) => machines[number - 1].shutdowns,
+    /** Resolves to a tracker of the namespace's Pods, once these workloads have one Ready Pod each. */
+    async run(...apps) {
+      for (const app of apps) {
+        const manifest: any = workloadManifest({ replicas: 1, container: { env: [] }, ...app });
+        await admin.create(ofKind(manifest.apiVersion, manifest.kind)(name), manifest);
+      }
+      await until(
+        "the Pods",
+        async () => (await admin.list(pods(name))).filter(isReady).length === apps.length,
+      );
+      const tracker = await trackPods(admin, name);
+      defer(() => tracker.stop());
+      return tracker;
+    },
     request: (number, wanted = true) => setRequest(admin, nameOf(number), wanted),
     patch: (number, patch) => admin.patch(nodes(undefined, nameOf(number)), patch),
     reboots: () => listReboots(admin, name),
@@ -108,6 +132,8 @@ const barePod = (name, nodeName) => ({
   metadata: { name },
   spec: { nodeName, containers: [{ name: "app", image: "app:1" }] },
 });
+
+const on = (node) => ({ nodeSelector: { "kubernetes.io/hostname": node } });
 
 test("kill -9 at each write of a reboot, with three instances, never exceeds the slots", async ({ open }) => {
   const rig = await open("killed", [{ downFor: 2000 }, {}, {}], { REBOOT_SETTLE: "2s" });
@@ -147,6 +173,7 @@ test("kill -9 at each write of a reboot, with three instances, never exceeds the
       return instance;
     }),
   );
+  await rig.patch(2, { metadata: { annotations: { [SCALE_DOWN_DISABLED]: "true" } } });
   for (const number of [1, 2]) await rig.request(number);
 
   const isDone = async () =>
@@ -165,6 +192,10 @@ test("kill -9 at each write of a reboot, with three instances, never exceeds the
 
   expect([rig.shutdowns(), rig.pool.mostOut, workload.fewestReady()]).toEqual([[1, 1, 0], 1, 3]);
   for (const number of [1, 2]) expect(await rig.released(number)).toMatchObject({ unschedulable: false });
+  expect((await Promise.all([1, 2].map(rig.node))).map(({ annotations }) => annotations)).toEqual([
+    {},
+    { [SCALE_DOWN_DISABLED]: "true" },
+  ]);
   // Whether `down` and `settling` are ever patched depends on how long the restarts take.
   const steps = ["draining", "approved", "releasing"];
   const places = ["before patching", "at patching", "at storing what follows"];
@@ -251,6 +282,101 @@ test("a drain that a budget blocks is given up, and the next Node goes ahead", a
   expect((await rig.admin.list(pods("budget"))).map(({ metadata }) => metadata.uid)).toEqual([
     pod.metadata.uid,
   ]);
+});
+
+test("a Pod that comes back despite the cordon is evicted once, and goes down with the Node", async ({
+  open,
+}) => {
+  const rig = await open("returns", [{}, {}], { DRAIN_TIMEOUT: "20s" });
+  const workloads = await rig.run(
+    { name: "tolerant", podSpec: { ...on("returns-1"), tolerations: [{ operator: "Exists" }] } },
+    { name: "pinned", podSpec: { nodeName: "returns-1" } },
+  );
+  await rig.serve();
+  const { code } = await rig.cli("returns-1", "--wait");
+  expect({ code, evicted: workloads.removed().length }).toEqual({ code: 0, evicted: 2 });
+  expect(rig.podsAtShutdown(1)).toEqual([
+    [expect.stringMatching(/^pinned/), expect.stringMatching(/^tolerant/)],
+  ]);
+});
+
+test("Pods that need their Node back start there before the next Node is drained", async ({ open }) => {
+  const rig = await open("settle", [{}, {}, {}], { REBOOT_SETTLE: "4s" });
+  const members = await rig.run(
+    ...[1, 2, 3].map((number) => {
+      return {
+        kind: "StatefulSet",
+        name: `db-${number}`,
+        startDelay: "1500ms",
+        podSpec: on(`settle-${number}`),
+      };
+    }),
+  );
+  await rig.serve();
+  for (const number of [1, 2]) await rig.request(number);
+  await rig.event(2, "RebootApproved");
+  expect({ evicted: members.removed().length, fewestReady: members.fewestReady() }).toEqual({
+    evicted: 2,
+    fewestReady: 2,
+  });
+});
+
+test("a matching Pod holds its Node back and is named, while the next Node goes ahead", async ({ open }) => {
+  const rig = await open("held", [{}, {}], { REBOOT_BLOCKING_PODS: "tier=db; app=backup" });
+  const backup = await rig.run({ name: "backup", podSpec: on("held-1") });
+  const [{ metadata }] = await rig.admin.list(pods("held"));
+  const { url } = await rig.serve();
+  await rig.request(1);
+  expect((await rig.event(1, "RebootWaiting")).note).toContain(`matches held/${metadata.name} on this Node`);
+  await rig.request(2);
+  await rig.rebooted(2);
+  expect([rig.shutdowns(), backup.removed(), hasOurMarks(await rig.node(1))]).toEqual([[0, 1], [], false]);
+
+  await rig.admin.delete(ofKind("apps/v1", "Deployment")("held", "backup"));
+  await until("the Pod to go", async () => (await rig.admin.list(pods("held"))).length === 0);
+  await sendPing(url);
+  await rig.rebooted(1);
+  expect(rig.shutdowns()).toEqual([1, 1]);
+});
+
+test("a sentinel's report reboots its own Node once, and only if that is turned on", async ({ open }) => {
+  const rig = await open("sentinel", [{}, {}, {}]);
+  async function report(namespace, number, message) {
+    const name = `sentinel-${number}`;
+    const { spec } = barePod(name, name);
+    const labels = { "app.kubernetes.io/name": SENTINEL };
+    const annotations = { "stand-in.k8spatterns.io/ignore": "true" };
+    await rig.admin.create(pods(namespace), { metadata: { name, labels, annotations }, spec });
+    const state = { terminated: { exitCode: 0, message: `${message}\n` } };
+    const container = {
+      name: "app",
+      image: "app:1",
+      imageID: "",
+      ready: false,
+      restartCount: 1,
+      lastState: state,
+    };
+    // Finished, so that the drain leaves it, as it does a DaemonSet's.
+    const status = { phase: "Succeeded", containerStatuses: [container] };
+    await rig.admin.patch({ ...pods(namespace, name), subresource: "status" }, { status });
+  }
+  const before: any[] = await Promise.all([1, 2, 3].map(rig.node));
+  await report("sentinel", 1, before[0].bootId);
+  // One speaks of another Node's boot, and one is a lookalike in someone else's namespace.
+  await report("sentinel", 2, before[2].bootId);
+  await report("config-watcher", 3, before[2].bootId);
+
+  await sendPing((await rig.start()).url);
+  expect(await rig.node(1)).toEqual(before[0]);
+
+  const { url } = await rig.serve({ REBOOT_REQUIRED: "true" });
+  await sendPing(url);
+  await rig.event(1, "RebootRequired");
+  await rig.rebooted(1);
+  await sendPing(url);
+  expect((await rig.node(1)).annotations).toEqual({ "k8spatterns.io/reboot-required": before[0].bootId });
+  expect(rig.podsAtShutdown(1)).toHaveLength(1);
+  expect([await rig.node(2), await rig.node(3)]).toEqual(before.slice(1));
 });
 
 test("a Pod with no controller blocks a drain, which a cancel undoes and its deletion lets finish", async ({
@@ -346,7 +472,8 @@ test("a Node that never returns halts the run, even with a slot to spare, until 
   await rig.request(2);
   expect((await rig.event(2, "RebootBlocked")).note).toContain("lost-1 did not come back");
   expect(await rig.reboots()).toMatchObject([{ node: "lost-1", step: "overdue", needsAttention: true }]);
-  const { labels, unschedulable } = await rig.node(1);
+  const { labels, annotations, unschedulable } = await rig.node(1);
+  expect(annotations[SCALE_DOWN_DISABLED]).toBe("true");
   expect([unschedulable, labels["k8spatterns.io/reboot-approved"]]).toEqual([true, undefined]);
 
   await setNodeState(rig.admin, "lost-1", { ready: true, bootID: "repaired" });

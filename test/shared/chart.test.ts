@@ -76,6 +76,7 @@ function flagsFor(components: string[], standalone: boolean, addOns: string[]) {
   const keys = {
     "workload-annotations": "components.workloadAnnotations",
     "reload-exec": "components.reloadExec",
+    "reboot-required": "components.rebootRequired",
     "cluster-wide": "watch.clusterWide",
   };
   const flags = COMPONENTS.map((name) =>
@@ -185,6 +186,7 @@ test.for([
   { set: "env.RELOAD_EXEC=true", says: "Set components.reloadExec instead" },
   { set: "expose.env.WATCH_NAMESPACE=a", says: "Set watch.namespaces or watch.clusterWide instead" },
   { set: "env.EXPOSE_DOMAINS=example.com", says: "Set expose.enabled=true" },
+  { set: "components.rebootRequired=true", says: "Set nodeReboot.enabled=true" },
   { set: "nodeReboot.enable=true", says: "enable" },
 ])("$set is refused", async ({ set, says }) => {
   await expect(template(`--set=${set}`)).rejects.toMatchObject({ stderr: expect.stringContaining(says) });

@@ -89,6 +89,7 @@ test("the flags of an install that recorded none are read from its objects", () 
 test.for([
   { choices: { switches: { standalone: true, broker: true } }, problem: "A Broker needs Knative" },
   { choices: { switches: { standalone: true }, minScale: 0 }, problem: "--min-scale of 1 or more" },
+  { choices: { switches: { "reboot-required": true } }, problem: "needs --node-reboot" },
   { choices: { switches: {}, watch: ["a"], namespaceSelector: "b" }, problem: "Give one of them" },
   { choices: { switches: {}, env: { EXPOSE_DOMAINS: "example.com" } }, problem: "Add --expose" },
   { choices: { switches: {}, env: { "node-reboot:DRY_RUN": "true" } }, problem: "Add --node-reboot" },

@@ -36,6 +36,7 @@ const COMPONENTS = ALL_COMPONENTS.filter((name) => name !== CLUSTER_WIDE);
 const COPIES = {
   "files/guard.yaml": "components/guard/policy.yaml",
   "files/reboot-agent.yaml": "node-reboot/agent.yaml",
+  "files/reboot-sentinel.yaml": "components/reboot-required/sentinel.yaml",
 };
 
 const HEADER =

@@ -126,7 +126,10 @@ export async function startMachines(kubernetes: Kubernetes): Promise<Machines> {
   };
 }
 
-/** Of the Ready, uncordoned Nodes that a Pod's `nodeSelector` allows, the one that has waited longest for a Pod. */
+/**
+ * Of the Ready Nodes that a Pod's `nodeSelector` allows, the one that has waited longest for a Pod. A cordoned Node
+ * takes only a Pod that tolerates every taint.
+ */
 function inTurn(kubernetes: Kubernetes): Scheduler {
   const lastTurn = new Map<string, number>();
   let turns = 0;
@@ -134,9 +137,10 @@ function inTurn(kubernetes: Kubernetes): Scheduler {
     const labelSelector = Object.entries(spec?.nodeSelector ?? {})
       .map((pair) => pair.join("="))
       .join();
+    const toleratesAll = spec?.tolerations?.some(({ key, effect }) => !key && !effect);
     for (;;) {
       const [name] = (await kubernetes.list(nodes(), { labelSelector }))
-        .filter((node) => isNodeReady(node) && !node.spec?.unschedulable)
+        .filter((node) => isNodeReady(node) && (toleratesAll || !node.spec?.unschedulable))
         .map(({ metadata }) => metadata.name)
         .sort((a, b) => (lastTurn.get(a) ?? 0) - (lastTurn.get(b) ?? 0));
       if (name !== undefined) {

@@ -35,3 +35,6 @@ sources:
 env:
   - name: NODE_OPTIONS
     value: '--max-old-space-size=144 --max-semi-space-size=4'
+  - name: REBOOT_REQUIRED
+    when: rebootRequired
+    value: 'true'

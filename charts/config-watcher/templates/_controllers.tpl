@@ -64,7 +64,10 @@
 {{- if and .Values.standalone .Values.components.broker -}}
   {{- fail "components.broker needs Knative. Turn off either it or standalone." -}}
 {{- end -}}
-{{- $needRights := dict "WATCH_NAMESPACE" "watch.namespaces or watch.clusterWide" "WATCH_NAMESPACE_SELECTOR" "watch.namespaceSelector" "WATCH_SECRETS" "components.secrets" "WORKLOAD_ANNOTATIONS" "components.workloadAnnotations" "RELOAD" "components.reload" "RELOAD_EXEC" "components.reloadExec" "RUN_JOBS" "components.jobs" -}}
+{{- if and .Values.components.rebootRequired (not .Values.nodeReboot.enabled) -}}
+  {{- fail "components.rebootRequired needs node-reboot. Set nodeReboot.enabled=true too." -}}
+{{- end -}}
+{{- $needRights := dict "WATCH_NAMESPACE" "watch.namespaces or watch.clusterWide" "WATCH_NAMESPACE_SELECTOR" "watch.namespaceSelector" "WATCH_SECRETS" "components.secrets" "WORKLOAD_ANNOTATIONS" "components.workloadAnnotations" "RELOAD" "components.reload" "RELOAD_EXEC" "components.reloadExec" "RUN_JOBS" "components.jobs" "REBOOT_REQUIRED" "components.rebootRequired" -}}
 {{- range $name, $value := $needRights -}}
   {{- if or (hasKey $.Values.env $name) (hasKey $.Values.expose.env $name) (hasKey $.Values.nodeReboot.env $name) -}}
     {{- fail (printf "env.%s would not bring the rights that it needs. Set %s instead." $name $value) -}}

@@ -4,7 +4,7 @@ import { backoffOf, type Reboot, rebootOf, withBackoff, withReboot } from "../re
 import { explainFailures, type FailedEviction, namesOf, planDrain } from "./drain.ts";
 import { event } from "./events.ts";
 import { type Hold, holdOnStart } from "./gates.ts";
-import { hasOurMarks, isOursToUncordon, patchFor, requestProblem, requestsOf } from "./marks.ts";
+import { hasOurMarks, isOursToUncordon, patchFor, requestFor, requestProblem, requestsOf } from "./marks.ts";
 import { DRAIN_POLL, nextMove, noting } from "./steps.ts";
 import { NO_SLOT, placeOf, takeTurns } from "./turns.ts";
 
@@ -17,6 +17,14 @@ export function analyze(observed: Observed, rules: Rules, now: number): Decision
   if (!node) return { outcome: "unwatched" };
   if (reboot) return advance(observed, node, reboot, rules, now);
   if (hasOurMarks(node)) return releaseUnrecorded(observed, node, now);
+  const request = requestFor(node, observed.requiredBoot, rules);
+  if (request) {
+    const told = event(
+      "RebootRequired",
+      "/var/run/reboot-required exists on the Node, so it asks for a reboot.",
+    );
+    return { outcome: "requested", request, events: [told], requeueAt: now };
+  }
   if (requestsOf(node, rules).length > 0) return startOrWait(observed, node, rules, now);
 
   const problem = requestProblem(node);
@@ -47,10 +55,15 @@ export function analyzeEvictions(
 /** Under `DRY_RUN` no Node ever takes its turn, so each request is told what its own drain would meet. */
 export function analyzeDryRun(observed: Observed, rules: Rules, now: number): Decision {
   const { name, node, pods, record } = observed;
-  const { outcome, events = [] } = analyze(observed, rules, now);
+  const { outcome, events = [], request } = analyze(observed, rules, now);
   if (rebootOf(record, name) || (node && hasOurMarks(node))) {
     const message =
       "A reboot is in progress, and DRY_RUN leaves it as it is. Unset DRY_RUN to let it finish.";
+    return { outcome: "dryRun", events: [event("DryRun", message)] };
+  }
+  if (request) {
+    const message =
+      "DRY_RUN is set. /var/run/reboot-required exists on the Node, so it would ask for a reboot.";
     return { outcome: "dryRun", events: [event("DryRun", message)] };
   }
   if (!node || requestsOf(node, rules).length === 0) return { outcome, events };
@@ -94,7 +107,8 @@ function begin(node: Node, agent: string, now: number): Reboot {
 
 function advance(observed: Observed, node: Node, stored: Reboot, rules: Rules, now: number): Decision {
   const { record, pods } = observed;
-  if (stored.step === "releasing" && !patchFor(node, stored)) return freeSlot(observed, rules, now);
+  if (stored.step === "releasing" && !patchFor(node, stored))
+    return letPodsReturn(observed, stored, rules, now);
 
   // Someone may have set or lifted a cordon between our storing the step and our patch.
   const cordonedByUs = isOursToUncordon(node);
@@ -111,6 +125,20 @@ function advance(observed: Observed, node: Node, stored: Reboot, rules: Rules, n
     evict: patch || move.reboot !== stored ? [] : move.evict,
     events: move.event ? [move.event] : [],
     requeueAt: patch || move.reboot !== stored ? now : move.requeueAt,
+  };
+}
+
+/** A Pod that can run only on this Node starts after the uncordon. The next drain must not take its peers meanwhile. */
+function letPodsReturn(observed: Observed, reboot: Reboot, rules: Rules, now: number): Decision {
+  const { releasedAt = now } = reboot;
+  const settledAt = releasedAt + rules.settle;
+  if (now >= settledAt) return freeSlot(observed, rules, now);
+  const blocker = "The Node is back in service. It keeps its slot for REBOOT_SETTLE, while its Pods start.";
+  const next = withReboot(observed.record, reboot.node, { ...reboot, releasedAt, blocker });
+  return {
+    outcome: reboot.step,
+    record: reboot.releasedAt === undefined ? next : undefined,
+    requeueAt: settledAt,
   };
 }
 

@@ -1,8 +1,9 @@
 import type { Event } from "../../platform/controller/controller.ts";
 import type { ApiError } from "../../platform/kubernetes/errors.ts";
 import { budgetOf, hasMultipleBudgets } from "../../platform/kubernetes/eviction.ts";
+import { matches } from "../../platform/kubernetes/selector.ts";
 import { listOf } from "../../platform/phrases.ts";
-import type { Pod } from "../model.ts";
+import type { Pod, Rules } from "../model.ts";
 import { event } from "./events.ts";
 
 export interface Drain {
@@ -18,9 +19,24 @@ export interface FailedEviction {
   error: ApiError;
 }
 
-export function planDrain(pods: Pod[]): Drain {
+/** Those that hold their Node's reboot back, as `namespace/name`. */
+export function blockingAmong(pods: Pod[], { blockingPods }: Rules): string[] {
+  const blocking = pods.filter(
+    (pod) => !pod.finished && blockingPods.some((each) => matches(each, pod.labels)),
+  );
+  return [...new Set(blocking.map(fullName))].sort();
+}
+
+/** Its controller put it here in spite of the cordon, and would do so after every eviction. kubectl drain leaves it too. */
+function hasReturned({ controller, ignoresCordon, createdAt }: Pod, startedAt: number): boolean {
+  return controller !== undefined && ignoresCordon && createdAt > startedAt;
+}
+
+export function planDrain(pods: Pod[], startedAt = Infinity): Drain {
   // The first two would come straight back, and a finished Pod has nothing to lose.
-  const remaining = pods.filter((pod) => pod.controller !== "DaemonSet" && !pod.mirror && !pod.finished);
+  const remaining = pods.filter(
+    (pod) => pod.controller !== "DaemonSet" && !pod.mirror && !pod.finished && !hasReturned(pod, startedAt),
+  );
   const running = remaining.filter(({ terminating }) => !terminating);
   const stop = (blocker: Event): Drain => ({ remaining, evict: [], blocker });
 
@@ -65,5 +81,9 @@ export function explainFailures(failures: FailedEviction[]): Event | undefined {
 }
 
 export function namesOf(pods: Pod[]): string {
-  return listOf(pods.map(({ namespace, name }) => `${namespace}/${name}`));
+  return listOf(pods.map(fullName));
+}
+
+function fullName({ namespace, name }: Pod): string {
+  return `${namespace}/${name}`;
 }

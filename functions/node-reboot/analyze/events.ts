@@ -2,6 +2,7 @@ import type { Event } from "../../platform/controller/controller.ts";
 
 /** The reasons are public: rename none. */
 export const REASONS = {
+  RebootRequired: "Normal",
   RebootWaiting: "Normal",
   DrainStarted: "Normal",
   DrainWaiting: "Normal",

@@ -40,6 +40,13 @@ const window: Gate = (_node, { rules, now }) => {
   return waiting(`REBOOT_WINDOW (${rules.window?.text}) is closed until ${formatTime(opening)}.`, opening);
 };
 
+const pods: Gate = ({ blockingPods }) =>
+  blockingPods.length > 0
+    ? waiting(
+        `REBOOT_BLOCKING_PODS matches ${listOf(blockingPods)} on this Node. The reboot waits until each has ended or lost its label.`,
+      )
+    : undefined;
+
 /** Whatever kept one Node down, such as a bad kernel, would meet the next one too. So spare slots do not help. */
 const halt: Gate = (_node, { record }) => {
   const overdue = record.reboots.filter(({ step }) => step === "overdue").map(({ node }) => node);
@@ -67,7 +74,7 @@ const backoff: Gate = ({ name }, { record, now }) => {
 };
 
 /** Asked until the moment of approval. One that closes during a drain ends it. */
-const THROUGHOUT = [pause, window, halt, bootId];
+const THROUGHOUT = [pause, window, halt, bootId, pods];
 
 export function holdOnDrain(node: Node, situation: Situation): Hold | undefined {
   return firstHold(THROUGHOUT, node, situation);

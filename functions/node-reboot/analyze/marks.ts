@@ -11,7 +11,10 @@ import {
   PEERS,
   REBOOT,
   REBOOTING,
+  REQUIRED,
   type Rules,
+  SCALE_DOWN_DISABLED,
+  SCALE_DOWN_WAS,
 } from "../model.ts";
 import type { Reboot } from "../record.ts";
 
@@ -27,6 +30,7 @@ const PAUSES = [
 
 /** In a patch, it removes our request however it is spelled. */
 export const NO_REQUEST: Record<string, null> = Object.fromEntries(REQUESTS.map((key) => [key, null]));
+export const A_REQUEST: Record<string, string | null> = { ...NO_REQUEST, [REBOOT]: "true" };
 
 function readRequest({ annotations = {} }: Marked): { asked: boolean; problem: string | undefined } {
   const { values, problems } = readValues(annotations, { reboot: parseBoolean }, () => undefined);
@@ -47,6 +51,22 @@ export function requestsOf(node: Node, { labels }: Rules): string[] {
   return matches(labels, node.labels) ? agentsAsked(node) : [];
 }
 
+/** A report becomes a request once, so that a cancel stands. */
+export function isNewReport({ annotations = {} }: Marked, requiredBoot: string | undefined): boolean {
+  return requiredBoot !== undefined && annotations[REQUIRED] !== requiredBoot;
+}
+
+/** The request that /var/run/reboot-required calls for. A report from an earlier boot has been met. */
+export function requestFor(
+  node: Node,
+  requiredBoot: string | undefined,
+  rules: Rules,
+): NodePatch | undefined {
+  if (requiredBoot !== node.bootId || !isNewReport(node, requiredBoot)) return undefined;
+  if (!matches(rules.labels, node.labels)) return undefined;
+  return { labels: A_REQUEST, annotations: { ...A_REQUEST, [REQUIRED]: node.bootId } };
+}
+
 /** Why something that looks like a request is none. */
 export function requestProblem(node: Node): string | undefined {
   if (isAnnotated(node) || !(REBOOT in node.labels)) return readRequest(node).problem;
@@ -63,7 +83,9 @@ export function pausedBy({ labels, annotations }: Node): string | undefined {
 }
 
 export function hasOurMarks({ labels = {}, annotations = {} }: Marked): boolean {
-  return REBOOTING in labels || APPROVED in labels || CORDONED in annotations;
+  return (
+    REBOOTING in labels || APPROVED in labels || CORDONED in annotations || SCALE_DOWN_WAS in annotations
+  );
 }
 
 export function wants(metadata: Marked): boolean {
@@ -85,6 +107,7 @@ export function isOursToUncordon({ unschedulable, annotations }: Node): boolean 
 export function patchFor(node: Node, reboot: Reboot): NodePatch | undefined {
   const { step, agent } = reboot;
   const wanted = step === "releasing" ? released(node, reboot) : held(node, reboot);
+  Object.assign(wanted.annotations, step === "releasing" ? allowScaleDown(node) : forbidScaleDown(node));
   wanted.labels[APPROVED] = step === "approved" && agent === OUR_AGENT ? "true" : null;
   for (const peer of PEERS) {
     // A peer's agent may ask again as soon as this is "false", so it stays until the reboot has ended.
@@ -97,6 +120,18 @@ export function patchFor(node: Node, reboot: Reboot): NodePatch | undefined {
   return differs("labels") || differs("annotations") || wanted.unschedulable !== undefined
     ? wanted
     : undefined;
+}
+
+/** A drained Node looks unneeded to the cluster autoscaler. */
+function forbidScaleDown({ annotations }: Node): NodePatch["annotations"] {
+  const present = annotations[SCALE_DOWN_DISABLED] ?? "";
+  return present === "true" ? {} : { [SCALE_DOWN_DISABLED]: "true", [SCALE_DOWN_WAS]: present };
+}
+
+function allowScaleDown({ annotations }: Node): NodePatch["annotations"] {
+  const earlier = annotations[SCALE_DOWN_WAS];
+  const isOurs = earlier !== undefined && annotations[SCALE_DOWN_DISABLED] === "true";
+  return { [SCALE_DOWN_WAS]: null, ...(isOurs && { [SCALE_DOWN_DISABLED]: earlier || null }) };
 }
 
 function held({ unschedulable }: Node, { step }: Reboot): NodePatch {

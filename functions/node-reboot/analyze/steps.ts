@@ -12,7 +12,10 @@ import { agentsAsked, requestsOf, showsApproval } from "./marks.ts";
 export const DRAIN_POLL = 2 * SECOND;
 /** A Node's changes do come as events. This only makes up for one that is lost. */
 const NODE_POLL = 10 * SECOND;
-/** The scheduler may have chosen the Node just before the cordon, and bind that Pod just after. */
+/**
+ * The scheduler may have chosen the Node just before the cordon, and bind that Pod just after. Evictions wait as long,
+ * so that a replacement's creation time, which is in whole seconds, is later than the drain's start.
+ */
 const CORDON_GRACE = SECOND;
 const LONGEST_BACKOFF = 6 * HOUR;
 
@@ -61,11 +64,17 @@ function whileDraining(progress: Progress): Move {
   if (hold) return to("releasing", progress, postponed(hold.event.message));
 
   // The Pods were listed after the Node was read. Only under a cordon does that list stay complete.
-  const { remaining, evict, blocker } = planDrain(pods);
+  const { remaining, evict, blocker } = planDrain(pods, reboot.startedAt);
+  if (now < reboot.since + CORDON_GRACE) return { reboot, requeueAt: reboot.since + CORDON_GRACE };
   if (node.unschedulable && node.ready && remaining.length === 0) {
-    if (now < reboot.since + CORDON_GRACE) return { reboot, requeueAt: reboot.since + CORDON_GRACE };
+    const returned = planDrain(pods).remaining;
+    const but =
+      returned.length > 0 ? `, but for ${namesOf(returned)}, which came in spite of the cordon` : "";
     const who = agent === OUR_AGENT ? "The agent" : `The agent of ${agent}`;
-    const approved = event("RebootApproved", `The Node is drained. ${who} may now end boot ${node.bootId}.`);
+    const approved = event(
+      "RebootApproved",
+      `The Node is drained${but}. ${who} may now end boot ${node.bootId}.`,
+    );
     return to("approved", progress, approved, { agent, bootId: node.bootId, approvedAt: now });
   }
   if (now >= reboot.startedAt + rules.drainTimeout) return giveUp(progress, remaining);
@@ -122,7 +131,11 @@ function hasRebooted({ node, reboot }: Progress): boolean {
 function isApprovalStale(progress: Progress): boolean {
   const { reboot, node, pods } = progress;
   if (reboot.step !== "approved" || showsApproval(node, reboot.agent)) return false;
-  return !node.unschedulable || planDrain(pods).remaining.length > 0 || !!holdOnDrain(node, progress);
+  return (
+    !node.unschedulable ||
+    planDrain(pods, reboot.startedAt).remaining.length > 0 ||
+    !!holdOnDrain(node, progress)
+  );
 }
 
 function whileSettling(progress: Progress): Move {
