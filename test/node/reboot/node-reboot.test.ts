@@ -1,8 +1,11 @@
-import { ofKind } from "../../../functions/platform/kubernetes/resources.ts";
+import { APP, SENTINEL } from "../../../functions/node-reboot/api.ts";
+import { nodes } from "../../../functions/platform/kubernetes/nodes.ts";
+import { events } from "../../../functions/platform/kubernetes/resources.ts";
+import { trackPods } from "../../../tools/cluster/ready-tracker.ts";
 import { BOTH_GUESTS } from "../../../tools/guest/network.ts";
 import { inGuest } from "../../../tools/guest/shell.ts";
 import { until } from "../../../tools/lab/until.ts";
-import { configWatcher, install, ownPodReady } from "../support/install.ts";
+import { configWatcher, installWith } from "../support/install.ts";
 import { guest, PATIENCE, test } from "../support/node-shop.ts";
 import { webApp } from "../support/web-app.ts";
 
@@ -25,14 +28,15 @@ function bootIds() {
   );
 }
 
-test("node-reboot drains, reboots and uncordons two guests in turn, and one Pod always serves", async ({
+test("one guest reboots for /var/run/reboot-required and the other on request, and one Pod always serves", async ({
   shop,
   expect,
 }) => {
   // The agent reboots whatever it runs on.
   expect(guest().machines.map(({ name }) => name)).toEqual(NAMES);
-  await install(shop, "--node-reboot");
-  await ownPodReady(shop);
+  await installWith(shop, "--standalone", "--node-reboot", "--reboot-required", "--env=REBOOT_SETTLE=10s");
+  // It has no part in this, and would take a guest's only CPU at each start.
+  await shop.kubectl("scale", "deployment/config-watcher", "--replicas=0");
   await shop.createConfig();
   await shop.create({
     apiVersion: "policy/v1",
@@ -40,24 +44,45 @@ test("node-reboot drains, reboots and uncordons two guests in turn, and one Pod 
     metadata: { name: "webapp" },
     spec: { minAvailable: 1, selector },
   });
-  await shop.deploy(webApp({ replicas: 2, podSpec: { affinity: ONE_TO_A_NODE } }));
+  await shop.createApp(webApp({ replicas: 2, podSpec: { affinity: ONE_TO_A_NODE } }), PATIENCE);
+  const tracker = await trackPods(shop.admin, shop.namespace, "app=webapp");
+  shop.cleanups.push(() => tracker.stop());
+  for (const workload of [`daemonset/${SENTINEL}`, `deployment/${APP}`])
+    await shop.kubectl("rollout", "status", workload, `--timeout=${PATIENCE}ms`);
   const before = await bootIds();
+  async function reasonsOn(name: string) {
+    const all = await shop.admin.list(events("default"), { fieldSelector: `regarding.name=${name}` });
+    const ours = all.filter(({ reason }) =>
+      /^(Reboot(Required|Approved|Completed)|DrainStarted)$/.test(reason!),
+    );
+    return ours.sort((a, b) => a.eventTime.localeCompare(b.eventTime)).map(({ reason }) => reason);
+  }
 
-  // The agent waits until its guest has been up for 10 minutes.
-  const report = await configWatcher(shop, "reboot", ...NAMES, "--wait", "--timeout=40m", "--output=json");
+  // The next sweep finds it. That costs no time, since the agent waits until its guest has been up for 10 minutes.
+  await inGuest("touch /var/run/reboot-required", { machine: BOTH_GUESTS[0] });
+  await until("the first drain", async () => (await reasonsOn(NAMES[0])).includes("DrainStarted"), PATIENCE);
+  const report = await configWatcher(shop, "reboot", NAMES[1], "--wait", "--timeout=40m", "--output=json");
 
   const after = await bootIds();
   expect(after.filter((id) => before.includes(id))).toEqual([]);
-  expect(JSON.parse(report).nodes).toMatchObject(
-    NAMES.map((name, index) => ({ name, state: "rebooted", bootID: after[index] })),
-  );
+  expect(JSON.parse(report).nodes).toEqual([{ name: NAMES[1], state: "rebooted", bootID: after[1] }]);
   await until("both Pods to be Ready", async () => (await shop.messages()).length === 2, PATIENCE);
-  expect(await shop.outcome()).toEqual({ content: ["one", "one"], replaced: 2, fewestReady: 1 });
-  for (const { spec, metadata } of await shop.admin.list(ofKind<any>("v1", "Node")())) {
-    const marks = Object.keys({ ...metadata.labels, ...metadata.annotations });
-    expect(marks.filter((key) => key.startsWith("k8spatterns.io/"))).toEqual([]);
-    expect(spec.unschedulable).toBeUndefined();
-  }
+  expect({ replaced: tracker.removed().length, fewestReady: tracker.fewestReady() }).toEqual({
+    replaced: 2,
+    fewestReady: 1,
+  });
+  const steps = ["DrainStarted", "RebootApproved", "RebootCompleted"];
+  expect(await Promise.all(NAMES.map(reasonsOn))).toEqual([["RebootRequired", ...steps], steps]);
+  const left = (await shop.admin.list(nodes())).map(({ metadata, spec }) => ({
+    cordoned: spec?.unschedulable === true,
+    marks: Object.keys({ ...metadata.labels, ...metadata.annotations }).filter((key) =>
+      /k8spatterns|autoscaler/.test(key),
+    ),
+  }));
+  expect(left).toEqual([
+    { cordoned: false, marks: ["k8spatterns.io/reboot-required"] },
+    { cordoned: false, marks: [] },
+  ]);
   // A second reboot would mean that the agent had asked twice.
   expect(await bootIds()).toEqual(after);
 });
