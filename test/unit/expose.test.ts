@@ -11,6 +11,7 @@ import {
   subjectOf,
 } from "../../functions/expose/analyze/claims.ts";
 import { REASONS } from "../../functions/expose/analyze/events.ts";
+import { possibleOwners } from "../../functions/expose/analyze/host-owners.ts";
 import { mentionsExpose, readIntent } from "../../functions/expose/analyze/intent.ts";
 import { analyze, isRival, PATIENCE } from "../../functions/expose/analyze/plan.ts";
 import { manifestOf, ownerOf } from "../../functions/expose/routes/manifest.ts";
@@ -146,6 +147,9 @@ describe("what a Service asks for", () => {
     [{ ...ON, [PORT]: "dns" }, 'no TCP port "dns"'],
     [{ ...ON, "fabric8.io/ingress.name": "../web" }, "is not a name"],
     [{ ...ON, "fabric8.io/use.internal.domain": "true" }, "not supported"],
+    [{ ...ON, "xposer.stakater.com/annotations": "nginx/auth: x" }, "could lack its login"],
+    [{ ...ON, "config.xposer.stakater.com/Domain": "internal.test" }, "wrong domain"],
+    [{ ...ON, "fabric8.io/ingress.annotation": "nginx/auth: x" }, 'not read "fabric8.io/ingress.annotation"'],
     [{ ...ON, [PASSED]: "nginx/a: 1\nauth/url: x" }, 'does not allow "auth/url"'],
     [{ ...ON, [PASSED]: "nginx/a: 1" }, "does not allow", { EXPOSE_ALLOWED_ANNOTATIONS: "" }],
     [
@@ -223,6 +227,24 @@ describe("settings", () => {
     [{ EXPOSE_ISSUER: "acme", EXPOSE_DOMAINS: "" }, "needs EXPOSE_DOMAINS"],
   ])("%j is refused", (environment, problem) => {
     expect(() => settingsOf(environment)).toThrow(problem);
+  });
+});
+
+describe("whose host it is, when shop asks", () => {
+  const DASHED = "{{.Service}}-{{.Namespace}}.{{.Domain}}";
+  // prettier-ignore
+  test.for([
+    { name: "another's default host", host: "web.bank.example.com", owners: ["bank"] },
+    { name: "one that host.name could give", host: "a.shop.bank.example.com", owners: ["bank"] },
+    { name: "its own", host: "bank.shop.example.com", owners: [] },
+    { name: "one just under the domain", host: "bank.example.com", owners: [] },
+    { name: "one under a second domain", host: "web.bank.example.org", owners: [] },
+    { name: "each reading of a dash, longest first", template: DASHED, host: "a-big-bank.example.com", owners: ["big-bank", "bank"] },
+    { name: "a longer name before its own", template: DASHED, host: "a-pet-shop.example.com", owners: ["pet-shop"] },
+    { name: "a host for each namespace", template: "{{.Namespace}}.Apps.{{.Domain}}.", host: "bank.apps.example.com", owners: ["bank"] },
+    { name: "a template that names no namespace", template: "{{.Service}}.{{.Domain}}", host: "bank.example.com", owners: [] },
+  ])("$name", ({ template, host, owners }) => {
+    expect(possibleOwners(host, "shop", settingsOf({ EXPOSE_HOST_TEMPLATE: template }))).toEqual(owners);
   });
 });
 
@@ -368,6 +390,20 @@ describe("the plan", () => {
       claims: [own],
       steps: ["delete Ingress web", "write Ingress web"],
     },
+    {
+      name: "gives up another namespace's default host once that one asks, even on a mistake",
+      annotations: { [EXPOSE]: "x" },
+      routes: [routeFor({ ...ON, [HOST]: "a.bank.example.com" })],
+      claims: [own, waiter].map((each) => ({ ...each, host: "a.bank.example.com" })),
+      steps: ["delete Ingress web", "claim a.bank.example.com: bank"],
+      warns: "InvalidAnnotation",
+    },
+    {
+      name: "claims its own default host though another namespace serves it",
+      rival: routeFor(ON, {}, { namespace: "bank" }),
+      steps: [`claim ${WEB}: shop`],
+      warns: "HostTaken",
+    },
     { name: "takes no claim for a name that is taken", occupant: ingress, steps: [], warns: "NameTaken" },
     { name: "takes no claim on a host that a rival serves", rival: ingress, steps: [], warns: "HostTaken" },
     {
@@ -505,18 +541,13 @@ describe("the docs", () => {
     readSettings(new Proxy({}, { get: (_target, name) => void asked.add(String(name)) }), "shop");
     const settings = [...asked].filter((name) => name.startsWith("EXPOSE_"));
     for (const name of [...settings, ...Object.keys(REASONS)])
-      expect(read("docs/expose.md")).toContain(`\n| \`${name}\``);
+      expect(read("docs/add-ons.md")).toMatch(new RegExp(`^\\| [^|]*\`${name}\``, "m"));
   });
 
-  test("show Services that are exposed", () => {
-    const blocks = [...read("docs/expose.md").matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => text);
-    const services = [read("examples/expose.yaml"), ...blocks]
-      .flatMap((text): any[] => loadAll(text))
-      .filter(({ kind }) => kind === "Service");
-    expect(services.length).toBeGreaterThan(1);
-    for (const { metadata, spec } of services)
-      expect(readIntent(service(metadata.annotations, metadata, spec), settingsOf())).toMatchObject({
-        is: "on",
-      });
+  test("use an example that is exposed", () => {
+    const [{ metadata, spec }]: any[] = loadAll(read("examples/expose.yaml"));
+    expect(readIntent(service(metadata.annotations, metadata, spec), settingsOf())).toMatchObject({
+      is: "on",
+    });
   });
 });

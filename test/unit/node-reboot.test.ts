@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyze, analyzeDryRun } from "../../functions/node-reboot/analyze/analyze.ts";
-import { explainFailures, planDrain } from "../../functions/node-reboot/analyze/drain.ts";
+import { blockingAmong, explainFailures, planDrain } from "../../functions/node-reboot/analyze/drain.ts";
 import { REASONS } from "../../functions/node-reboot/analyze/events.ts";
 import { agentsAsked, hasOurMarks, showsApproval } from "../../functions/node-reboot/analyze/marks.ts";
 import { takeTurns } from "../../functions/node-reboot/analyze/turns.ts";
@@ -13,7 +13,11 @@ import {
   PEERS,
   REBOOT,
   REBOOTING,
+  REQUIRED,
+  SCALE_DOWN_DISABLED,
+  SCALE_DOWN_WAS,
 } from "../../functions/node-reboot/model.ts";
+import { toPod } from "../../functions/node-reboot/observe.ts";
 import { parseRecord } from "../../functions/node-reboot/record.ts";
 import { readSettings } from "../../functions/node-reboot/settings.ts";
 import { MINUTE, SECOND } from "../../functions/platform/duration.ts";
@@ -39,6 +43,7 @@ const idle = (name, more = {}) => ({
   unschedulable: false,
   bootId: "old",
   taints: [],
+  blockingPods: [],
   ...more,
 });
 const asking = (name, more = {}) => idle(name, { annotations: ASKS, ...more });
@@ -87,6 +92,7 @@ describe("whose turn it is", () => {
     { name: "a Node with the same taint will do", fleet: [asking("a", { taints: ["gpu=:NoSchedule"] }), idle("b", { taints: ["gpu=:NoSchedule"] })], starts: ["a"] },
     { name: "spare slots still leave one Node", slots: 5, fleet: [asking("a"), asking("b"), asking("c")], starts: ["a", "b"] },
     { name: "a paused Node is passed", fleet: [asking("a", { labels: { [`${PEER}/reboot-paused`]: "true" } }), asking("b")], starts: ["b"] },
+    { name: "a Node that a Pod holds back is passed", fleet: [asking("a", { blockingPods: ["shop/backup"] }), asking("b")], starts: ["b"] },
     { name: "a Node that backs off waits", backoffs: [backoff("a", NOW + 1)], fleet: [asking("a"), idle("b")], starts: [] },
     { name: "after its backoff it is behind the others", backoffs: [backoff("a", NOW)], fleet: [asking("a"), asking("b")], starts: ["b"] },
     { name: "an overdue Node halts all", slots: 5, reboots: [reboot("c", "overdue")], fleet: [asking("a"), idle("b")], starts: [] },
@@ -108,11 +114,38 @@ describe("a drain", () => {
     { name: "waits for a detached Pod", all: [own, pod("b", { controller: undefined, detached: true })], evicts: [], left: 2, tells: "DrainWaiting" },
     { name: "keeps our own Pod while others are to go", all: [own, pod("a")], evicts: ["a"], left: 2 },
     { name: "keeps our own Pod while others are ending", all: [own, pod("a", { controller: undefined, terminating: true })], evicts: [], left: 2, tells: "DrainWaiting" },
+    { name: "evicts a Pod that ignores the cordon, but not its replacement", all: [pod("a", { ignoresCordon: true, createdAt: NOW }), pod("b", { ignoresCordon: true, createdAt: NOW + SECOND })], evicts: ["a"], left: 1 },
+    { name: "evicts a Pod that came while the cordon was lifted", all: [pod("a", { createdAt: NOW + SECOND })], evicts: ["a"], left: 1 },
+    { name: "never leaves a Pod that nothing would recreate", all: [pod("a", { controller: undefined, ignoresCordon: true, createdAt: NOW + SECOND })], evicts: [], left: 1, tells: "DrainBlocked" },
     { name: "evicts our own Pod last", all: [own], evicts: ["self"], left: 1 },
   ])("$name", ({ all, evicts, left, tells }) => {
-    const { evict, remaining, blocker } = planDrain(all);
+    const { evict, remaining, blocker } = planDrain(all, NOW);
     expect([evict.map(({ name }) => name), remaining.length, blocker?.reason]).toEqual([evicts, left, tells]);
   });
+
+  test.for([
+    { toleration: { operator: "Exists" }, ignores: true },
+    { toleration: { operator: "Exists", effect: "NoSchedule" }, ignores: true },
+    { toleration: { key: "node.kubernetes.io/unschedulable" }, ignores: true },
+    { toleration: { operator: "Exists", effect: "NoExecute" }, ignores: false },
+    { toleration: { key: "gpu", operator: "Exists" }, ignores: false },
+  ])("$toleration ignores the cordon: $ignores", ({ toleration, ignores }) => {
+    const stored: any = { metadata: {}, spec: { tolerations: [toleration] } };
+    expect(toPod(stored, "ops").ignoresCordon).toBe(ignores);
+  });
+
+  test.for(["job=backup; tier in (db),primary;", "job = backup\r\nprimary, tier=db\r\n"])(
+    "is held back by each unfinished Pod that matches one of %j",
+    (REBOOT_BLOCKING_PODS) => {
+      const all = [
+        pod("primary", { labels: { tier: "db", primary: "" } }),
+        pod("replica", { labels: { tier: "db" } }),
+        pod("backup", { labels: { job: "backup" }, terminating: true }),
+        pod("done", { labels: { job: "backup" }, finished: true }),
+      ];
+      expect(blockingAmong(all, rulesOf({ REBOOT_BLOCKING_PODS }))).toEqual(["shop/backup", "shop/primary"]);
+    },
+  );
 
   test("tells a refusal that needs a person before a budget that only paces it", () => {
     const failure = (status, body) => ({
@@ -173,6 +206,7 @@ describe("the next step", () => {
     { name: "not while it is NotReady", from: "draining", node: { ready: false }, to: "draining", tells: "DrainWaiting" },
     { name: "not once the window has closed", from: "draining", settings: CLOSED, to: "releasing", tells: "RebootPostponed" },
     { name: "not once it is paused, however that is typed", from: "draining", annotations: { ...ASKS, "k8spatterns.com/paused": "till Monday" }, to: "releasing", tells: "RebootPostponed" },
+    { name: "not once a Pod holds it back", from: "draining", node: { blockingPods: ["shop/backup"] }, to: "releasing", tells: "RebootPostponed" },
     { name: "not once it is cancelled", from: "draining", annotations: {}, to: "releasing", tells: "RebootCancelled" },
     { name: "a drain that times out is never approved", from: "draining", all: [pod("web")], after: 15 * MINUTE, to: "releasing", tells: "DrainTimedOut" },
     { name: "a stored approval is written after a crash", from: "approved", shown: false, to: "approved", approved: true },
@@ -206,8 +240,40 @@ describe("the next step", () => {
     }).toEqual({ step: row.to, tells: row.tells, approved: row.approved ?? false, cordoned: row.to !== "releasing" });
   });
 
+  test.for([true, undefined])(
+    "the settling follows the uncordon, however late that came (rebooted: %s)",
+    (rebooted) => {
+      let record: any = recordOf([reboot("a", "releasing", { rebooted })]);
+      const slotsTaken = [10 * MINUTE, 11 * MINUTE - 1, 11 * MINUTE].map((after) => {
+        const observed = { name: "a", node: idle("a"), record, pods: [], fleet: [] };
+        record = analyze(observed, rulesOf(), NOW + after).record ?? record;
+        return record.reboots.length;
+      });
+      expect(slotsTaken).toEqual([1, 1, 0]);
+    },
+  );
+
+  // prettier-ignore
+  test.for([
+    { name: "a Node asks when it reports this boot", boot: "old", asks: true },
+    { name: "not on a report from an earlier boot", boot: "older", asks: false },
+    { name: "not again after a cancel", boot: "old", annotations: { [REQUIRED]: "old" }, asks: false },
+    { name: "but again in its next boot", boot: "old", annotations: { [REQUIRED]: "older" }, asks: true },
+    { name: "not outside WATCH_LABELS", boot: "old", settings: { WATCH_LABELS: "pool=gpu" }, asks: false },
+    { name: "not in a dry run", boot: "old", decide: analyzeDryRun, asks: false, tells: "DryRun" },
+  ])("reboot-required: $name", ({ boot, annotations = {}, settings, decide = analyze, asks, tells }) => {
+    const node = idle("a", { annotations });
+    const observed = { name: "a", node, record: recordOf(), pods: [], fleet: [], requiredBoot: boot };
+    const { request, events } = decide(observed, rulesOf(settings), NOW);
+    expect({ node: patched(node, request), tells: events[0]?.reason }).toEqual(
+      asks
+        ? { node: idle("a", { labels: ASKS, annotations: { ...ASKS, [REQUIRED]: "old" } }), tells: "RebootRequired" }
+        : { node, tells },
+    );
+  });
+
   test("a request that comes just after a reboot is kept", () => {
-    const record = recordOf([reboot("a", "releasing", { rebooted: true })]);
+    const record = recordOf([reboot("a", "releasing", { rebooted: true, releasedAt: NOW - MINUTE })]);
     const decision = analyze({ name: "a", node: asking("a"), record, pods: [], fleet: [] }, rulesOf(), NOW);
     expect([decision.record, decision.patch, decision.requeueAt]).toEqual([recordOf(), undefined, NOW]);
   });
@@ -225,7 +291,7 @@ describe("the next step", () => {
   test("marks that no Lease accounts for are removed, with our cordon", () => {
     const marks = {
       labels: { [REBOOTING]: "approved", [APPROVED]: "true" },
-      annotations: { [CORDONED]: "true" },
+      annotations: { [CORDONED]: "true", [SCALE_DOWN_DISABLED]: "true", [SCALE_DOWN_WAS]: "" },
     };
     const node = idle("a", { ...marks, unschedulable: true });
     const { patch, events } = analyze(
@@ -274,6 +340,7 @@ describe("input", () => {
     ["DRAIN_TIMEOUT", "0", /leaves no time/],
     ["REBOOT_TIMEOUT", "600", /no unit/],
     ["REBOOT_SETTLE", "soon", /not a duration/],
+    ["REBOOT_BLOCKING_PODS", "app=db; job: backup", /Write "job=backup"/],
     ["REBOOT_WINDOW", "0 2 * * *", /looks like cron/],
   ])("%s=%s is refused by name", ([name, text, why]) => {
     expect(() => rulesOf({ [name]: text })).toThrow(new RegExp(`^${name} is invalid: .*${why.source}`));
@@ -301,6 +368,7 @@ test("whatever the order of three instances, their crashes and the cluster's doi
     controlPlane: fc.boolean(),
     cordoned: fc.boolean(),
     peer: fc.boolean(),
+    scaleDownDisabled: fc.constantFrom(undefined, "true", "false"),
   });
   const kinds = [...Array(12).fill("work"), "crash", "machine", "machine", "time", "time", "cancel", "ask"];
   const move = fc.record({
@@ -324,7 +392,10 @@ test("whatever the order of three instances, their crashes and the cluster's doi
       const world = new Map(
         specs.map((spec, index) => {
           const labels = { ...zone(spec.zone), ...(spec.controlPlane && CONTROL_PLANE) };
-          const annotations = spec.peer ? { [`${PEER}/reboot-needed`]: "true" } : ASKS;
+          const annotations = {
+            ...(spec.peer ? { [`${PEER}/reboot-needed`]: "true" } : ASKS),
+            ...(spec.scaleDownDisabled && { [SCALE_DOWN_DISABLED]: spec.scaleDownDisabled }),
+          };
           const node = idle(names[index], { labels, annotations, unschedulable: spec.cordoned });
           return [node.name, { spec, node, pods: [pod("web")] }];
         }),
@@ -380,6 +451,8 @@ test("whatever the order of three instances, their crashes and the cluster's doi
             isApproved(node) && (pods.length > 0 || !node.unschedulable) && "only a drained Node is approved",
             spec.cordoned && !node.unschedulable && "an administrator's cordon stays",
             !spec.cordoned && node.unschedulable && !hasOurMarks(node) && "our cordon goes",
+            node.annotations[SCALE_DOWN_DISABLED] !== (hasOurMarks(node) ? "true" : spec.scaleDownDisabled) &&
+              "the autoscaler is kept off for just as long as the reboot lasts",
           ]),
         ].find(Boolean);
         if (broken) throw new Error(`Broken: ${broken}.`);
@@ -414,14 +487,14 @@ test("whatever the order of three instances, their crashes and the cluster's doi
 });
 
 test("the manual lists every Event reason with its type, and every setting of its own", () => {
-  const page = readFileSync(new URL("../../docs/node-reboot.md", import.meta.url), "utf8");
-  const reasons = [...page.matchAll(/^\| `(\w+)` +\| (Normal|Warning) /gm)].map(([, reason, type]) => [
-    reason,
-    type,
-  ]);
+  const page = readFileSync(new URL("../../docs/add-ons.md", import.meta.url), "utf8");
+  const table = page.slice(page.lastIndexOf("| Event "));
+  const reasons = [...table.matchAll(/^\| (`[^|]+)\| (Normal)?/gm)].flatMap(([, names, type = "Warning"]) =>
+    names.match(/\w+/g)!.map((reason) => [reason, type]),
+  );
   expect(Object.fromEntries(reasons)).toEqual(REASONS);
   const asked = [];
   rulesOf(new Proxy({}, { get: (_target, name) => void asked.push(name) }));
   const own = asked.filter((name) => /REBOOT|DRAIN/.test(name));
-  expect([own.length, own.filter((name) => !page.includes(`| \`${name}\``))]).toEqual([5, []]);
+  expect([own.length, own.filter((name) => !page.includes(`| \`${name}\``))]).toEqual([7, []]);
 });
