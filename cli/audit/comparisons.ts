@@ -148,6 +148,22 @@ export function compareItems({ object, value }: Use): Comparison | undefined {
     : undefined;
 }
 
+/** Whether Reloader follows these depends on a flag of its own, which cannot be seen from here. */
+export function compareSecretsStore({ object }: Use): Comparison | undefined {
+  const excluded = splitList(object.annotations[`secretproviderclasses.exclude.${RELOADER}/reload`] ?? "");
+  const classes = (object.podSpec?.volumes ?? [])
+    .flatMap(({ csi }) =>
+      csi?.driver === "secrets-store.csi.k8s.io" ? (csi.volumeAttributes?.secretProviderClass ?? []) : [],
+    )
+    .filter((name) => !excluded.includes(name));
+  return classes.length === 0
+    ? undefined
+    : different(
+        `With its CSI integration on, Reloader also restarts it when the values of SecretProviderClass ${quoted(classes)} rotate. config-watcher does not, so those restarts may be lost.`,
+        `Sync the values to a Secret with secretObjects, and name that in secret.${RELOADER}/reload.`,
+      );
+}
+
 export function comparePause({ value }: Use): Comparison {
   const period = parseDuration(value);
   return period.ok

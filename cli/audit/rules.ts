@@ -16,6 +16,7 @@ import {
   compareItems,
   comparePatterns,
   comparePause,
+  compareSecretsStore,
   compareSeparators,
   compareSwitch,
   type Comparison,
@@ -100,7 +101,10 @@ const leftover = (detail: string, fix: string): Rule => ({
 
 export const RULES = new Map<string, Rule>(
   Object.entries<Rule>({
-    [`${RELOADER}/auto`]: auto,
+    [`${RELOADER}/auto`]: {
+      ...auto,
+      compare: (use) => auto.compare?.(use) ?? (isGoTrue(use) ? compareSecretsStore(use) : undefined),
+    },
     [`configmap.${RELOADER}/auto`]: auto,
     [`secret.${RELOADER}/auto`]: auto,
     [`configmap.${RELOADER}/reload`]: reload,

@@ -14,6 +14,14 @@ const CRON_JOB = "CronJob.batch";
 const run = { "k8spatterns.io/runOnChange": "true" };
 const WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Rollout"];
 const ROLLOUT = "Rollout.argoproj.io";
+const VAULT = {
+  volumes: [
+    {
+      name: "vault",
+      csi: { driver: "secrets-store.csi.k8s.io", volumeAttributes: { secretProviderClass: "vault" } },
+    },
+  ],
+};
 
 const objectOf = ({
   kind = "Deployment.apps",
@@ -41,6 +49,8 @@ const objectOf = ({
 // prettier-ignore
 test.each<[string, any, string, string]>([
   ["auto", { on: auto }, "same", ""],
+  ["auto with a Secrets Store volume", { on: auto, podSpec: VAULT }, "different", "may be lost"],
+  ["auto with one that is excluded", { on: { [`secretproviderclasses.exclude.${R}/reload`]: "vault", ...auto }, podSpec: VAULT }, "same", ""],
   ["auto as Go spells true", { on: { [`${R}/auto`]: "True" } }, "same", ""],
   ["auto with a line break", { on: { [`${R}/auto`]: "true\n" } }, "different", "Reloader reads"],
   ["auto: yes", { on: { [`${R}/auto`]: "yes" } }, "unsupported", "counts as false"],
