@@ -19,6 +19,13 @@ import { leases, secrets } from "../functions/platform/kubernetes/resources.ts";
 import { parseSelector } from "../functions/platform/kubernetes/selector.ts";
 import { parseBoolean } from "../functions/platform/parsing.ts";
 import { listOf } from "../functions/platform/phrases.ts";
+import {
+  ASSUMED_SETTINGS,
+  cannotSee,
+  isInstallHidden,
+  NAME_THE_INSTALL,
+  throwawayKey,
+} from "./hidden-install.ts";
 import { containerOf, plainEnv } from "./install/knative.ts";
 import { findRunner, listRunners, type Runner } from "./install/runner.ts";
 import { connectionOf, type Options } from "./options.ts";
@@ -33,6 +40,8 @@ export interface Installation extends Context {
   namespace: string;
   /** False if neither a Service nor a Lease shows that it exists. */
   found: boolean;
+  /** The user could not see it if it did exist. Then its settings are assumed, and `state` is not its records. */
+  isHidden: boolean;
   /** The Knative Service, or a standalone install's Deployment. Undefined under `serve` and `dev`. */
   service: Runner | undefined;
   environment: Environment;
@@ -55,24 +64,31 @@ export async function findInstallation(options: Options): Promise<Installation> 
   if (!isNear && all.length === 1) [service] = all;
   if (service) return installationOf(kubernetes, service, namespace);
 
-  if (hidden.length > 0) {
+  const isHidden = await isInstallHidden(kubernetes, nearest, options.stateNamespace !== undefined);
+  if (hidden.length > 0 && !isHidden) {
     warn(
       `You may not get ${hidden.join(" or ")} in namespace ${nearest}, so the install's settings are taken from the defaults and this shell's environment.`,
     );
   }
   const environment = {
+    ...(isHidden && ASSUMED_SETTINGS),
     ...process.env,
     WATCH_NAMESPACE: process.env.WATCH_NAMESPACE || `${nearest},${namespace}`,
     STATE_NAMESPACE: nearest,
   };
-  return { ...configured(kubernetes, environment, nearest), namespace, found: isNear, service: undefined };
+  return {
+    ...configured(kubernetes, environment, nearest),
+    namespace,
+    found: isNear && !isHidden,
+    isHidden,
+    service: undefined,
+  };
 }
 
 /** For commands that stop restarts. A stop that is written where no function reads it would look like success. */
-export async function findForCertain(options: Options): Promise<Installation> {
-  const installation = await findInstallation(options);
+export async function requireCertain(installation: Installation, options: Options): Promise<void> {
   const { found, home, namespace, service } = installation;
-  if (service || options.stateNamespace !== undefined) return installation;
+  if (service || options.stateNamespace !== undefined) return;
   const others = await otherKeepers(installation).catch((error: unknown) => {
     if (!failedWith(error, "forbidden")) throw error;
     if (found)
@@ -89,7 +105,13 @@ export async function findForCertain(options: Options): Promise<Installation> {
     throw new Error(
       `No install was found from namespace ${home}. Name its namespace with --state-namespace.`,
     );
-  return installation;
+}
+
+/** For what only the install's records can do. `instead` says what a team can do without them. */
+export function requireVisible(installation: Installation, instead: string, options: Options): void {
+  // Where it is named, the refusal of the call itself says which right is missing.
+  if (installation.isHidden && options.stateNamespace === undefined)
+    throw new Error(`${cannotSee(installation)} ${instead} ${NAME_THE_INSTALL}`);
 }
 
 /** The other namespaces in which a function has kept records of this one's objects. */
@@ -146,7 +168,7 @@ export async function installationOf(
     ...installation.settings,
     scope: await withSelected(kubernetes, installation.settings.scope),
   };
-  return { ...installation, settings, namespace, found: true, service };
+  return { ...installation, settings, namespace, found: true, isHidden: false, service };
 }
 
 /** The same install with its fingerprint key, if it watches Secrets. The key is read only when it is needed. */
@@ -155,7 +177,7 @@ export async function withSecrets(installation: Installation): Promise<Installat
   if (!watchesSecrets) return installation;
   const variable = service && containerOf(service)?.env?.find(({ name }) => name === "FINGERPRINT_KEY");
   const source = variable?.valueFrom?.secretKeyRef;
-  let key = environment.FINGERPRINT_KEY;
+  let key = environment.FINGERPRINT_KEY ?? (installation.isHidden ? throwawayKey() : undefined);
   if (source?.name) {
     const encoded = (await kubernetes.get(secrets(home, source.name)))?.data?.[source.key];
     if (encoded === undefined) {
@@ -199,7 +221,7 @@ function configured(
   kubernetes: Kubernetes,
   environment: Environment,
   home: string,
-): Omit<Installation, "namespace" | "found" | "service"> {
+): Omit<Installation, "namespace" | "found" | "isHidden" | "service"> {
   const flag = parseBoolean(environment.WATCH_SECRETS?.trim() || "false");
   if (!flag.ok) throw new Error(`WATCH_SECRETS is invalid: ${flag.problem}`);
   const settings = settingsWithoutSecrets(environment, home);

@@ -1,7 +1,11 @@
-import type { V1ResourceAttributes, V1SubjectAccessReview } from "@kubernetes/client-node";
+import type {
+  V1ResourceAttributes,
+  V1SelfSubjectAccessReview,
+  V1SubjectAccessReview,
+} from "@kubernetes/client-node";
 import type { Kubernetes } from "../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../functions/platform/kubernetes/errors.ts";
-import { ofKind, type Wire } from "../functions/platform/kubernetes/resources.ts";
+import { type Address, ofKind, type Wire } from "../functions/platform/kubernetes/resources.ts";
 import type { Manifest } from "./install/manifests.ts";
 
 export type Attributes = Wire<V1ResourceAttributes>;
@@ -69,4 +73,26 @@ export async function isGranted(
 
 export function describePermission({ verb, group, resource, subresource }: V1ResourceAttributes): string {
   return `${verb} ${resource}${group ? `.${group}` : ""}${subresource ? `/${subresource}` : ""}`;
+}
+
+/** For `catch`, where the command can do without what it may not read. */
+export function ifForbidden<T>(value: T): (error: unknown) => T {
+  return (error) => {
+    if (!failedWith(error, "forbidden")) throw error;
+    return value;
+  };
+}
+
+/** False too if the cluster will not say. */
+export async function mayI(
+  kubernetes: Kubernetes,
+  verb: string,
+  address: Address<unknown>,
+): Promise<boolean> {
+  const { apiVersion, plural: resource, namespace } = address;
+  const group = apiVersion.includes("/") ? apiVersion.split("/")[0] : "";
+  const reviews = ofKind<V1SelfSubjectAccessReview>("authorization.k8s.io/v1", "SelfSubjectAccessReview")();
+  const spec = { resourceAttributes: { namespace, verb, group, resource } };
+  const review = await kubernetes.create(reviews, { spec }).catch(ifForbidden(undefined));
+  return review?.status?.allowed === true;
 }

@@ -8,9 +8,11 @@ import { dev } from "./commands/dev.ts";
 import { doctor } from "./commands/doctor.ts";
 import { history } from "./commands/history.ts";
 import { install, type InstallOptions } from "./commands/install.ts";
+import { setPaused } from "./commands/pause-object.ts";
 import { pause, resume } from "./commands/pause.ts";
 import { plan } from "./commands/plan.ts";
 import { reboot } from "./commands/reboot.ts";
+import { restart } from "./commands/restart.ts";
 import { serve } from "./commands/serve.ts";
 import { stale } from "./commands/stale.ts";
 import { status } from "./commands/status.ts";
@@ -121,7 +123,9 @@ export function createProgram(): Command {
       flags.fileList,
     )
     .option("-R, --recursive", "with -f: read subdirectories too")
-    .addOption(flags.allNamespacesFlag("every watched object in all namespaces; with -f, each in its own"))
+    .addOption(
+      flags.allNamespacesFlag("a line for every watched object, the blocked first; with -f, each in its own"),
+    )
     .addOption(flags.outputFlag());
 
   command(
@@ -191,6 +195,16 @@ export function createProgram(): Command {
     .addOption(flags.outputFlag());
 
   command(
+    "restart <name>",
+    "Restart the Pods of a ConfigMap or Secret, under the usual gates; needs only patch on it",
+    (self) => restart(self.args[0] ?? "", self.optsWithGlobals()),
+    "config-watcher restart webapp-config -n shop",
+    "config-watcher restart secret/database --stale",
+  )
+    .option("--stale", "only the Pods that are older than the last change of its data")
+    .addOption(flags.outputFlag());
+
+  command(
     "cancel <name>",
     "Drop an object's pending restart, and reattach its Pods",
     (self) => cancel(self.args[0] ?? "", self.optsWithGlobals()),
@@ -199,22 +213,31 @@ export function createProgram(): Command {
   ).addOption(flags.outputFlag());
 
   command(
-    "pause",
-    "Stop all restarts of the install and reattach its Pods; changes stay pending",
-    (self) => pause(self.optsWithGlobals()),
-    "config-watcher pause -n shop",
+    "pause [name]",
+    "Stop one object's restarts, or with no name all of the install's; changes stay pending",
+    (self) =>
+      self.args[0] === undefined
+        ? pause(self.optsWithGlobals())
+        : setPaused(self.args[0], true, self.optsWithGlobals()),
+    "config-watcher pause webapp-config -n shop",
+    "config-watcher pause -n ops",
     'config-watcher pause -n ops --only shop --for 3d --reason "the winter sale"',
   )
     .option("--only <namespaces>", "stop these namespaces, not the whole install", flags.namespaceList)
     .option("--for <duration>", "end by itself after this long, such as 2h or 3d", flags.pauseLength)
     .option("--reason <text>", "shown by status and in Events", flags.reason)
+    .option("-y, --yes", "pause the whole install without asking, though -n names one of its namespaces")
     .addOption(flags.outputFlag());
 
   command(
-    "resume",
-    "Let restarts go on, by the next sweep",
-    (self) => resume(self.optsWithGlobals()),
-    "config-watcher resume -n shop",
+    "resume [name]",
+    "Let one object's restarts go on, or with no name the install's, by the next sweep",
+    (self) =>
+      self.args[0] === undefined
+        ? resume(self.optsWithGlobals())
+        : setPaused(self.args[0], false, self.optsWithGlobals()),
+    "config-watcher resume webapp-config -n shop",
+    "config-watcher resume -n ops",
     "config-watcher resume -n ops --only shop",
   )
     .option("--only <namespaces>", "lift these namespaces' own pauses", flags.namespaceList)

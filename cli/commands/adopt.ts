@@ -9,7 +9,7 @@ import {
 } from "../../functions/config-watcher/api.ts";
 import { Conflict } from "../../functions/platform/kubernetes/leases.ts";
 import { EXIT, type ExitCode, UsageError } from "../exit.ts";
-import { findInstallation, whyOutOfScope, withSecrets } from "../installation.ts";
+import { findInstallation, requireVisible, whyOutOfScope, withSecrets } from "../installation.ts";
 import { notFound, objectsInScope } from "../inventory.ts";
 import { formatName, type Options, parseName } from "../options.ts";
 import { printData, printTable, remark, say, warn } from "../output.ts";
@@ -35,6 +35,7 @@ export async function adopt(names: string[], options: AdoptOptions): Promise<Exi
     );
   const named = names.map(parseName);
   const installation = await findInstallation(options);
+  requireVisible(installation, "Ask whoever runs it to adopt these objects.", options);
   const { home, namespace } = installation;
   const kind = named.find(isConfidential)?.kind ?? "ConfigMap";
   const problem = whyOutOfScope(installation, { kind, namespace });

@@ -44,6 +44,8 @@ export async function dev(options: ServeOptions): Promise<ExitCode> {
     `Acting on context ${quote(context, 300)} at ${server.host}, in ${where}. Records go to namespace ${stateNamespace}.`,
   );
   if (dryRun) remark("This is a dry run. It keeps records of its own, and removes them when it stops.");
+  if (!watchedKinds(watcher.settings).includes("Secret"))
+    remark("Secrets are not watched. Set WATCH_SECRETS=true to have them watched too.");
 
   const { port, close } = await run(watcher, options);
   const sink = `http://127.0.0.1:${port}`;

@@ -3,16 +3,20 @@ import { controllerOf } from "../controllers.ts";
 import { addOnChecks } from "../doctor/add-ons.ts";
 import { checkAnnotations, type StrategyUses } from "../doctor/annotations.ts";
 import { checkDetached } from "../doctor/detached.ts";
-import { type Check, failed, type Finding, ok } from "../doctor/finding.ts";
+import { type Check, failed, type Finding, ok, warning } from "../doctor/finding.ts";
 import { checkPause, checkSelfCall, checkSweep } from "../doctor/install-record.ts";
 import { checkPermissions } from "../doctor/permissions.ts";
 import { checkService, checkSources } from "../doctor/readiness.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
+import { cannotSee, NAME_THE_INSTALL } from "../hidden-install.ts";
 import { missingKnative } from "../install/knative.ts";
 import { findAddOns } from "../install/runner.ts";
 import { findInstallation, type Installation, withSecrets } from "../installation.ts";
 import type { Options } from "../options.ts";
 import { printData, printTable, say } from "../output.ts";
+import { ifForbidden } from "../permissions.ts";
+
+type Run = (check: string, work: Check) => Promise<void>;
 
 const COLOURS = { ok: "green", warning: "yellow", failed: "red" } as const;
 
@@ -35,13 +39,17 @@ export async function doctor(options: Options): Promise<ExitCode> {
   // Either can be applied by itself, in a namespace that has no config-watcher.
   const places = [...new Set([home, options.stateNamespace ?? namespace])];
   const addOns = (await Promise.all(places.map((place) => findAddOns(kubernetes, place)))).flat();
-  if (installation.found || addOns.length === 0) await checkWatcher(installation, run);
+  if (installation.found || addOns.length === 0)
+    await (installation.isHidden ? checkOwnNamespace : checkWatcher)(installation, run);
   for (const runner of addOns)
     for (const check of addOnChecks(kubernetes, runner)) await run(controllerOf(runner), check);
 
   if (options.output) printData(options.output, { namespace: home, checks });
   else {
-    say({ text: `The install in namespace ${home}`, colour: "bold" });
+    say({
+      text: installation.isHidden ? `Namespace ${namespace}` : `The install in namespace ${home}`,
+      colour: "bold",
+    });
     const rows = checks.flatMap((each) => [
       [each.check, { text: each.result, colour: COLOURS[each.result] }, each.message],
       ...("fix" in each ? [["", "", `Fix: ${each.fix}`]] : []),
@@ -51,12 +59,23 @@ export async function doctor(options: Options): Promise<ExitCode> {
   return checks.some(({ result }) => result === "failed") ? EXIT.attention : EXIT.ok;
 }
 
-async function checkWatcher(
-  found: Installation,
-  run: (check: string, work: Check) => Promise<void>,
-): Promise<void> {
+/** All that a team can check is its own annotations. Any other advice would rest on a guess. */
+async function checkOwnNamespace(found: Installation, run: Run): Promise<void> {
+  const fix = `Ask whoever runs config-watcher to run doctor. ${NAME_THE_INSTALL}`;
+  await run("service", () => [failed(`${cannotSee(found)} So it is not checked.`, fix)]);
+  const scope = { everywhere: false, named: [found.namespace] };
+  const installation = { ...found, settings: { ...found.settings, scope } };
+  await run("annotations", async () => {
+    const all = await checkAnnotations(await withSecrets(installation)).catch(ifForbidden(undefined));
+    if (all) return all.findings;
+    const left = warning("Secrets are left out.", "Ask for get and list on secrets to have them checked.");
+    return [...(await checkAnnotations(installation)).findings, left];
+  });
+}
+
+async function checkWatcher(found: Installation, run: Run): Promise<void> {
   let installation = found;
-  const { kubernetes, state, home } = installation;
+  const { kubernetes, state } = installation;
   const isStandalone = installation.service?.kind === "Deployment";
   let hasKnative = !isStandalone;
   if (!isStandalone) {
@@ -83,7 +102,7 @@ async function checkWatcher(
   await run("permissions", () => checkPermissions(installation, strategies));
   await run("detached", () => checkDetached(installation));
   const install = state.readInstall();
-  await run("sweep", async () => checkSweep(await install, home, isStandalone));
+  await run("sweep", async () => checkSweep(await install, installation));
   // Only Knative stops an instance that has no request in flight.
   if (!isStandalone) await run("selfCall", async () => checkSelfCall(await install));
   await run("pause", async () => checkPause(await install));

@@ -13,10 +13,18 @@ import { addresser } from "../../functions/platform/kubernetes/resources.ts";
 import { count, listOf } from "../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
 import { whoAmI } from "../identity.ts";
-import { findForCertain, type Installation, whyOutOfScope } from "../installation.ts";
+import { confirmLosses } from "../install/confirm.ts";
+import {
+  findInstallation,
+  type Installation,
+  requireCertain,
+  requireVisible,
+  whyOutOfScope,
+} from "../installation.ts";
 import type { Options } from "../options.ts";
 import { printData, say, timestamp, warn } from "../output.ts";
 import { describeScope, toPauseRow } from "../pauses.ts";
+import { tellResumed } from "../status/resumed.ts";
 
 interface Reattachment {
   reattached: Pick<DetachedPod, "namespace" | "name">[];
@@ -30,12 +38,21 @@ export interface PauseOptions extends Options {
   /** Milliseconds. */
   for?: number | undefined;
   reason?: string | undefined;
+  yes?: boolean | undefined;
 }
 
 /** The emergency stop, and a change freeze. */
 export async function pause(options: PauseOptions): Promise<ExitCode> {
-  const installation = await locate(options);
-  const { kubernetes, state, home, settings } = installation;
+  const installation = await locate("pause", options);
+  const { kubernetes, state, home, namespace, settings } = installation;
+  const namespaces = options.only?.length ?? (await countNamespaces(installation));
+  const amount = namespaces === undefined ? "every namespace" : count(namespaces, "namespace");
+  // `-n shop` reads as "pause shop", but only finds the install.
+  const namesInstall =
+    namespace === home || (options.stateNamespace !== undefined && options.namespace === undefined);
+  const isWider = !options.only && !namesInstall && namespaces !== 1;
+  const surprise = `This pauses the whole install in namespace ${home}, which stops ${amount}, and not just ${namespace}. For that one, add --only ${namespace}.`;
+  if (isWider && !options.yes && !(await confirmLosses([surprise]))) throw new Error("Nothing was paused.");
   const now = Date.now();
   const asked = {
     at: now,
@@ -53,7 +70,6 @@ export async function pause(options: PauseOptions): Promise<ExitCode> {
     installation,
     options.only ?? (everywhere ? [undefined] : [...new Set(named)]),
   );
-  const namespaces = options.only?.length ?? (await countNamespaces(installation));
 
   if (options.output) {
     const pausedAt = timestamp(install.pausedAt);
@@ -67,7 +83,6 @@ export async function pause(options: PauseOptions): Promise<ExitCode> {
       problems,
     });
   } else {
-    const amount = namespaces === undefined ? "every namespace" : count(namespaces, "namespace");
     const where = options.only
       ? `namespace ${listOf(options.only)} of ${subjectOf(installation)}`
       : `${subjectOf(installation)}, which stops ${amount}`;
@@ -90,7 +105,7 @@ export async function pause(options: PauseOptions): Promise<ExitCode> {
 
 /** Without `only`, it lifts the pause of the whole install and leaves those of single namespaces. */
 export async function resume(options: PauseOptions): Promise<ExitCode> {
-  const installation = await locate(options);
+  const installation = await locate("resume", options);
   const now = Date.now();
   const places: (string | undefined)[] = options.only ?? [undefined];
   const install = await installation.state.updateInstall((before) =>
@@ -100,6 +115,9 @@ export async function resume(options: PauseOptions): Promise<ExitCode> {
     ),
   );
   const pauses = pausesIn(install, now);
+  await tellResumed(installation, install).catch((error: unknown) =>
+    warn(`Until the next sweep, Events may still say that restarts are paused. ${explain(error)}`),
+  );
   const wider = pauses.find(({ only }) => only === undefined);
   if (options.output)
     printData(options.output, {
@@ -119,11 +137,17 @@ export async function resume(options: PauseOptions): Promise<ExitCode> {
   return wider ? EXIT.attention : EXIT.ok;
 }
 
-async function locate(options: PauseOptions): Promise<Installation> {
-  const installation = await findForCertain({
+async function locate(command: string, options: PauseOptions): Promise<Installation> {
+  const installation = await findInstallation({
     ...options,
     namespace: options.namespace ?? options.only?.[0],
   });
+  requireVisible(
+    installation,
+    `For an object that you may edit, run config-watcher ${command} NAME.`,
+    options,
+  );
+  await requireCertain(installation, options);
   // With no Service, the scope is only a guess.
   for (const namespace of installation.service ? (options.only ?? []) : []) {
     const problem = whyOutOfScope(installation, { kind: "ConfigMap", namespace });

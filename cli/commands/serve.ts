@@ -13,6 +13,7 @@ import type { StoredLease } from "../../functions/platform/kubernetes/leases.ts"
 import { listenStandalone } from "../../functions/platform/source/standalone.ts";
 import { type ControllerName, DEFINITIONS } from "../controllers.ts";
 import { EXIT, type ExitCode, explain } from "../exit.ts";
+import { throwawayKey } from "../hidden-install.ts";
 import { connectionOf, type Options } from "../options.ts";
 import { warn } from "../output.ts";
 
@@ -70,9 +71,12 @@ function listenAs({ standalone }: ServeOptions, app: ControllerApp): Promise<Ser
 
 /** A dry run marks each change as handled, so it keeps records of its own, or an install beside it would restart nothing. */
 function readSettings(environment: Environment, namespace: string): Settings {
-  const settings = CONFIG_WATCHER.readSettings(environment, namespace);
+  const { dryRun } = CONFIG_WATCHER.readSettings({ ...environment, WATCH_SECRETS: undefined }, namespace);
+  if (!dryRun) return CONFIG_WATCHER.readSettings(environment, namespace);
+  // Its records go when it stops, so any key will do.
+  const FINGERPRINT_KEY = environment.FINGERPRINT_KEY || throwawayKey();
   const stateOwner = `${CONTROLLER}-trial-${randomBytes(4).toString("hex")}`;
-  return settings.dryRun ? { ...settings, stateOwner } : settings;
+  return { ...CONFIG_WATCHER.readSettings({ ...environment, FINGERPRINT_KEY }, namespace), stateOwner };
 }
 
 /** Listens. Closing also removes a trial's records. */

@@ -8,7 +8,13 @@ import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { count, listOf } from "../../functions/platform/phrases.ts";
 import { quote } from "../../functions/platform/printable.ts";
 import { EXIT, type ExitCode, explain, UsageError } from "../exit.ts";
-import { findInstallation, type Installation, whyOutOfScope, withSecrets } from "../installation.ts";
+import {
+  findInstallation,
+  type Installation,
+  requireVisible,
+  whyOutOfScope,
+  withSecrets,
+} from "../installation.ts";
 import { formatName, type Options } from "../options.ts";
 import { ago, type Colour, printData, printTable, remark, say, timestamp, warn } from "../output.ts";
 import { describeOutcome } from "../status/changes.ts";
@@ -42,6 +48,7 @@ export async function status(names: string[], options: StatusOptions): Promise<E
   const waits = options.wait === true || options.failFast === true;
   const installation = await findInstallation(options);
   const { kubernetes, home, namespace, state } = installation;
+  if (options.allNamespaces) requireVisible(installation, "Ask about one namespace, with -n.", options);
   const { objects: named, unseen } = await resolveNames(installation, wanted);
   const isOwn = options.allNamespaces === true || (await hasRecords(installation));
   const warnings = new Set<string>();
@@ -55,7 +62,9 @@ export async function status(names: string[], options: StatusOptions): Promise<E
     ? await waitFor(read, { ...options, isChosen })
     : { items: await read(), code: EXIT.ok };
   if (waits && items.length === 0 && options.selector !== undefined)
-    warnings.add(`No watched object matches ${quote(options.selector)}, so there was nothing to wait for.`);
+    throw new Error(
+      `No watched object that you may see in ${options.allNamespaces ? "any namespace" : `namespace ${namespace}`} matches ${quote(options.selector)}, so nothing was checked. Check -l and -n.`,
+    );
 
   const install = isOwn ? await state.readInstall() : undefined;
   const isShown = ({ only }: PauseInForce): boolean =>
@@ -73,21 +82,23 @@ export async function status(names: string[], options: StatusOptions): Promise<E
     printData(options.output, {
       source: read === fromEvents ? "events" : "records",
       install: about,
-      items,
+      items: items.map((item) => ({ ...item, workloads: undefined })),
       unseen: unseen.length > 0 ? unseen : undefined,
       reboots: reboots.length > 0 ? reboots.map(toRebootRow) : undefined,
     });
   } else {
-    print(items, options.allNamespaces ? undefined : namespace);
+    if (items.length === 0 && options.selector !== undefined)
+      remark(`No watched object matches ${quote(options.selector)}. Check -l and -n.`);
+    else print(items, options.allNamespaces ? undefined : namespace);
     if (reboots.length > 0 && items.length > 0) say();
     if (reboots.length > 0) printReboots(reboots);
   }
   for (const pause of pauses)
     warn(
-      `${describeScope(pause)} is paused ${describePause(pause)}, and restarts nothing. Run config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}.`,
+      `${describeScope(pause)} is paused ${describePause(pause)}, and restarts nothing. Whoever runs config-watcher can lift that with config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}.`,
     );
   warnings.forEach((warning) => warn(warning));
-  if (waits) items.forEach(warnOfOutcome);
+  items.filter((item) => waits || isCancelled(item)).forEach(warnOfOutcome);
   if (why) remark(why);
   return unlessUnseen(code, { unseen });
 }
@@ -125,7 +136,7 @@ function warnOfOutcome(item: ObjectStatus): void {
   const object = `${formatName(item)} in ${namespace}`;
   if (isCancelled(item))
     warn(
-      `The restart for ${object} was cancelled by ${lastChange?.cancelledBy ?? "an unknown user"}, so Pods may hold old content. Its next change restarts them.`,
+      `The restart for ${object} was cancelled by ${lastChange?.cancelledBy ?? "an unknown user"}, so Pods may hold old content. config-watcher stale lists them, and its next change restarts them.`,
     );
   if (state === "current" && lastChange?.outcome === "DryRun")
     warn(

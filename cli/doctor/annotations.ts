@@ -4,10 +4,14 @@ import {
   isOurAnnotation,
   isWatched,
   JOB_KINDS,
+  type ObjectRef,
+  objectsOf,
+  type Policy,
   readPolicy,
   readWorkloadPolicy,
   type Rules,
   TEMPLATED_KINDS,
+  unmatchedWatchKeys,
   type WorkloadObject,
 } from "../../functions/config-watcher/api.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
@@ -35,7 +39,8 @@ export async function checkAnnotations(
     const { annotations = {} } = metadata;
     const object = `${formatName(ref)} in ${ref.namespace}`;
     if (isWatched(ref, metadata, settings)) {
-      const { problems, restartStrategy } = readPolicy(annotations);
+      const policy = readPolicy(annotations);
+      const { problems, restartStrategy } = policy;
       watched++;
       if (restartStrategy)
         strategies.set(restartStrategy, `restartStrategy: ${restartStrategy} on ${object}`);
@@ -44,6 +49,8 @@ export async function checkAnnotations(
           failed(`${object} has an invalid annotation, and restarts nothing.`, problem),
         ),
       );
+      const unmatched = await findUnmatchedKeys(installation, ref, policy);
+      if (unmatched) findings.push(warning(`${object} has watchKeys that match no key.`, unmatched));
     } else if (Object.keys(annotations).some(isOurAnnotation)) {
       findings.push(warning(`${object} is annotated, but not watched.`, whyUnwatched(metadata, settings)));
     }
@@ -54,6 +61,15 @@ export async function checkAnnotations(
       findings.length > 0 ? findings : [ok(`None is invalid, on ${count(watched, "watched object")}.`)],
     strategies,
   };
+}
+
+async function findUnmatchedKeys(
+  { kubernetes }: Installation,
+  ref: ObjectRef,
+  policy: Policy,
+): Promise<string | undefined> {
+  const object = policy.watchKeys && (await kubernetes.get(objectsOf(ref.kind)(ref.namespace, ref.name)));
+  return object && unmatchedWatchKeys(Object.keys({ ...object.data, ...object.binaryData }), policy);
 }
 
 /** Adds the strategies that workloads ask for to `strategies`. */

@@ -1,15 +1,13 @@
 import { CONTROLLER, describePause, type Install, pausesIn } from "../../functions/config-watcher/api.ts";
-import { MINUTE } from "../../functions/platform/duration.ts";
 import { count } from "../../functions/platform/phrases.ts";
+import { SWEEP_OVERDUE } from "../hidden-install.ts";
 import { OUR_LABEL } from "../install/knative.ts";
+import type { Installation } from "../installation.ts";
 import { ago } from "../output.ts";
 import { describeScope } from "../pauses.ts";
 import { failed, type Finding, ok, warning } from "./finding.ts";
 
-/** Three of the manifests' pings. */
-const SWEEP_OVERDUE = 15 * MINUTE;
-
-export function checkSweep({ lastSweep, cursor }: Install, home: string, isStandalone = false): Finding[] {
+export function checkSweep({ lastSweep, cursor }: Install, installation: Installation): Finding[] {
   const unfinished = cursor?.failures
     ? [
         failed(
@@ -18,11 +16,19 @@ export function checkSweep({ lastSweep, cursor }: Install, home: string, isStand
         ),
       ]
     : [];
-  return [...unfinished, ...checkLastSweep(lastSweep, home, isStandalone)];
+  return [...unfinished, ...checkLastSweep(lastSweep, installation)];
 }
 
-function checkLastSweep(lastSweep: Install["lastSweep"], home: string, isStandalone: boolean): Finding[] {
+function checkLastSweep(lastSweep: Install["lastSweep"], { home, service }: Installation): Finding[] {
+  const isStandalone = service?.kind === "Deployment";
   const fix = `${isStandalone ? "Read" : "Check the PingSource, and read"} the function's log: kubectl logs -n ${home} -l ${OUR_LABEL} -c ${CONTROLLER}`;
+  if (!lastSweep && service && Date.now() - Date.parse(service.metadata.creationTimestamp) < SWEEP_OVERDUE)
+    return [
+      warning(
+        "No sweep has finished yet.",
+        "The install is new, and one starts every 5 minutes. Look again then.",
+      ),
+    ];
   if (!lastSweep) return [failed("No sweep has finished.", `One starts every 5 minutes. ${fix}`)];
   const { finishedAt, failures, problem } = lastSweep;
   const message = `The last sweep finished ${ago(finishedAt)}`;

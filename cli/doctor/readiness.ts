@@ -1,16 +1,18 @@
 import { CONTROLLER } from "../../functions/config-watcher/api.ts";
-import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
+import { ofKind, type Stored } from "../../functions/platform/kubernetes/resources.ts";
 import {
   knative,
   type KnativeKind,
   type KnativeObject,
   missingBrokerClass,
   OUR_LABEL,
+  reasonsOf,
   whyNotReady,
 } from "../install/knative.ts";
 import { reinstall } from "../install/remedy.ts";
 import { type Runner, whyNotRunning } from "../install/runner.ts";
 import type { Installation } from "../installation.ts";
+import { ifForbidden } from "../permissions.ts";
 import { failed, type Finding, ok } from "./finding.ts";
 
 export function checkService({ service, home }: Installation): Finding[] {
@@ -49,9 +51,32 @@ export function checkKnativeObjects(
       if (!object)
         return failed(`There is no ${kind} ${name} in namespace ${home}.`, `${reinstall(installation)}.`);
       const missing = kind === "Broker" && missingBrokerClass(object);
-      return missing ? failed(missing.problem, missing.fix) : readiness(kind, object, whyNotReady(object));
+      if (missing) return failed(missing.problem, missing.fix);
+      const why = whyNotReady(object);
+      const refusal = why && (await findRefusal(installation, object));
+      if (!refusal) return readiness(kind, object, why);
+      return failed(
+        `${kind} ${name} is not Ready, because its adapter's Pod is refused: ${refusal}.`,
+        `Raise the quota or mend the policy that it names. If a quota asks for limits, a LimitRange in namespace ${home} can give the Pod defaults.`,
+      );
     }),
   );
+}
+
+/** A source says only that its adapter's Deployment is unavailable. That Deployment says why. */
+async function findRefusal(
+  { kubernetes, home }: Pick<Installation, "kubernetes" | "home">,
+  source: Stored<KnativeObject>,
+): Promise<string> {
+  const deployments = await kubernetes
+    .list(ofKind<KnativeObject>("apps/v1", "Deployment")(home))
+    .catch(ifForbidden([]));
+  const conditions = deployments
+    .filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === source.metadata.uid))
+    .flatMap(({ status }) => status?.conditions ?? []);
+  return reasonsOf(
+    conditions.filter(({ type, status }) => type === "ReplicaFailure" && status === "True"),
+  ).join("; ");
 }
 
 function readiness(kind: string, object: Stored<KnativeObject>, why: string | undefined): Finding {

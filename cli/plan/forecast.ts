@@ -21,6 +21,7 @@ import {
   type Observed,
   observeObject,
   type Reason,
+  readPolicy,
   REASONS,
   type Rules,
   STRATEGIES,
@@ -38,6 +39,8 @@ import { timestamp } from "../output.ts";
 import { applied } from "./applied.ts";
 import { checkBudgets } from "./budgets.ts";
 import type { FileObject } from "./config-file.ts";
+import { wavesAhead } from "./waves.ts";
+import { lacksRecords } from "./no-records.ts";
 
 /** What the function would do about one object. docs/cli.md describes each field. */
 export interface Forecast extends ObjectRef {
@@ -121,14 +124,17 @@ export async function forecastFile(context: Context, ref: ObjectRef, file: FileO
     config,
   };
   const before = detectChange(observed, settings, Date.now()).record;
-  const result = await forecast(
-    context,
-    detectEdit(context, observed, before, proposed),
-    "file",
-    difference(config, proposed),
-  );
+  const under = (rules: Context): Promise<Forecast> =>
+    forecast(rules, detectEdit(rules, observed, before, proposed), "file", difference(config, proposed));
+  const first = await under(context);
+  // Under WORKLOAD_ANNOTATIONS every object counts as watched, even one that has lost all that named its Pods.
+  const isDropped = readPolicy(config.annotations).annotated && !readPolicy(annotations).annotated;
+  const result =
+    isDropped && first.watched && first.workloads.length === 0
+      ? await under({ ...context, settings: { ...settings, workloadAnnotations: false } })
+      : first;
   if (before?.restart) result.notes.push("A restart is pending already, and its Pods are included.");
-  if (result.watched && stored.found === "nothing") {
+  if (result.watched && stored.found === "nothing" && !lacksRecords(context)) {
     result.notes.push(
       `It has no record yet, so any edit may restart all of its Pods once. To prevent that, first run: config-watcher adopt ${formatName(ref)} -n ${ref.namespace}`,
     );
@@ -203,6 +209,7 @@ async function forecast(
   if (settings.maySurge === undefined && surging.length > 0)
     notes.push("This assumes that the function may patch Pods, which could not be checked.");
   const surged = new Set(surging.flatMap(({ verdicts }) => verdicts.map(({ pod }) => pod.uid)));
+  const ahead = wavesAhead(open);
   return {
     ...request.ref,
     basis,
@@ -210,7 +217,7 @@ async function forecast(
     blocked: notices.some(isBlocker),
     keys: keys.map((key) => ({ ...key, ignored: !isKeyWatched(key.name, policy) })),
     pods: plan.verdicts
-      .map((verdict) => toRow(verdict, surged.has(verdict.pod.uid)))
+      .map((verdict) => toRow(verdict, surged.has(verdict.pod.uid), ahead.get(verdict.pod.uid)))
       .sort((a, b) => (a.wave ?? Number.MAX_VALUE) - (b.wave ?? Number.MAX_VALUE)),
     workloads: open.map(toWorkloadRow),
     budgets: checked.budgets,
@@ -245,14 +252,14 @@ function toWorkloadRow({ member, canary = false, stop, gate }: WorkloadPlan): Fo
   };
 }
 
-function toRow(verdict: Verdict, surges: boolean): Forecast["pods"][number] {
+function toRow(verdict: Verdict, surges: boolean, ahead = 0): Forecast["pods"][number] {
   const reason = "reason" in verdict ? verdict.reason : undefined;
   return {
     name: verdict.pod.name,
     workload: verdict.workload && formatName(verdict.workload),
     // To the function a later wave is a wait. To the reader it is the same action with a higher number.
     ...(reason === "NextWave" ? { action: surges ? "surge" : "evict" } : { action: verdict.action, reason }),
-    wave: "wave" in verdict ? verdict.wave : undefined,
+    wave: "wave" in verdict && verdict.wave !== undefined ? ahead + verdict.wave : undefined,
   };
 }
 

@@ -1,9 +1,9 @@
 import type { CoreV1Event } from "@kubernetes/client-node";
 import { type Cause, CONTROLLER, readFacts, type StatusFacts } from "../../functions/config-watcher/api.ts";
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
-import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import { addresser } from "../../functions/platform/kubernetes/resources.ts";
 import type { Installation } from "../installation.ts";
+import { ifForbidden } from "../permissions.ts";
 
 /** One of config-watcher's Events, with the facts that ride on it. */
 export interface ReportedEvent {
@@ -48,13 +48,7 @@ export function about(log: ReportedEvent[], { kind, name }: { kind: string; name
 
 /** Whether the records are the place to look. Someone who may read Leases at home can still be far from the install. */
 export async function hasRecords(installation: Installation): Promise<boolean> {
-  const { kubernetes, state, found, namespace } = installation;
-  const orElse =
-    <T>(value: T) =>
-    (error: unknown): T => {
-      if (!failedWith(error, "forbidden")) throw error;
-      return value;
-    };
-  if (!(await state.readInstall().catch(orElse(undefined)))) return false;
-  return found || (await readEventLog(kubernetes, namespace).catch(orElse([]))).length === 0;
+  const { kubernetes, state, found, isHidden, namespace } = installation;
+  if (isHidden || !(await state.readInstall().catch(ifForbidden(undefined)))) return false;
+  return found || (await readEventLog(kubernetes, namespace).catch(ifForbidden([]))).length === 0;
 }

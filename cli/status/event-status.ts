@@ -1,11 +1,10 @@
 import {
-  findOptedIn,
-  isHelmRelease,
   type ObjectKind,
   type ObjectRef,
   objectsOf,
   readPolicy,
 } from "../../functions/config-watcher/api.ts";
+import { SECOND } from "../../functions/platform/duration.ts";
 import { Kubernetes } from "../../functions/platform/kubernetes/client.ts";
 import { failedWith } from "../../functions/platform/kubernetes/errors.ts";
 import type { Metadata } from "../../functions/platform/kubernetes/resources.ts";
@@ -14,20 +13,26 @@ import { formatName, type Named } from "../options.ts";
 import { describeChange } from "./changes.ts";
 import { about, readEventLog, type ReportedEvent } from "./event-log.ts";
 import type { ObjectStatus } from "./object-status.ts";
+import { findFollowers, type Followers, lastCause, listPods, predatesPods } from "./unreported.ts";
 
 // Where objects stand, for someone who may read their namespace but not the install's records.
+
+/** Under RESTART_ON_CHANGE, only an Event shows that an object is watched. It comes this soon after an edit, even from zero instances. */
+const BY_DEFAULT_WITHIN = 20 * SECOND;
 
 export interface Selection {
   namespace: string;
   /** With neither, every object that is watched. */
   names: Named[];
   selector: string | undefined;
+  /** A named object that is not watched is left out, and is no error. */
+  omitsUnwatched?: boolean;
 }
 
 /** `warnings` gains what had to be left out. */
 export async function readEventStatuses(
   kubernetes: Kubernetes,
-  { namespace, names, selector }: Selection,
+  { namespace, names, selector, omitsUnwatched }: Selection,
   warnings: Set<string>,
 ): Promise<ObjectStatus[]> {
   // The objects come first, so that an Event for their version cannot be hiding an earlier edit.
@@ -37,15 +42,30 @@ export async function readEventStatuses(
       : await readListed(kubernetes, namespace, selector);
   const log = await readEventLog(kubernetes, namespace);
   const statuses: ObjectStatus[] = [];
+  let pods: Metadata[] | undefined;
   for (const { ref, metadata } of found.objects) {
     const events = about(log, ref).filter(
       ({ status, regarding }) => status && regarding.uid === metadata.uid,
     );
-    const matters = events.length > 0 || (await isAskedFor(kubernetes, ref, metadata));
-    if (matters) statuses.push(statusFromEvents(ref, metadata.resourceVersion, events));
-    else if (names.length > 0)
+    if (events.length > 0 || readPolicy(metadata.annotations ?? {}).annotated) {
+      statuses.push(statusFromEvents(ref, metadata.resourceVersion, events));
+      continue;
+    }
+    const { owners, areAnnotated } = await followersOf(kubernetes, ref, metadata);
+    const isCurrent =
+      owners.length > 0 && predatesPods(metadata, owners, (pods ??= await listPods(kubernetes, namespace)));
+    const mayBeWatched =
+      owners.length > 0 &&
+      (isCurrent ? selector !== undefined : Date.now() - lastCause(metadata) < BY_DEFAULT_WITHIN);
+    if (areAnnotated || mayBeWatched)
+      statuses.push({ ...ref, state: isCurrent ? "current" : "unknown", blockers: [] });
+    else if (names.length > 0 && !omitsUnwatched)
       throw new Error(
-        `${formatName(ref)} is not watched. It names no Pods, and no workload's annotation names it.`,
+        `${formatName(ref)} is not watched, as far as you can see. It names no Pods, no workload's annotation names it, and config-watcher has not reported on it.`,
+      );
+    else if (owners.length > 0 && !isCurrent && selector !== undefined)
+      warnings.add(
+        `${formatName(ref)} seems not to be watched, and was written after its Pods started. config-watcher stale shows whether they hold old content.`,
       );
   }
   if (found.seesSecrets) return statuses;
@@ -72,12 +92,24 @@ function statusFromEvents(ref: ObjectRef, resourceVersion: string, events: Repor
   if (!facts || (!present && facts.state === "current")) return { ...ref, state: "unknown", blockers: [] };
   // Until the function has seen the edit, what blocked the one before may be just what it mends.
   if (!present) return { ...ref, state: "pending", blockers: [] };
+  const dropped = events.find(
+    ({ reason, status }) => reason === "NoLongerWatched" && status?.resourceVersion === resourceVersion,
+  );
+  if (dropped)
+    return { ...ref, state: "held", blockers: [{ reason: dropped.reason, message: dropped.message }] };
   const blockers = (facts.blockers ?? []).map((reason) => ({
     reason,
     message: events.find((event) => event.reason === reason)?.message ?? "",
   }));
   const lastChange = facts.lastChange && describeChange(facts.lastChange);
-  return { ...ref, state: facts.state, lastChange, progress: facts.progress, blockers };
+  return {
+    ...ref,
+    state: facts.state,
+    lastChange,
+    progress: facts.progress,
+    blockers,
+    workloads: facts.workloads,
+  };
 }
 
 interface Found {
@@ -112,27 +144,10 @@ async function readListed(
 }
 
 /** By the object's UID. A wait asks every second, and finding out takes a list of each kind of workload. */
-const askedFor = new Map<string, boolean>();
+const known = new Map<string, Followers>();
 
-async function isAskedFor(
-  kubernetes: Kubernetes,
-  ref: ObjectRef,
-  { uid, annotations = {} }: Metadata,
-): Promise<boolean> {
-  if (readPolicy(annotations).annotated) return true;
-  if (isHelmRelease(ref)) return false;
-  if (!askedFor.has(uid))
-    askedFor.set(
-      uid,
-      Boolean(
-        (
-          await findOptedIn(
-            { kubernetes, settings: { workloadAnnotations: true, runJobs: false } },
-            ref,
-            annotations,
-          )
-        )?.length,
-      ),
-    );
-  return askedFor.get(uid) === true;
+async function followersOf(kubernetes: Kubernetes, ref: ObjectRef, metadata: Metadata): Promise<Followers> {
+  const followers = known.get(metadata.uid) ?? (await findFollowers(kubernetes, ref, metadata));
+  known.set(metadata.uid, followers);
+  return followers;
 }

@@ -9,6 +9,7 @@ import {
   type ObjectRef,
   observeObject,
   parseRecord,
+  type Policy,
   progressIn,
   type Tally,
   readPolicy,
@@ -19,6 +20,7 @@ import { notFound, objectsInScope, whyUnwatched } from "../inventory.ts";
 import { formatName } from "../options.ts";
 import { type Blocker, readBlockers } from "./blockers.ts";
 import { type ChangeRow, describeChange } from "./changes.ts";
+import { isResumed } from "./resumed.ts";
 
 /** Where one object stands. docs/cli.md describes each field. */
 export interface ObjectStatus extends ObjectRef {
@@ -29,6 +31,8 @@ export interface ObjectStatus extends ObjectRef {
   /** The worst first. */
   blockers: Blocker[];
   blockedWorkloads?: number | undefined;
+  /** The UIDs of some of those that are being restarted. They are not printed. */
+  workloads?: string[] | undefined;
 }
 
 const AT_ONCE = 8;
@@ -54,7 +58,7 @@ export async function readStatuses(
     const record = records.get(recordName(ref));
     records.delete(recordName(ref));
     if (record?.resourceVersion !== metadata.resourceVersion || record.restart?.blocked) doubtful.push(ref);
-    else statuses.push(await recorded(context, ref, record, readPolicy(metadata.annotations ?? {}).problems));
+    else statuses.push(await recorded(context, ref, record, readPolicy(metadata.annotations ?? {})));
   }
   for (const { object, restart } of selector === undefined ? records.values() : []) {
     const ref = { kind: object.kind, namespace: object.namespace, name: object.name };
@@ -96,23 +100,36 @@ async function compare(context: Context, ref: ObjectRef): Promise<ObjectStatus |
       lastChange: { at: undefined, keys: keysOf(record.restart.changes) },
       blockers: [],
     };
-  return recorded(context, ref, stored.record, policy.problems);
+  // A request to cancel counts only once the function has stored it.
+  if (events.some(({ reason }) => reason === "RestartCancelled"))
+    return { ...ref, state: "pending", blockers: [] };
+  return recorded(context, ref, stored.record, policy);
 }
 
 async function recorded(
   context: Context,
   ref: ObjectRef,
-  { restart, lastChange }: ObjectRecord,
-  problems: string[],
+  record: ObjectRecord,
+  policy: Policy,
 ): Promise<ObjectStatus> {
-  const blockers: Blocker[] = restart
-    ? await readBlockers(context, ref, restart)
-    : problems.map((message) => ({ reason: "InvalidAnnotation", message }));
-  return {
+  const { restart, lastChange } = record;
+  const shown = {
     ...ref,
     state: restart?.state ?? "current",
     lastChange: lastChange && describeChange(lastChange),
     progress: restart && progressIn(restart),
+    workloads: restart?.workloads.map(({ uid }) => uid),
+  };
+  if (
+    restart?.state === "paused" &&
+    isResumed(record, policy, await context.state.readInstall(), context.settings)
+  )
+    return { ...shown, state: "pending", blockers: [] };
+  const blockers: Blocker[] = restart
+    ? await readBlockers(context, ref, restart)
+    : policy.problems.map((message) => ({ reason: "InvalidAnnotation", message }));
+  return {
+    ...shown,
     blockers,
     blockedWorkloads: new Set(blockers.flatMap(({ workload }) => workload ?? [])).size || undefined,
   };

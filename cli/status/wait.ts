@@ -7,6 +7,7 @@ import { listOf } from "../../functions/platform/phrases.ts";
 import { EXIT, type ExitCode } from "../exit.ts";
 import { formatName } from "../options.ts";
 import type { ObjectStatus } from "./object-status.ts";
+import { countPods, type Share } from "./pod-count.ts";
 import { ProgressBar } from "./progress-bar.ts";
 
 export interface WaitOptions {
@@ -24,7 +25,8 @@ export interface Waited {
   why?: string;
 }
 
-const TO_BE_TOLD = 30 * SECOND;
+/** How long the function may take to report, from zero instances. */
+export const TO_BE_TOLD = 30 * SECOND;
 
 export function isCancelled({ state, lastChange }: ObjectStatus): boolean {
   return state === "current" && lastChange?.outcome === "RestartCancelled";
@@ -37,16 +39,26 @@ export async function waitFor(
   const deadline = Date.now() + timeout;
   const bar = new ProgressBar();
   // A finished restart leaves its record, but its Pods must stay in the count.
-  const totals = new Map<string, number>();
+  const totals = new Map<string, Share>();
   let unknownSince = Date.now();
   try {
     for (let items = await read(); ;) {
       const open = items.filter(({ state }) => state !== "current");
-      for (const item of open) totals.set(keyOf(item), item.progress?.total ?? 0);
-      const total = [...totals.values()].reduce((sum, each) => sum + each, 0);
-      const left = open.reduce(
-        (sum, { progress }) => sum + (progress ? progress.total - progress.replaced : 0),
-        0,
+      for (const item of open) {
+        const workloads = [
+          ...new Set([...(totals.get(keyOf(item))?.workloads ?? []), ...(item.workloads ?? [])]),
+        ];
+        totals.set(keyOf(item), { pods: item.progress?.total ?? 0, workloads });
+      }
+      const total = countPods([...totals.values()]);
+      const left = Math.min(
+        total,
+        countPods(
+          open.map((item) => ({
+            pods: item.progress ? item.progress.total - item.progress.replaced : 0,
+            workloads: totals.get(keyOf(item))?.workloads,
+          })),
+        ),
       );
       if (totals.size > 0) bar.show(total - left, total, listOf(open.map(caption), 2) || "done");
 
@@ -85,6 +97,9 @@ function failure(open: ObjectStatus[], failFast = false): Omit<Waited, "items"> 
       code: EXIT.attention,
       why: "A restart has stalled. Mend what blocks it, and it resumes by the next sweep.",
     };
+  const dropped = open.filter(({ blockers }) => blockers.some(({ reason }) => reason === "NoLongerWatched"));
+  if (dropped.length > 0)
+    return { code: EXIT.attention, why: `Nothing will restart the Pods of ${listOf(dropped.map(caption))}.` };
   const stuck = open.filter(needsPerson);
   if (!failFast || stuck.length === 0) return undefined;
   return {
@@ -94,7 +109,7 @@ function failure(open: ObjectStatus[], failFast = false): Omit<Waited, "items"> 
 }
 
 function untold(unknown: ObjectStatus[]): Omit<Waited, "items"> {
-  const why = `Cannot tell whether ${listOf(unknown.map(formatName))} is current: no Event has told of its present version in ${formatDuration(TO_BE_TOLD)}. Ask whoever runs config-watcher whether it watches this namespace and is up, or for get and list on leases.coordination.k8s.io in its namespace, and then give --state-namespace.`;
+  const why = `Cannot tell whether ${listOf(unknown.map(formatName))} is current: config-watcher has not reported on this version in ${formatDuration(TO_BE_TOLD)}. Ask whoever runs config-watcher whether it watches this namespace and is up, or for get and list on leases.coordination.k8s.io in its namespace, and then give --state-namespace.`;
   return { code: EXIT.error, why };
 }
 

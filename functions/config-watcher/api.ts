@@ -20,13 +20,14 @@ export {
   withPause,
   withPauses,
 } from "./analyze/restart/pauses.ts";
+export { orderOf } from "./analyze/restart/object-restart.ts";
 export { asUntold, noticesOf } from "./analyze/restart/plan.ts";
 export { isOpen, type WorkloadPlan } from "./analyze/restart/workload-plan.ts";
 export { chooseStrategy, wantedFor } from "./analyze/workload/strategies/choice.ts";
 export { STRATEGIES } from "./analyze/workload/strategies/strategies.ts";
 export type { Verdict } from "./analyze/workload/strategies/strategy.ts";
 export { isKeyWatched, unmatchedWatchKeys } from "./annotations/globs.ts";
-export { ANNOTATION_NAMES, isIgnored, readPolicy } from "./annotations/object.ts";
+export { ANNOTATION_NAMES, isIgnored, type Policy, readPolicy } from "./annotations/object.ts";
 export {
   byReloader,
   compile,
@@ -72,7 +73,14 @@ export { isReplicaSet, readOwner } from "./observe/owners.ts";
 export { controllerOf } from "./observe/pod.ts";
 export { TargetReader } from "./observe/targets.ts";
 export { readSettings, type Settings } from "./settings.ts";
-export { type Cause, progressIn, readFacts, type StatusFacts } from "./state/event-facts.ts";
+export {
+  type Cause,
+  progressIn,
+  readFacts,
+  statusAnnotation,
+  type StatusFacts,
+  statusOf,
+} from "./state/event-facts.ts";
 export type { Install } from "./state/install-record.ts";
 export { type ObjectRecord, parseRecord, type PastChange, type Tally } from "./state/object-record.ts";
 export { parseSharedRecord } from "./state/shared-record.ts";

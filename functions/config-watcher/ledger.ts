@@ -9,7 +9,7 @@ import { reattachUnclaimed } from "./act/reattach.ts";
 import { countStalled } from "./act/report.ts";
 import { keyIdOf } from "./analyze/change/fingerprint.ts";
 import { isInScope, isWatched, sharedIdFor } from "./analyze/change/scope.ts";
-import { hasRestarted, periodOf, upToDateEvent } from "./analyze/change/up-to-date.ts";
+import { hasRestarted, isInRelease, periodOf, upToDateEvent } from "./analyze/change/up-to-date.ts";
 import { STALL_AFTER } from "./analyze/pods/availability.ts";
 import { pausesIn, withPauses } from "./analyze/restart/pauses.ts";
 import { readPolicy } from "./annotations/object.ts";
@@ -122,13 +122,15 @@ export class RecordLedger implements Ledger {
   /** Says again that the object is at rest, before the Event that last said so expires. */
   #refresh(
     ref: ObjectRef,
-    { uid, resourceVersion, annotations = {} }: Metadata,
+    { uid, resourceVersion, annotations = {}, labels, managedFields, creationTimestamp }: Metadata,
     entry: Entry,
     tasks: SweepTasks,
   ): void {
     const period = periodOf(entry.lease, this.#openedAt);
     if (period === periodOf(entry.lease, this.#sweptAt) || this.#refreshed >= MAX_REFRESHED) return;
-    if (!entry.hasRestarted && !readPolicy(annotations).annotated) return;
+    const wasUpgraded =
+      isInRelease(labels) && managedFields?.some(({ time = "" }) => time > creationTimestamp);
+    if (!entry.hasRestarted && !wasUpgraded && !readPolicy(annotations).annotated) return;
     this.#refreshed++;
     const facts = statusAnnotation({
       resourceVersion,

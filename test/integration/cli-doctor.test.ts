@@ -122,3 +122,11 @@ test("doctor names the flag that a reload or a Job needs, and a reload that is m
   ]);
   expect(await lines(ALL_ON)).toEqual([malformed]);
 });
+
+test("doctor names watchKeys that match no key", async ({ open, expect }) => {
+  const shop = await open({ start: false });
+  await shop.createConfig({ watchKeys: "mesage" });
+  expect(await findings(shop, "annotations")).toMatchObject([
+    { result: "warning", fix: expect.stringContaining('"mesage" matches no key') },
+  ]);
+});

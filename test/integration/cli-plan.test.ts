@@ -128,7 +128,7 @@ test("a wrong command line exits with 2, and a missing object with 1", async ({ 
   const cli = cliOf(await open({ start: false }));
   for (const line of [
     "plan",
-    "plan pod/web",
+    "plan service/web",
     "status -o wide",
     "status --timeout 5",
     "adopt",
@@ -180,4 +180,22 @@ test("plan shows strategies, the canary, gates and downtime, and lets surge past
     code: 3,
     stdout: expect.stringMatching(/deployment\/webapp +surge +yes +delay +auto: [^]*BudgetBlocked/),
   });
+});
+
+test("plan -A has a line for each object, the blocked first, and followers come after the canary", async ({
+  open,
+}) => {
+  const shop = await open({ start: false });
+  await shop.createConfig({ podDeleteSelector: null, restartConsumers: "true" });
+  await shop.createConfig({ podDeleteSelector: "app=nothing" }, undefined, "zebra");
+  await Promise.all(["first", "second"].map((name) => shop.createApp({ name, replicas: 2 })));
+  const cli = cliOf(shop);
+  const line = `plan -A --state-namespace ${shop.namespace}`;
+
+  const [{ code, stdout }, { items }] = await Promise.all([cli.run(line), cli.json(line)]);
+
+  expect(code).toBe(3);
+  expect(stdout).toMatch(/^NAMESPACE.*\n.*zebra +blocked.*NoMatchingPods\n.*webapp-config +ok +2 +4 /);
+  expect(stdout).toContain("matches no Pod");
+  expect(items[0].pods.map(({ wave }) => wave)).toEqual([1, 2, 2, 3]);
 });

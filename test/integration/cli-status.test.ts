@@ -159,3 +159,13 @@ test("status lists every blocked workload, the one that is down first", async ({
   expect(item.blockers.filter(({ reason }) => reason === "BudgetBlocked")).toHaveLength(11);
   expect((await cli.run("status")).stdout).toMatch(/12 workloads blocked[^]*And 2 more/);
 });
+
+test("the Pods of a workload count once, however many of its objects have changed", async ({ open }) => {
+  const shop = await open();
+  await shop.webapp({}, { replicas: 3 });
+  await shop.send("add", await shop.createConfig({}, undefined, "second"));
+  await shop.budget("strict", { minAvailable: 3 });
+  await Promise.all([shop.change("two"), shop.change("two", "second")]);
+  await shop.event("BudgetBlocked", { nth: 2 });
+  expect((await cliOf(shop).run("status --wait --timeout 0")).stderr).toContain("] 0/3 Pods");
+});

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
-import { leases } from "../../functions/platform/kubernetes/resources.ts";
+import { leases, secrets } from "../../functions/platform/kubernetes/resources.ts";
 import { heldConfig } from "../../tools/cluster/held-config.ts";
 import { until } from "../../tools/lab/until.ts";
 import { ON_A_REAL_NODE, RECIPES, terminalOf } from "../support/recipes.ts";
@@ -124,7 +124,9 @@ recipe("Try it beside Reloader", async (open, nextBlock) => {
   const shop: Shop = await open({ start: false });
   const terminal = terminalOf(shop);
   await shop.createConfig({ podDeleteSelector: null });
-  await shop.createApp({ annotations: { "reloader.stakater.com/auto": "true" } });
+  await shop.admin.create(secrets(shop.namespace), { metadata: { name: "db" }, stringData: { a: "one" } });
+  const container = { envFrom: [{ secretRef: { name: "db" } }] };
+  await shop.createApp({ annotations: { "reloader.stakater.com/auto": "true" }, container });
   const pods = await shop.track();
 
   const [audit, dev] = nextBlock();
@@ -134,6 +136,8 @@ recipe("Try it beside Reloader", async (open, nextBlock) => {
   await terminal.run(nextBlock());
   await shop.event("DryRun");
   expect(await terminal.run(nextBlock())).toContain("Would restart 4 Pods");
+  await shop.admin.patch(secrets(shop.namespace, "db"), { stringData: { a: "two" } });
+  expect((await shop.event("DryRun", { kind: "Secret" })).note).toContain("Would restart 4 Pods");
 
   trial.signal("SIGINT");
   await trial.ended;

@@ -5,6 +5,8 @@ import { adminClient } from "../../tools/cluster/access.ts";
 import { runKubectl } from "../../tools/cluster/kubectl.ts";
 import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
+import { until } from "../../tools/lab/until.ts";
+import { workloadManifest } from "../../tools/lab/workloads.ts";
 import { namespaceAdmin } from "../support/namespace-admin.ts";
 import { cliOf } from "../support/cli.ts";
 import { applyKnativeCrds } from "../support/crds.ts";
@@ -247,4 +249,52 @@ test("uninstall leaves an install that kustomize made, and install needs its nam
     code: 1,
     stderr: expect.stringContaining("kubectl delete -k"),
   });
+});
+
+test("doctor quotes the quota that refuses an adapter, and only warns before a new install's first sweep", async () => {
+  const home = await tenant();
+  const cli = cliOf(home);
+  await cli.run("install --image example.com/watcher:1");
+  // Helm makes no first sweep.
+  await home.state.updateInstall(() => ({ version: 1 }));
+  const quota = ofKind<any>("v1", "ResourceQuota")(home.namespace, "tight");
+  await home.create({
+    apiVersion: "v1",
+    kind: "ResourceQuota",
+    metadata: { name: "tight" },
+    spec: { hard: { pods: "0" } },
+  });
+  await admin.patch(
+    { ...quota, subresource: "status" },
+    { status: { hard: { pods: "0" }, used: { pods: "0" } } },
+  );
+  const source = knative("ApiServerSource")(home.namespace, "config-watcher");
+  const conditions = [{ type: "Ready", status: "False", reason: "DeploymentUnavailable" }];
+  const { metadata } = await admin.patch(
+    { ...source, subresource: "status" },
+    { status: { observedGeneration: 1, conditions } },
+  );
+  const owner = {
+    apiVersion: source.apiVersion,
+    kind: "ApiServerSource",
+    name: metadata.name,
+    uid: metadata.uid,
+  };
+  await home.create({
+    ...workloadManifest({ name: "adapter", replicas: 1 }),
+    metadata: { name: "adapter", ownerReferences: [owner] },
+  });
+  const adapter = ofKind("apps/v1", "Deployment")(home.namespace, "adapter");
+  await until("the refusal", async () => JSON.stringify(await admin.get(adapter)).includes("exceeded quota"));
+
+  const { checks } = await cli.json("doctor");
+
+  expect.soft(checks).toContainEqual(
+    expect.objectContaining({
+      check: "sources",
+      message: expect.stringContaining("exceeded quota: tight"),
+    }),
+  );
+  expect(checks).toContainEqual(expect.objectContaining({ check: "sweep", result: "warning" }));
+  await cli.run("uninstall");
 });

@@ -1,4 +1,5 @@
 import { MINUTE } from "../../../platform/duration.ts";
+import type { Labels } from "../../../platform/kubernetes/selector.ts";
 import type { ObjectRecord } from "../../state/object-record.ts";
 import type { Detection } from "./detect-change.ts";
 import type { Event } from "../report/event.ts";
@@ -17,6 +18,11 @@ export function hasRestarted({ lastChange, history = [] }: ObjectRecord): boolea
   return [lastChange, ...history].some((change) => /^(Restart|DryRun)/.test(change?.outcome ?? ""));
 }
 
+/** A new release relabels its objects, which a team's gate cannot tell from an edit of their data. */
+export function isInRelease(labels: Labels = {}): boolean {
+  return "app.kubernetes.io/instance" in labels;
+}
+
 /** Set if the object has come to rest at a version that no other Event tells of, as after a change of labels. */
 export function restEvent(
   before: ObjectRecord | undefined,
@@ -26,9 +32,8 @@ export function restEvent(
   if (!record || !config || record.restart || record.goneAt !== undefined) return undefined;
   const isNews = before?.resourceVersion !== config.resourceVersion || before.restart !== undefined;
   const isTold = told.some(({ span }) => !span);
-  return isNews && !isTold && (policy.annotated || hasRestarted(record))
-    ? upToDateEvent(config.resourceVersion)
-    : undefined;
+  const isAwaited = policy.annotated || hasRestarted(record) || (before && isInRelease(config.labels));
+  return isNews && !isTold && isAwaited ? upToDateEvent(config.resourceVersion) : undefined;
 }
 
 /** Each object's period ends at a time of its own, which spreads the Events over the sweeps. */

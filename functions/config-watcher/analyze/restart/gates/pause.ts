@@ -20,7 +20,7 @@ export const pauseGate: Gate = {
     const resume = `config-watcher resume${pause.only ? ` --only ${pause.only}` : ""}`;
     return {
       wait: "RestartPaused",
-      message: `${paused} ${describePause(pause)}. Run ${resume} to let it go ahead.`,
+      message: `${paused} ${describePause(pause)}. Whoever runs config-watcher can lift that with ${resume}.`,
     };
   },
 };

@@ -1,0 +1,46 @@
+import { readPolicy, RESTART_BEFORE } from "../../functions/config-watcher/api.ts";
+import { formatTime } from "../../functions/platform/duration.ts";
+import { EXIT, type ExitCode } from "../exit.ts";
+import { findInstallation } from "../installation.ts";
+import { formatName, type Options, parseName } from "../options.ts";
+import { printData, say, timestamp, warn } from "../output.ts";
+import { annotate, readObject, requireWatched } from "../own-object.ts";
+import { lastDataChange } from "../stale/data-changes.ts";
+import { hasRecords } from "../status/event-log.ts";
+
+export interface RestartOptions extends Options {
+  stale?: boolean | undefined;
+}
+
+export async function restart(name: string, options: RestartOptions): Promise<ExitCode> {
+  const named = parseName(name);
+  const installation = await findInstallation(options);
+  const object = await readObject(installation, named);
+  const { ref, metadata } = object;
+  await requireWatched(installation, object);
+  const seesRecords = await hasRecords(installation);
+  const record = seesRecords ? await installation.state.peekRecord(ref) : undefined;
+  if (seesRecords && !record)
+    throw new Error(
+      `config-watcher has not recorded ${formatName(ref)} yet, and would not act on a request. Try again after its next sweep, within 5 minutes.`,
+    );
+  if (options.stale && !record?.lastChange && !metadata.managedFields?.length)
+    throw new Error(`Nothing shows when ${formatName(ref)} last changed. Leave out --stale.`);
+
+  const before = options.stale ? lastDataChange(metadata, record) : Date.now();
+  // Each value acts once. A Pod's age has whole seconds, so the fraction is free to make this one new.
+  const value = new Date(before).toISOString().replace(/\d+Z$/, `${metadata.resourceVersion}Z`);
+  await annotate(installation, object, RESTART_BEFORE, value);
+
+  if (options.output) printData(options.output, { ...ref, restartBefore: timestamp(before) });
+  else {
+    const which = options.stale ? ` that are older than its last change, at ${formatTime(before)}` : "";
+    say(`Asked for a restart of the Pods of ${formatName(ref)}${which}.`);
+    say(`Follow it with: config-watcher status ${formatName(ref)} -n ${ref.namespace} --wait`);
+  }
+  if (readPolicy(metadata.annotations ?? {}).paused)
+    warn(
+      `It is paused, so the restart waits for: config-watcher resume ${formatName(ref)} -n ${ref.namespace}`,
+    );
+  return EXIT.ok;
+}
