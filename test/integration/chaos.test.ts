@@ -50,6 +50,7 @@ test.concurrent.each<[string, Partial<Schedule>]>([
     },
   ],
   ["rollout, with two edits", { strategy: "rollout", apps: [surging], edits: ["first", "second"] }],
+  ["reload, with a refused value that is fixed", { strategy: "reload", badValue: "fix" }],
   [
     "a cap of 1 and three instances",
     { cap: 1, instances: 3, apps: ["a", "b", "c"].map((name) => ({ ...app, name })) },

@@ -2,6 +2,7 @@ import { load } from "js-yaml";
 import { describe, expect, it } from "vitest";
 import type { Check } from "../../tools/simulator/checks/violation.ts";
 import type { Cluster } from "../../tools/simulator/cluster/cluster.ts";
+import { podsOf } from "../../tools/simulator/cluster/pods.ts";
 import { scheduleOf } from "../../tools/simulator/generate.ts";
 import { Installation } from "../../tools/simulator/installation.ts";
 import { play } from "../../tools/simulator/play.ts";
@@ -30,6 +31,12 @@ function shop(steps: Step[], web: Partial<WorkloadSpec> = {}): Schedule {
 
 const edit = (value: string): Step => ({ after: 0, do: "edit", object: "settings", value });
 
+const lateEdit: Step = { after: 0, do: "edit", object: "settings", value: "good-1", filesAfter: 110 };
+
+function withJob(schedule: Schedule, takes: number): Schedule {
+  return { ...schedule, cronJob: { name: "check", reads: ["settings"], order: -1, takes } };
+}
+
 async function traceOf(schedule: Schedule): Promise<string[]> {
   const lines: string[] = [];
   await play(schedule, { print: (line) => lines.push(line) });
@@ -42,7 +49,7 @@ describe("the schedules", () => {
 
   it("have every kind of step", () => {
     expect([...new Set(steps.map((step) => step.do))].toSorted().join(" ")).toBe(
-      "blip budget cancel deletePod deleteWorkload edit kill label newImage pause refuse resume retire room scale wait",
+      "blip budget cancel deletePod deleteWorkload edit editUnread kill killContainer label mute newImage pause refuse resume retire room scale wait",
     );
   });
 
@@ -70,6 +77,12 @@ describe("the schedules", () => {
     );
   });
 
+  it("have both ways to reload, and a CronJob at each place in the order", () => {
+    expect(new Set(workloads.map(({ reload }) => reload))).toEqual(new Set([undefined, "http", "watch"]));
+    const orders = SCHEDULES.flatMap(({ cronJob }) => (cronJob ? (cronJob.order ?? 0) : []));
+    expect(new Set(orders)).toEqual(new Set([-1, 0, 1]));
+  });
+
   it("come back from their stories as they were", () => {
     const some = SCHEDULES.slice(0, 100);
     expect(some.map((schedule) => load(storyOf(schedule)))).toEqual(some);
@@ -78,7 +91,7 @@ describe("the schedules", () => {
 
 describe("a run", () => {
   it("is the same for the same seed, whatever was played before", async () => {
-    const seeds = [1, 2, 3];
+    const seeds = [1, 2, 7];
     const traces = new Map<number, string[]>();
     for (const seed of seeds) traces.set(seed, await traceOf(scheduleOf(seed)));
     for (const seed of seeds.toReversed()) expect(await traceOf(scheduleOf(seed))).toEqual(traces.get(seed));
@@ -98,6 +111,25 @@ describe("a run", () => {
       expect(trace).toContainEqual(expect.stringContaining("RestartCompleted on ConfigMap settings"));
     },
   );
+});
+
+describe("an app that reloads", () => {
+  const reloads = async (schedule: Schedule): Promise<string[]> =>
+    (await traceOf(schedule)).flatMap((line) => / reload +\S+ has (.*)/.exec(line)?.[1] ?? []);
+
+  it("is called for a change, and again for its recheck", async () => {
+    const schedule = shop([edit("good-1")], { reload: "http", replicas: 1 });
+    expect(await reloads(schedule)).toEqual(["accepted good-1", "accepted good-1"]);
+  });
+
+  it("rereads the old content while its files are late", async () => {
+    const schedule = shop([lateEdit], { reload: "http", replicas: 1 });
+    expect(await reloads(schedule)).toEqual(["accepted good-0", "accepted good-1"]);
+  });
+
+  it("refuses a value that would crash it", async () => {
+    expect(await reloads(shop([edit("crash-1@web")], { reload: "http" }))).toContain("refused crash-1@web");
+  });
 });
 
 describe("shrinking", () => {
@@ -146,6 +178,20 @@ const tell =
     const involvedObject = { kind: "ConfigMap", name: "settings" };
     for (const observer of observers) observer.onEvent?.({ type, reason, message, involvedObject });
   };
+
+const callAll =
+  (app: string): Misdeed =>
+  (cluster) => {
+    for (const { status } of podsOf(cluster.server, app)) cluster.call(status?.podIP ?? "");
+  };
+
+const startJob: Misdeed = ({ server }) => {
+  const { spec } = server.existing("cronjobs", "check").spec?.jobTemplate ?? {};
+  server.create("jobs", { metadata: { name: "check-again" }, spec }, "restarter");
+};
+
+const optOut: Misdeed = ({ server }) =>
+  void server.patch("cronjobs", "check", { metadata: { annotations: null } }, "user");
 
 const idle = (): void => undefined;
 const asleep: RestarterFactory = () => ({
@@ -213,6 +259,87 @@ describe("a broken restarter", () => {
       schedule: shop([edit("crash-1")], { order: 1 }),
       restarter: withBug(90, tell("Normal", "RestartCompleted", "All Pods hold the new content.")),
       check: "completed-while-failing",
+    },
+    {
+      name: "reloads nothing",
+      schedule: {
+        ...shop([edit("good-1")]),
+        workloads: [{ name: "web", reads: ["settings"], reload: "http" }],
+      },
+      restarter: asleep,
+      check: "change-lost",
+    },
+    {
+      name: "evicts a Pod that could reload",
+      schedule: shop([edit("good-1")], { reload: "http" }),
+      restarter: withBug(2, evict("web", 1)),
+      check: "replaced-not-reloaded",
+    },
+    {
+      name: "calls a Pod for a new label",
+      schedule: shop([{ after: 0, do: "label", object: "settings" }], { reload: "http" }),
+      restarter: withBug(5, callAll("web")),
+      check: "needless-reload",
+    },
+    {
+      name: "calls a Pod under a pause",
+      schedule: shop([{ after: 0, do: "pause" }, edit("good-1")], { reload: "http" }),
+      restarter: withBug(30, callAll("web")),
+      check: "called-under-pause",
+    },
+    {
+      name: "takes a refused value to a second Pod",
+      schedule: shop([edit("crash-1@web")], { reload: "http" }),
+      restarter: withBug(100, callAll("web")),
+      check: "second-pod-called",
+    },
+    {
+      name: "takes a refused value to a second workload",
+      schedule: shop([edit("crash-1")], { reload: "http", order: -1 }),
+      restarter: withBug(60, evict("api", 1)),
+      check: "halt-ignored",
+    },
+    {
+      name: "calls a reload complete before its calls",
+      schedule: shop([edit("good-1")], { reload: "http" }),
+      restarter: withBug(2, tell("Normal", "RestartCompleted", "Reloaded 3 Pods.")),
+      check: "completed-unloaded",
+    },
+    {
+      name: "reports a refusal that there was not",
+      schedule: shop([edit("good-1")], { reload: "http" }),
+      restarter: withBug(5, tell("Warning", "ReloadFailed", "Deployment web refused to reload.")),
+      check: "good-pod-blamed",
+    },
+    {
+      name: "overlooks a CronJob",
+      schedule: withJob(shop([edit("good-1")]), 5),
+      restarter: withBug(0, optOut),
+      check: "job-lost",
+    },
+    {
+      name: "runs a second Job for one change",
+      schedule: withJob(shop([edit("good-1")]), 5),
+      restarter: withBug(60, startJob),
+      check: "needless-job",
+    },
+    {
+      name: "starts a Job while another runs",
+      schedule: withJob(shop([edit("good-1"), { ...edit("good-2"), after: 10 }]), 60),
+      restarter: withBug(30, startJob),
+      check: "jobs-overlap",
+    },
+    {
+      name: "evicts a Pod though the Job before it has failed",
+      schedule: withJob(shop([edit("crash-1@check")]), 5),
+      restarter: withBug(60, evict("web", 1)),
+      check: "job-passed-by",
+    },
+    {
+      name: "reports a Job as failed that has completed",
+      schedule: withJob(shop([edit("good-1")]), 5),
+      restarter: withBug(20, tell("Warning", "JobFailed", "Job check-1 has failed.")),
+      check: "good-pod-blamed",
     },
   ];
 

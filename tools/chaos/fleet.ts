@@ -31,7 +31,7 @@ export class Fleet {
   async start(tenant: Tenant): Promise<void> {
     const { instances, strategy, cap } = this.#schedule;
     const shared = {
-      RESTART_STRATEGY: strategy,
+      ...(strategy === "reload" ? { RELOAD: "true" } : { RESTART_STRATEGY: strategy }),
       ...(cap && { MAX_CONCURRENT_RESTARTS: String(cap) }),
       // A run starts the same bundle a thousand times.
       NODE_COMPILE_CACHE: path.join(tenant.access.directory, "compile-cache"),

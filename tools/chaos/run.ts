@@ -5,24 +5,26 @@ import { SECOND } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
 import type { ClusterAccess } from "../cluster/access.ts";
-import { heldConfig } from "../cluster/held-config.ts";
 import { type PodTracker, trackPods } from "../cluster/ready-tracker.ts";
+import { startReloadingApps } from "../lab/reloading-apps.ts";
 import { Tenant } from "../lab/tenant.ts";
 import { until } from "../lab/until.ts";
 import { Editor } from "./editor.ts";
 import { Fleet } from "./fleet.ts";
 import { failProbe } from "./probe-failure.ts";
 import { type Dice, diceOf, type Schedule } from "./schedule.ts";
-import { BAD_VALUE, CONFIGS, ORIGINAL, stock } from "./stock.ts";
+import { BAD_VALUE, CONFIGS, ORIGINAL, REFUSED_VALUE, stock } from "./stock.ts";
 import { Witness } from "./witness.ts";
 
 const STORM = 5 * SECOND;
+/** A reload waits 5 s for the files of its first Pod, and 5 s for those of the rest. */
+const RELOAD_STORM = 13 * SECOND;
 const RECOVERY = 120 * SECOND;
 /** A budget can count a StatefulSet's new Pod as the evicted one of that name for 2 minutes. Our next try is within 90 s. */
 const BUDGET_LAG = 210 * SECOND;
 /** How long the function waits for a call that is never answered. */
 const HANG = 10 * SECOND;
-const COMPONENTS = { evict: [], auto: ["surge"], rollout: ["rollout"] };
+const COMPONENTS = { evict: [], auto: ["surge"], rollout: ["rollout"], reload: ["reload"] };
 
 export interface Result {
   schedule: Schedule;
@@ -60,7 +62,9 @@ export async function runSchedule(
   const tenant = await Tenant.create(access, COMPONENTS[schedule.strategy]);
   const fleet = new Fleet(schedule);
   const editor = new Editor(tenant, fleet, schedule);
-  const witness = new Witness(schedule);
+  const reloading =
+    schedule.strategy === "reload" ? await startReloadingApps(tenant.admin, tenant.namespace) : undefined;
+  const witness = new Witness(schedule, reloading);
   const run: Run = {
     schedule,
     dice: diceOf(`run ${schedule.seed}`),
@@ -72,7 +76,7 @@ export async function runSchedule(
   };
   let tracker: PodTracker | undefined;
   try {
-    await Promise.all([fleet.start(tenant), stock(tenant, schedule)]);
+    await Promise.all([fleet.start(tenant), stock(tenant, schedule, reloading)]);
     await editor.sweep();
     tracker = await trackPods(tenant.admin, tenant.namespace, undefined, (pods) => witness.see(pods));
     await interlude?.beforeEdits();
@@ -90,7 +94,7 @@ export async function runSchedule(
     const violations = [...run.violations, ...witness.violations()];
     return { schedule, violations, struck: fleet.struck, output: fleet.output() };
   } finally {
-    await Promise.all([tracker?.stop(), fleet.stop()]);
+    await Promise.all([tracker?.stop(), fleet.stop(), reloading?.stop()]);
   }
 }
 
@@ -108,15 +112,15 @@ async function edit(run: Run): Promise<void> {
 async function breakAndMend(run: Run): Promise<void> {
   const { schedule, editor, fleet, witness, violations } = run;
   witness.isContentBad = true;
-  await editor.edit("first", BAD_VALUE);
+  await editor.edit("first", schedule.strategy === "reload" ? REFUSED_VALUE : BAD_VALUE);
   const editedAt = Date.now();
   // The faults are still on, and a seed can make 15 of the first 90 calls hang.
   const deadline = (): number =>
     editedAt + RECOVERY + Math.min(HANG * (fleet.struck.get("call hang") ?? 0), 2 * RECOVERY);
   // The event may have been dropped, or have died with an instance.
-  while (!(await holdsWithin(3 * SECOND, () => witness.hasSeenCrash())) && Date.now() < deadline())
+  while (!(await holdsWithin(3 * SECOND, () => witness.hasSeenFailure())) && Date.now() < deadline())
     void editor.sweep();
-  if (!witness.hasSeenCrash()) violations.push("The bad value was never tried on a Pod.");
+  if (!witness.hasSeenFailure()) violations.push("The bad value was never tried on a Pod.");
   if (schedule.probeFailures) await failProbes(run, Infinity);
   // Time for the bad value to spread, if it is going to.
   await sleep(1.5 * SECOND);
@@ -131,7 +135,7 @@ async function failProbes({ schedule, dice, tenant, fleet, witness }: Run, most:
     witness.isContentBad &&
     metadata.ownerReferences?.[0]?.kind === "DaemonSet";
   const old = witness.oldPods(
-    (pod) => !isSpared(pod) && CONFIGS.every((name) => heldConfig(pod)?.[`env/${name}`] === ORIGINAL),
+    (pod) => !isSpared(pod) && CONFIGS.every((name) => witness.heldBy(pod, name) === ORIGINAL),
   );
   for (const pod of old.slice(0, most)) {
     witness.excuse(pod);
@@ -146,7 +150,7 @@ async function weatherStorm(run: Run): Promise<void> {
   // With no other fault the restart is sure to go on, so a slow machine must not spare it its death.
   if (death && !unreliableSource && faultRate === 0)
     await holdsWithin(RECOVERY, () => run.fleet.struck.has(death.signal) || isSettled(run));
-  await holdsWithin(STORM, () => isSettled(run));
+  await holdsWithin(run.schedule.strategy === "reload" ? RELOAD_STORM : STORM, () => isSettled(run));
 }
 
 async function isSettled({ tenant, editor, witness }: Run): Promise<boolean> {

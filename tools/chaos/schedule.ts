@@ -17,13 +17,13 @@ export interface App {
 /** One restart, and what goes wrong during it. The seed fixes all of this; timing is up to the machine. */
 export interface Schedule {
   seed: number;
-  strategy: "evict" | "auto" | "rollout";
+  strategy: "evict" | "auto" | "rollout" | "reload";
   apps: App[];
   /** MAX_CONCURRENT_RESTARTS. */
   cap: number | undefined;
-  /** The ConfigMap of each edit, in order. Both select every workload. */
+  /** The ConfigMap of each edit, in order. Both select every workload. One that reloads mounts only the first. */
   edits: ("first" | "second")[];
-  /** The edits follow a value of `first` that crashes the app, and what is done about that. */
+  /** The edits follow a value of `first` that crashes the app, or that it refuses to reload, and what is done about that. */
   badValue: "revert" | "fix" | undefined;
   /** Old Pods fail their probes for a moment: each in turn after a bad value, otherwise one in mid-restart. */
   probeFailures: boolean;
@@ -88,6 +88,20 @@ function appsOf(
 }
 
 export function scheduleOf(seed: number): Schedule {
+  const schedule = restartOf(seed);
+  const { chance, between } = diceOf(`reload ${seed}`);
+  if (schedule.strategy !== "evict" || !chance(0.3)) return schedule;
+  const { edits, death } = schedule;
+  return {
+    ...schedule,
+    strategy: "reload",
+    edits: edits.map(() => "first"),
+    // A reload takes more writes: two for each Pod, and the records between them.
+    death: death && { ...death, write: between(1, 24) },
+  };
+}
+
+function restartOf(seed: number): Schedule {
   const dice = diceOf(`schedule ${seed}`);
   const { chance, between, pick } = dice;
   const strategy = pick(["evict", "evict", "auto", "auto", "rollout"] as const);

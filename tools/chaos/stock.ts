@@ -1,26 +1,40 @@
 import { MINUTE } from "../../functions/platform/duration.ts";
+import type { ReloadingApps } from "../lab/reloading-apps.ts";
 import type { Tenant } from "../lab/tenant.ts";
+import { until } from "../lab/until.ts";
 import type { App, Schedule } from "./schedule.ts";
 
 export const CONFIGS = ["first", "second"] as const;
 export const ORIGINAL = "original";
 /** The stand-in node crashes a Pod that holds it. */
 export const BAD_VALUE = "crash";
+/** An app that reloads refuses it. */
+export const REFUSED_VALUE = "invalid";
 
 /** Creates the schedule's ConfigMaps and workloads, and resolves once every Pod is Ready. */
-export async function stock(tenant: Tenant, { strategy, apps, slowToStop }: Schedule): Promise<void> {
+export async function stock(
+  tenant: Tenant,
+  { strategy, apps, slowToStop }: Schedule,
+  reloading: ReloadingApps | undefined,
+): Promise<void> {
   const annotations = {
     podDeleteSelector: "chaos=yes",
     maxUnavailable: strategy === "evict" ? String(apps[0]?.maxUnavailable) : null,
+    minReady: reloading ? "1s" : null,
   };
   await Promise.all(CONFIGS.map((name) => tenant.createConfig(annotations, { message: ORIGINAL }, name)));
-  await Promise.all(apps.map((app) => createApp(tenant, app, slowToStop)));
+  await Promise.all(apps.map((app) => createApp(tenant, app, slowToStop, reloading)));
+  if (!reloading) return;
+  const listens = ({ name, replicas }: App): boolean =>
+    reloading.of(name).filter(({ pod }) => pod.status?.podIP?.startsWith("127.")).length === replicas;
+  await until("the apps to listen", () => apps.every(listens), 2 * MINUTE);
 }
 
 async function createApp(
   tenant: Tenant,
   { name, kind, replicas, maxSurge, maxUnavailable, budget }: App,
   slowToStop: boolean,
+  reloading: ReloadingApps | undefined,
 ): Promise<void> {
   const env = CONFIGS.map((config) => ({
     name: config,
@@ -29,7 +43,16 @@ async function createApp(
   const spec = maxSurge > 0 ? { strategy: { rollingUpdate: { maxSurge, maxUnavailable } } } : {};
   const delays = { startDelay: "400ms", ...(slowToStop && { stopDelay: "1500ms" }) };
   await tenant.createApp(
-    { name, kind, replicas, spec, container: { env }, podLabels: { chaos: "yes" }, ...delays },
+    {
+      name,
+      kind,
+      replicas,
+      spec,
+      container: { env },
+      podLabels: { chaos: "yes" },
+      ...delays,
+      ...reloading?.options("first"),
+    },
     2 * MINUTE,
   );
   if (budget === undefined) return;

@@ -1,7 +1,7 @@
 import type { Result } from "./run.ts";
 import type { Schedule } from "./schedule.ts";
 
-const STRATEGIES = ["evict", "auto", "rollout"] as const;
+const STRATEGIES = ["evict", "auto", "rollout", "reload"] as const;
 
 const TRAITS: Record<string, (schedule: Schedule) => boolean> = {
   Schedules: () => true,

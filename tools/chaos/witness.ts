@@ -3,8 +3,9 @@ import { DETACHED_LABEL } from "../../functions/config-watcher/model.ts";
 import type { Stored } from "../../functions/platform/kubernetes/resources.ts";
 import { heldConfig } from "../cluster/held-config.ts";
 import { isReady } from "../cluster/pod-status.ts";
+import type { ReloadingApps } from "../lab/reloading-apps.ts";
 import type { App, Schedule } from "./schedule.ts";
-import { BAD_VALUE } from "./stock.ts";
+import { BAD_VALUE, ORIGINAL, REFUSED_VALUE } from "./stock.ts";
 
 type Pod = Stored<V1Pod>;
 
@@ -17,6 +18,7 @@ export class Witness {
   /** While it is set, no replacement can become available. */
   isContentBad = false;
   readonly #schedule: Schedule;
+  readonly #reloading: ReloadingApps | undefined;
   #pods: Pod[] = [];
   /** The workload of each Pod that has been seen, by its UID. */
   readonly #seen = new Map<string, App>();
@@ -30,7 +32,8 @@ export class Witness {
   /** The first breach of each invariant. */
   readonly #breaches = new Map<string, string>();
 
-  constructor(schedule: Schedule) {
+  constructor(schedule: Schedule, reloading: ReloadingApps | undefined) {
+    this.#reloading = reloading;
     this.#schedule = schedule;
   }
 
@@ -61,7 +64,16 @@ export class Witness {
     if (app && !this.isContentBad) this.#weakened.add(app);
   }
 
-  hasSeenCrash(): boolean {
+  /** What its app runs on. */
+  heldBy(pod: Pod, config: string): string | undefined {
+    if (!this.#reloading) return heldConfig(pod)?.[`env/${config}`];
+    const { uid, labels } = pod.metadata;
+    const app = this.#reloading.of(labels?.app).find((each) => each.pod.metadata.uid === uid);
+    return config === "first" ? app?.loaded : ORIGINAL;
+  }
+
+  hasSeenFailure(): boolean {
+    if (this.#reloading) return this.#refusers().length > 0;
     return this.#pods.some((pod) => holdsBadValue(pod) && pod.status?.containerStatuses?.[0]?.restartCount);
   }
 
@@ -70,7 +82,7 @@ export class Witness {
     const isCurrent = (pod: Pod): boolean =>
       isReady(pod) &&
       !isDetached(pod) &&
-      [...newest].every(([name, value]) => heldConfig(pod)?.[`env/${name}`] === value);
+      [...newest].every(([name, value]) => this.heldBy(pod, name) === value);
     return this.#schedule.apps.every((app) => {
       const live = this.#podsOf(app).filter(isLive);
       return live.length === app.replicas && live.every(isCurrent);
@@ -80,12 +92,16 @@ export class Witness {
   /** For the end of a schedule. */
   violations(): string[] {
     const violations = [...this.#breaches.values()];
+    const refusers = this.#refusers();
+    if (refusers.length > 1) violations.push(`The refused value was tried on ${refusers.join(" and ")}.`);
     for (const app of this.#schedule.apps) {
       const live = this.#podsOf(app).filter(isLive);
       if (live.some(isDetached)) violations.push(`A detached Pod of ${app.name} remains.`);
       const removed = [...this.#seen.values()].filter((owner) => owner === app).length - live.length;
       const broken = this.#reached.has(app) ? app.maxSurge + app.maxUnavailable : 0;
-      const most = app.replicas * this.#schedule.edits.length + broken + (this.#overshoot.get(app) ?? 0);
+      const most = this.#reloading
+        ? 0
+        : app.replicas * this.#schedule.edits.length + broken + (this.#overshoot.get(app) ?? 0);
       if (removed > most)
         violations.push(`${removed} Pods of ${app.name} were replaced, and ${most} would have done.`);
     }
@@ -96,9 +112,8 @@ export class Witness {
   describePods(): string {
     return this.#pods
       .map((pod) => {
-        const held = heldConfig(pod);
         const state = !isLive(pod) ? "terminating" : isReady(pod) ? "Ready" : "unready";
-        return `  ${pod.metadata.name} ${state}${isDetached(pod) ? " detached" : ""}: ${held?.["env/first"]}, ${held?.["env/second"]}`;
+        return `  ${pod.metadata.name} ${state}${isDetached(pod) ? " detached" : ""}: ${this.heldBy(pod, "first")}, ${this.heldBy(pod, "second")}`;
       })
       .join("\n");
   }
@@ -124,7 +139,14 @@ export class Witness {
     return ready < replicas || live.length > replicas || live.some(isDetached);
   }
 
+  #refusers(): string[] {
+    return this.#schedule.apps
+      .flatMap(({ name }) => this.#reloading?.of(name) ?? [])
+      .flatMap(({ pod, calls }) => (calls.includes(REFUSED_VALUE) ? pod.metadata.name : []));
+  }
+
   #mayLose(app: App): number {
+    if (this.#reloading) return 0;
     if (this.isContentBad && this.#schedule.strategy === "auto" && app.maxSurge > 0) return 0;
     return Math.min(app.maxUnavailable, app.budget ?? Infinity) + Number(this.#weakened.has(app));
   }

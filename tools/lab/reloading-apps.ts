@@ -10,6 +10,8 @@ import { heldConfig } from "../cluster/held-config.ts";
 import { setPodState } from "../cluster/pod-status.ts";
 import type { AppOptions } from "./workloads.ts";
 
+const RETRY_AFTER = 200;
+
 /** The process in one Pod. Its file is the key `message` of the ConfigMap that the Pod mounts. */
 export interface ReloadingApp {
   pod: Stored<V1Pod>;
@@ -45,8 +47,16 @@ export async function startReloadingApps(kubernetes: Kubernetes, namespace: stri
   };
 
   async function refresh(app: ReloadingApp): Promise<void> {
-    if (apps.refreshes)
-      app.file = (await kubernetes.get(configMaps(namespace, mountedBy(app.pod))))?.data?.message;
+    if (!apps.refreshes) return;
+    app.file = (await kubernetes.get(configMaps(namespace, mountedBy(app.pod))))?.data?.message;
+  }
+
+  /** A kubelet keeps trying while the API server is away. */
+  function hurry(app: ReloadingApp): void {
+    refresh(app).catch((error: unknown) => {
+      unlessGone(error);
+      if (running.has(app.pod.metadata.uid)) setTimeout(() => hurry(app), RETRY_AFTER);
+    });
   }
 
   function answer(app: ReloadingApp, request: http.IncomingMessage, response: http.ServerResponse): void {
@@ -66,7 +76,8 @@ export async function startReloadingApps(kubernetes: Kubernetes, namespace: stri
     const app: ReloadingApp = { pod, file, loaded: file, calls: [] };
     const server = http.createServer((request, response) => answer(app, request, response));
     running.set(pod.metadata.uid, { app, server });
-    const ip = `127.0.${Math.floor(addresses / 250)}.${(addresses++ % 250) + 1}`;
+    // Not 127.0.0.1, where an outgoing connection may have taken the port since.
+    const ip = `127.1.${Math.floor(addresses / 250)}.${(addresses++ % 250) + 1}`;
     await once(server.listen(port, ip), "listening");
     const patch = { metadata: { uid: pod.metadata.uid }, status: { podIP: ip, podIPs: [{ ip }] } };
     await kubernetes.patch({ ...pods(namespace, pod.metadata.name), subresource: "status" }, patch);
@@ -85,7 +96,7 @@ export async function startReloadingApps(kubernetes: Kubernetes, namespace: stri
     if (!app) return void (file !== undefined && start(pod, file).catch(unlessGone));
     const isAnnotated = JSON.stringify(annotations) !== JSON.stringify(app.pod.metadata.annotations);
     app.pod = pod;
-    if (isAnnotated) refresh(app).catch(unlessGone);
+    if (isAnnotated) hurry(app);
   }
 
   const apps: ReloadingApps = {

@@ -1,3 +1,4 @@
+import { withCronJob, withReloads } from "./in-place.ts";
 import { Random } from "./random.ts";
 import type { Action, Budget, ObjectSpec, Schedule, Step, WorkloadSpec } from "./schedule.ts";
 import { asTwin } from "./twin.ts";
@@ -26,7 +27,15 @@ const GAPS = [
  */
 const TIME_IN_TROUBLE = [0, 0, 0, 0, 0, 0, 480, 480, 480, 480, 900, 900, 1500, 4200];
 const LONG_GAP = 240;
-const TWIN_EVERY = 10;
+
+/** By the last digit of the seed. */
+const VARIANTS: Record<number, ((random: Random, schedule: Schedule) => Schedule)[]> = {
+  0: [(_random, schedule) => asTwin(schedule)],
+  1: [withReloads],
+  3: [withReloads],
+  5: [withCronJob],
+  7: [withReloads, withCronJob],
+};
 
 export function scheduleOf(seed: number): Schedule {
   const random = new Random(seed);
@@ -34,7 +43,7 @@ export function scheduleOf(seed: number): Schedule {
   const workloads = WORKLOADS.slice(0, random.pick([1, 2, 2, 2, 3, 3, 4])).map((name) =>
     workloadOf(random, name, objects),
   );
-  const schedule = {
+  let schedule: Schedule = {
     seed,
     strategy: random.maybe(0.7, ["auto", "auto", "auto", "rollout"]),
     cap: random.maybe(0.15, [1, 1, 2]),
@@ -44,8 +53,9 @@ export function scheduleOf(seed: number): Schedule {
     workloads,
     steps: stepsOf(random, objects, workloads),
   };
+  for (const vary of VARIANTS[seed % 10] ?? []) schedule = vary(random, schedule);
   // Leaves out what is undefined.
-  return JSON.parse(JSON.stringify(seed % TWIN_EVERY === 0 ? asTwin(schedule) : schedule)) as Schedule;
+  return JSON.parse(JSON.stringify(schedule)) as Schedule;
 }
 
 function objectOf(random: Random, name: string): ObjectSpec {

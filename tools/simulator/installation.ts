@@ -1,4 +1,5 @@
 import { pino } from "pino";
+import type { CallApp } from "../../functions/config-watcher/act/call-app.ts";
 import { cancelRestart, contextOf, withPause } from "../../functions/config-watcher/api.ts";
 import { createController } from "../../functions/config-watcher/controller.ts";
 import { readSettings, type Settings } from "../../functions/config-watcher/settings.ts";
@@ -15,7 +16,7 @@ import { ApiError } from "../../functions/platform/kubernetes/errors.ts";
 import { Conflict } from "../../functions/platform/kubernetes/leases.ts";
 import type { Log } from "../../functions/platform/log.ts";
 import { NAMESPACE, Refusal } from "./cluster/api-server.ts";
-import { connect } from "./cluster/client.ts";
+import { connect, type Link } from "./cluster/client.ts";
 import type { Cluster } from "./cluster/cluster.ts";
 import { Random } from "./random.ts";
 import type { Restarter, SourceEvent } from "./restarter.ts";
@@ -26,6 +27,7 @@ export const SWEEP_EVERY = 5 * MINUTE;
 const MAX_RECONCILES = 20_000;
 const DELAYS = { lost: [], late: [40 * SECOND], twice: [20, 3 * SECOND] };
 const SOURCE_RETRIES = 5;
+const CALL_TIMEOUT = 10 * SECOND;
 
 /** Making a child of a logger costs more than a call to the model, and a silent one needs none. */
 const log: Log = pino({ level: "silent" });
@@ -56,6 +58,8 @@ export class Installation implements Restarter {
     const environment = {
       RESTART_STRATEGY: schedule.strategy,
       MAX_CONCURRENT_RESTARTS: schedule.cap?.toString(),
+      RELOAD: "true",
+      RUN_JOBS: String(schedule.cronJob !== undefined),
     };
     this.#settings = readSettings(environment, NAMESPACE);
     this.#instances = Array.from({ length: schedule.instances ?? 1 }, () => this.#start());
@@ -125,7 +129,7 @@ export class Installation implements Restarter {
       now: () => cluster.clock.now(),
       after: (milliseconds, call) => cluster.clock.after(milliseconds, () => instance.isDead || call()),
     };
-    const kubernetes = connect(cluster, {
+    const link: Link = {
       by: "restarter",
       latency: () => this.#random.between(2, this.#schedule.slowApi ? 200 : 10),
       isCut: () => instance.isDead,
@@ -141,8 +145,9 @@ export class Installation implements Restarter {
         this.#instances[this.#instances.indexOf(instance)] = this.#start();
         this.#tell("the instance dies");
       },
-    });
-    const controller = this.#guarded(createController(this.#settings));
+    };
+    const kubernetes = connect(cluster, link);
+    const controller = this.#guarded(createController(this.#settings, this.#caller(link)));
     const runtime = new Runtime(controller, {
       settings: this.#settings,
       kubernetes,
@@ -153,6 +158,22 @@ export class Installation implements Restarter {
     const instance: Instance = { runtime, isDead: false };
     runtime.selfCaller.call = (data) => this.#route(controller, instance, data);
     return instance;
+  }
+
+  /** A call to an app counts as a write, so an instance can die before it hears the answer. */
+  #caller(link: Link): CallApp {
+    const cluster = this.#cluster;
+    const sleep = (milliseconds: number): Promise<void> =>
+      new Promise((resolve) => cluster.clock.after(milliseconds, resolve));
+    return async (call) => {
+      if (!("url" in call)) throw new Error("No workload reloads by exec.");
+      if (link.isCut()) return { outcome: "unanswered", how: "the process has died" };
+      const outcome = cluster.call(call.url.hostname);
+      link.afterWrite?.();
+      await sleep(outcome === "unanswered" ? CALL_TIMEOUT : link.latency());
+      if (outcome === "accepted") return { outcome };
+      return { outcome, how: outcome === "refused" ? "answered 500" : "nothing came in time" };
+    };
   }
 
   /** A `continue` event mostly comes back to the instance that sent it. */

@@ -1,3 +1,4 @@
+import { loadOtherTools } from "../../functions/config-watcher/observe/opted-in.ts";
 import { HOUR, MINUTE, SECOND } from "../../functions/platform/duration.ts";
 import { writeEvent } from "../../functions/platform/kubernetes/events.ts";
 import { startChecks } from "./checks/checks.ts";
@@ -58,6 +59,8 @@ async function run(
 ): Promise<Outcome & { result: Result }> {
   const { print, restarter: createRestarter = (...parts) => new Installation(...parts) } = options;
   await writeFirstEvent();
+  // An import takes real time, which the fake clock does not wait for.
+  await loadOtherTools();
   const cluster = new Cluster(schedule.seed);
   const { clock } = cluster;
   const trace = print && startTrace(cluster, print);
@@ -116,6 +119,7 @@ async function setUp({ schedule, cluster, restarter }: Stage): Promise<void> {
   await cluster.clock.advance(5 * SECOND);
   cluster.isHurried = true;
   for (const workload of schedule.workloads) cluster.deploy(workload);
+  if (schedule.cronJob) cluster.deployCronJob(schedule.cronJob);
   // The steps then fall at some point within a second, as they would, and not on a timestamp.
   await cluster.clock.advance(SWEEP_EVERY + MINUTE + cluster.server.random.between(0, 999));
   cluster.isHurried = false;

@@ -1,6 +1,8 @@
+import { readByJob } from "./checks/jobs.ts";
 import type { Witness } from "./checks/witness.ts";
+import type { Reading } from "./cluster/volumes.ts";
 import type { Action } from "./schedule.ts";
-import { faultOf } from "./values.ts";
+import { dataOf, faultOf } from "./values.ts";
 
 /** What makes the content good and the cluster healthy. Good content is left as it is, since an edit would hide a restart that is stuck. */
 export function recovery(witness: Witness): Action[] {
@@ -43,6 +45,23 @@ export function tidyUp(witness: Witness): string[] {
       server.delete("pods", pod.name, "user");
       done.push(`${pod.name} is deleted, since its content was undone unnoticed or its object is gone`);
     }
+  }
+  // Only a further change runs a Job again.
+  const job = witness.jobs.at(-1);
+  const isUnmendable = ({ object: name, value, resourceVersion }: Reading): boolean => {
+    const object = witness.object(name);
+    return (
+      !faultOf(value, witness.schedule.cronJob?.name) ||
+      !object?.exists ||
+      object.wentUnnoticed(resourceVersion)
+    );
+  };
+  const blamed = job?.hasFailed && job.readings.every(isUnmendable) ? readByJob(witness) : [];
+  for (const { name } of blamed.filter(({ exists, isPending }) => exists && isPending)) {
+    server.patch("configmaps", name, { data: dataOf(`good-after-${job?.name}`) }, "user");
+    done.push(
+      `${name} is edited, since its Job failed on content that was undone unnoticed, or whose object is gone`,
+    );
   }
   return done;
 }

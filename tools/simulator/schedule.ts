@@ -16,6 +16,7 @@ export interface Schedule {
   twin?: boolean;
   objects: ObjectSpec[];
   workloads: WorkloadSpec[];
+  cronJob?: CronJobSpec;
   /** After the last, the content is made good and the cluster healthy, and every restart must end. */
   steps: Step[];
 }
@@ -47,6 +48,10 @@ export interface WorkloadSpec {
   window?: boolean;
   interval?: number;
   order?: number;
+  /** It mounts its objects, and its app rereads them when it is called, or whenever they change. */
+  reload?: "http" | "watch";
+  /** One that it reads by `env` all the same. */
+  byEnv?: string;
 
   noProbe?: boolean;
   /** A second container that reads the same objects, and has no probe. A native one is an init container. */
@@ -59,13 +64,25 @@ export interface WorkloadSpec {
   stop?: number;
 }
 
+/** It has `runOnChange`, and its Jobs fail on a bad value. */
+export interface CronJobSpec {
+  name: string;
+  reads: string[];
+  order?: number;
+  /** How long each Job runs. */
+  takes?: number;
+}
+
 export type Budget = { minAvailable: number } | { maxUnavailable: number };
 
 /** What becomes of the source's event. A late one takes 40 s. */
 export type Delivery = "lost" | "late" | "twice";
 
 export type Action =
-  | { do: "edit"; object: string; value: string; event?: Delivery }
+  /** With `filesAfter`, no running Pod's files follow for that long, however its kubelet is hurried. */
+  | { do: "edit"; object: string; value: string; event?: Delivery; filesAfter?: number }
+  /** Changes a key that nothing reads. */
+  | { do: "editUnread"; object: string }
   /** Changes its metadata alone. */
   | { do: "label"; object: string }
   /** Deletes it, and takes it out of its workloads' templates. */
@@ -77,6 +94,10 @@ export type Action =
   | { do: "budget"; workload: string; budget?: Budget }
   /** A blip is a Pod that fails its probe for 5 s. */
   | { do: "deleteWorkload" | "deletePod" | "newImage" | "blip"; workload: string }
+  /** One Pod's app exits once, whatever it holds. */
+  | { do: "killContainer"; workload: string }
+  /** No call reaches its apps for that long. */
+  | { do: "mute"; workload: string; seconds: number }
   /** The nodes have room for so many more Pods than they hold now, or for any number. */
   | { do: "room"; free?: number }
   /** The instance that makes that many more writes dies before it hears the answer to the last. */

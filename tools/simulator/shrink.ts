@@ -20,7 +20,7 @@ export async function shrink(
 }
 
 function* simpler(schedule: Schedule): Generator<Schedule> {
-  const { objects, workloads, steps } = schedule;
+  const { objects, workloads, cronJob, steps } = schedule;
   for (const gone of workloads.length > 1 ? workloads : [])
     yield {
       ...schedule,
@@ -32,12 +32,14 @@ function* simpler(schedule: Schedule): Generator<Schedule> {
       ...schedule,
       objects: objects.filter((each) => each.name !== name),
       workloads: workloads.map((each) => ({ ...each, reads: each.reads.filter((read) => read !== name) })),
+      ...(cronJob && { cronJob: { ...cronJob, reads: cronJob.reads.filter((read) => read !== name) } }),
       steps: without(steps, (step) => "object" in step && step.object === name),
     };
   // A twin is compared once its last step has given both sides time to end.
   const free = schedule.twin ? steps.slice(0, -1) : steps;
   for (const gone of free) yield { ...schedule, steps: without(steps, (step) => step === gone) };
   yield* withDefaults(schedule).filter(({ twin, strategy }) => !twin || strategy);
+  for (const each of cronJob ? withDefaults(cronJob) : []) yield { ...schedule, cronJob: each };
   for (const [index, object] of objects.entries())
     for (const each of withDefaults(object)) yield { ...schedule, objects: objects.with(index, each) };
   for (const [index, workload] of workloads.entries()) {
@@ -62,6 +64,10 @@ function* simpler(schedule: Schedule): Generator<Schedule> {
     if ("event" in step) {
       const { event: _delivery, ...delivered } = step;
       variants.push(delivered);
+    }
+    if ("filesAfter" in step) {
+      const { filesAfter: _lag, ...prompt } = step;
+      variants.push(prompt);
     }
     for (const each of variants) yield { ...schedule, steps: steps.with(index, each) };
   }

@@ -1,11 +1,12 @@
+import { SECOND } from "../../functions/platform/duration.ts";
 import type { Resources } from "./cluster/api-server.ts";
 import type { Cluster } from "./cluster/cluster.ts";
 import { NODES } from "./cluster/daemon-set.ts";
-import { budgetOf, pluralOf, podSpecOf } from "./cluster/manifests.ts";
+import { budgetOf, cronJobOf, pluralOf, podSpecOf } from "./cluster/manifests.ts";
 import { isLive, isReady, podsOf } from "./cluster/pods.ts";
 import type { Restarter, SourceEvent } from "./restarter.ts";
 import type { Action, Delivery, Schedule, WorkloadSpec } from "./schedule.ts";
-import { dataOf } from "./values.ts";
+import { dataOf, valueIn } from "./values.ts";
 
 export interface Stage {
   schedule: Schedule;
@@ -50,11 +51,15 @@ async function changeObject(stage: Stage, object: Resources["configmaps"], actio
   const setMetadata = (metadata: object): void =>
     tell(server.patch("configmaps", name, { metadata }, "user"));
   switch (action.do) {
-    case "edit":
-      return tell(
-        server.update("configmaps", { ...object, data: dataOf(action.value) }, "user"),
-        action.event,
-      );
+    case "edit": {
+      const { unread } = object.data ?? {};
+      const data = { ...dataOf(action.value), ...(unread && { unread }) };
+      if (action.value !== valueIn(object.data))
+        cluster.cacheLag.set(name, cluster.clock.now() + (action.filesAfter ?? 0) * SECOND);
+      return tell(server.update("configmaps", { ...object, data }, "user"), action.event);
+    }
+    case "editUnread":
+      return tell(server.patch("configmaps", name, { data: { unread: server.resourceVersion } }, "user"));
     case "label":
       return setMetadata({ labels: { release: server.resourceVersion } });
     case "pause":
@@ -66,6 +71,10 @@ async function changeObject(stage: Stage, object: Resources["configmaps"], actio
       server.delete("configmaps", name, "user");
       for (const workload of schedule.workloads)
         if (workload.reads.includes(name)) setTemplate(cluster, workload);
+      if (schedule.cronJob) {
+        const reads = schedule.cronJob.reads.filter((each) => server.get("configmaps", each));
+        server.update("cronjobs", cronJobOf(schedule.cronJob, reads), "user");
+      }
       return announce(restarter, "delete", object, action.event);
     default:
       throw new Error(`"${action.do}" takes no object.`);
@@ -98,6 +107,11 @@ function changeWorkload(cluster: Cluster, workload: WorkloadSpec, action: Action
       return pods[0] && server.delete("pods", pods[0].metadata.name, "user");
     case "newImage":
       return setTemplate(cluster, workload);
+    case "killContainer":
+      return cluster.workers.get(pods.findLast(isReady)?.metadata.uid ?? "")?.killContainer();
+    case "mute":
+      cluster.mutedUntil.set(name, cluster.clock.now() + action.seconds * SECOND);
+      return;
     case "blip":
       return cluster.workers.get(pods.findLast(isReady)?.metadata.uid ?? "")?.blip();
     default:

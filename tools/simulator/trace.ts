@@ -38,7 +38,8 @@ export function startTrace(cluster: Cluster, print: (line: string) => void): Tra
         "write",
         `${JSON.stringify(change.object.data)} at version ${change.object.metadata.resourceVersion}`,
       ];
-    if (change.plural === "poddisruptionbudgets") return undefined;
+    if (change.plural === "jobs") return ["job", change.object.status?.conditions?.[0]?.type ?? "created"];
+    if (change.plural === "poddisruptionbudgets" || change.plural === "cronjobs") return undefined;
     const { template } = change.object.spec ?? {};
     const replicas = change.plural === "replicasets" ? ` replicas ${change.object.spec?.replicas}` : "";
     const annotations = JSON.stringify(template?.metadata?.annotations ?? {});
@@ -64,6 +65,10 @@ export function startTrace(cluster: Cluster, print: (line: string) => void): Tra
       trace("event*", `${reason} on ${kind} ${name}${kind === "ConfigMap" ? `: ${message}` : ""}`),
     onEviction: ({ metadata }, isGranted) =>
       trace("evict*", `${metadata.name}${isGranted ? "" : " (refused, or a dry run)"}`),
+    onReload: (pod, outcome) => {
+      const files = [...(cluster.workers.get(pod.metadata.uid)?.volumes.files.values() ?? [])];
+      trace("reload", `${pod.metadata.name} has ${outcome} ${files.map(({ value }) => value).join(" ")}`);
+    },
     onFault: (what) => trace("fault", what),
   });
   return trace;
@@ -80,6 +85,7 @@ function describePod(cluster: Cluster, pod: Pod): string {
     !isLive(pod) ? "terminating" : isReady(pod) ? "Ready" : "unready",
     ...(pod.metadata.labels?.[DETACHED_LABEL] ? ["detached"] : []),
     ...(conditions?.[0]?.reason === "Unschedulable" ? ["Unschedulable"] : containers),
+    ...Object.values(pod.metadata.annotations ?? {}).flatMap((text) => /^\d+ re\w+/.exec(text)?.[0] ?? []),
     ...new Set(readings.map(({ object, value }) => `${object}=${value}`)),
   ].join(" ");
 }

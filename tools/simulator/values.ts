@@ -10,6 +10,8 @@ export const KEY = "value";
  * - `late`: it exits 45 s after it turned ready.
  * - `fade`: it fails its probe from 45 s after it turned ready, and keeps running.
  * - `missing`: the key has another name, so no container can be created.
+ *
+ * A running app that is called refuses `crash`, and keeps what it had. It accepts the others, and then fails as above.
  */
 export const FAULTS = ["crash", "unready", "brief", "late", "fade", "missing"] as const;
 export type Fault = (typeof FAULTS)[number];
@@ -26,5 +28,5 @@ export function dataOf(value: string): Record<string, string> {
 }
 
 export function valueIn(data: Record<string, string> = {}): string {
-  return Object.values(data).join();
+  return data[KEY] ?? data.renamed ?? "";
 }

@@ -1,7 +1,7 @@
 import { failedWith } from "../../platform/kubernetes/errors.ts";
 import { addressOf, describe } from "../../platform/kubernetes/resources.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
-import type { AnnotatedWorkload } from "../annotations/other-tools.ts";
+import type * as OtherTools from "../annotations/other-tools.ts";
 import { asksToFollow } from "../annotations/workload.ts";
 import type { Context } from "../context.ts";
 import type { ObjectRef, OptIn, OwnerRef, Rules } from "../model.ts";
@@ -16,11 +16,18 @@ export interface OptedIn {
   optIn: OptIn;
 }
 
-interface Listed extends AnnotatedWorkload {
+interface Listed extends OtherTools.AnnotatedWorkload {
   owner: OwnerRef;
   lender: string | undefined;
   /** Set for a source of Jobs. */
   jobs: { suspended: boolean } | undefined;
+}
+
+let otherTools: Promise<typeof OtherTools> | undefined;
+
+/** It brings a regular expression engine, which most installs never need to load. */
+export function loadOtherTools(): Promise<typeof OtherTools> {
+  return (otherTools ??= import("../annotations/other-tools.ts"));
 }
 
 /**
@@ -38,8 +45,7 @@ export async function findOptedIn(
   objectAnnotations: Labels,
   { onePage = false } = {},
 ): Promise<OptedIn[] | undefined> {
-  // It brings a regular expression engine, which most installs never need to load.
-  const { byReloader, optsIn, optsOut, wantsEveryKey } = await import("../annotations/other-tools.ts");
+  const { byReloader, optsIn, optsOut, wantsEveryKey } = await loadOtherTools();
   const listed = new Map<string, Listed>();
   const search = async (kind: WorkloadKind): Promise<boolean> => {
     const { type } = kind;

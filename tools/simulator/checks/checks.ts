@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { DETACHED_LABEL } from "../../../functions/config-watcher/model.ts";
 import { MINUTE } from "../../../functions/platform/duration.ts";
-import type { Change } from "../cluster/api-server.ts";
+import type { Change, Pod } from "../cluster/api-server.ts";
 import { appOf, isLive } from "../cluster/pods.ts";
 import { checkAvailability, checkKeys, checkSurge } from "./availability.ts";
 import type { Disruption } from "./disruption.ts";
 import { checkSilence, expectClosingEvent, takeEvent } from "./events.ts";
 import { checkFixes, expectQuickFix } from "./fixes.ts";
+import { checkJobFirst, checkNewJob } from "./jobs.ts";
 import type { PodHistory } from "./pod-history.ts";
+import { checkCall, checkInPlace } from "./reloads.ts";
 import { checkGates, checkNeed, isUntouched } from "./restarts.ts";
 import { checkSpread } from "./spread.ts";
 import { IN_FLIGHT, type Witness, type WorkloadHistory } from "./witness.ts";
@@ -23,6 +25,12 @@ export function startChecks(witness: Witness): void {
   observers.push({
     onEvent: (event) => takeEvent(witness, event),
     onFault: () => (witness.faultAt = witness.now),
+    onCall(pod) {
+      const history = witness.pod(pod);
+      if (history?.isLive) checkCall(witness, history);
+    },
+    onReload: (pod, outcome) => witness.takeReload(pod, outcome),
+    onJobStart: (name, readings) => witness.jobs.find((job) => job.name === name)?.readings.push(...readings),
     onEviction(pod, isGranted, by) {
       const history = witness.pod(pod);
       if (by !== "restarter" || !history?.isLive) return;
@@ -33,7 +41,11 @@ export function startChecks(witness: Witness): void {
 
   server.listeners.add((change) => {
     if (change.by === "restarter") judgeWrite(witness, change, evicted);
-    if (change.plural !== "leases") return witness.take(change);
+    if (change.plural !== "leases") {
+      witness.take(change);
+      const job = change.plural === "jobs" && change.type === "ADDED" && witness.jobs.at(-1);
+      return job ? checkNewJob(witness, job) : undefined;
+    }
     const before = witness.objects.map((object) => ({ object, last: object.change, was: object.isPending }));
     witness.take(change);
     for (const { object, last, was } of change.by === "restarter" ? before : []) {
@@ -61,6 +73,9 @@ function judgeWrite(witness: Witness, change: Change, evicted: PodHistory | unde
     else if (!pod.isDetached && object.metadata.labels?.[DETACHED_LABEL] !== undefined) {
       checkSurge(witness, workload);
       judge(witness, "detach", workload, [pod]);
+    } else if (isHurried(object, before)) {
+      judge(witness, "reload", workload, [pod]);
+      pod.hurriedAt = witness.now;
     }
   } else if (plural === "deployments" || plural === "statefulsets" || plural === "daemonsets") {
     if (isDeepStrictEqual(object.spec?.template, before?.spec?.template)) return;
@@ -72,6 +87,13 @@ function judgeWrite(witness: Witness, change: Change, evicted: PodHistory | unde
       workload.pods.filter((pod) => pod.isLive),
     );
   }
+}
+
+/** The write that makes its kubelet refresh its files, with which a reload begins. */
+function isHurried({ metadata }: Pod, before: Pod | undefined): boolean {
+  return Object.entries(metadata.annotations ?? {}).some(
+    ([key, text]) => text.includes(" refreshing ") && text !== before?.metadata.annotations?.[key],
+  );
 }
 
 /** Removing a Pod that does not serve costs nothing, so only a write that reaches a sound one is judged. */
@@ -93,7 +115,15 @@ function judge(
       hasBegun,
       startsPod: verb === "patch" || !pod.isDetached,
     };
-    for (const check of [checkNeed, checkGates, checkAvailability, checkKeys, checkSpread])
+    for (const check of [
+      checkNeed,
+      checkGates,
+      checkAvailability,
+      checkKeys,
+      checkSpread,
+      checkInPlace,
+      checkJobFirst,
+    ])
       check(witness, disruption);
   }
   noteAttempt(witness, workload, pods);

@@ -1,9 +1,11 @@
 import { parseSemaphore, usersOf } from "../../../functions/platform/scheduling/semaphore.ts";
+import { lacksJob } from "./jobs.ts";
 import type { Violation } from "./violation.ts";
 import { leaseOf, type Witness } from "./witness.ts";
 
 /** Why the run is not at rest yet, if it is not. The record of a deleted object may stay pending, for a day. */
-export function unfinished({ objects, workloads, cluster }: Witness): Omit<Violation, "at"> | undefined {
+export function unfinished(witness: Witness): Omit<Violation, "at"> | undefined {
+  const { objects, workloads, cluster } = witness;
   const present = objects.filter(({ exists }) => exists);
   for (const { name, isPending, record } of present) {
     const why = record?.restart?.blockers.map(({ reason }) => reason).join(", ") || "no blocker";
@@ -22,6 +24,12 @@ export function unfinished({ objects, workloads, cluster }: Witness): Omit<Viola
     }
     if (pod.isDetached) return { check: "left-over", message: `${pod.name} is still detached.` };
   }
+  const unserved = lacksJob(witness);
+  if (unserved)
+    return {
+      check: "job-lost",
+      message: `No Job has completed on ${unserved.change?.value} of ${unserved.name}.`,
+    };
   const slots = cluster.server
     .list("leases")
     .map(leaseOf)

@@ -3,7 +3,8 @@ import type { KubernetesEvent } from "../cluster/cluster.ts";
 import { faultOf } from "../values.ts";
 import { startUpTime } from "./fixes.ts";
 import type { ObjectHistory, Version } from "./object-history.ts";
-import { isJudged, newPods } from "./spread.ts";
+import { checkLoaded } from "./reloads.ts";
+import { isJudged, isToldAsFailing, newPods } from "./spread.ts";
 import { IN_FLIGHT, type Witness, type WorkloadHistory } from "./witness.ts";
 
 // Nothing is silent, and what is said is true. An Event can be lost when its instance dies.
@@ -30,13 +31,17 @@ export function takeEvent(
   const named = witness.workloads.filter(({ name }) => words.has(name));
   for (const key of [reason, ...named.map(({ name }) => `${reason} ${name}`)]) change.told.set(key, now);
 
-  if (reason === "ReplacementFailing")
+  if (reason === "JobFailed" && !witness.jobs.some(({ hasFailed }) => hasFailed))
+    witness.report("good-pod-blamed", "A Job was reported as failed, and none has.");
+  if (reason === "ReplacementFailing" || reason === "ReloadFailed")
     for (const workload of named) takeFailure(witness, object, change, workload, words);
   // A halt and its cause may be told in either order.
   const isHaltTold = (change.told.get("RestartHalted") ?? -Infinity) > now - IN_FLIGHT;
   if (isHaltTold && change.failures.size > (object.spec.maxFailures ?? 0))
     change.haltedAt = Math.min(change.haltedAt, now);
+  if (isHaltTold && change.told.has("JobFailed")) change.jobHaltedAt = Math.min(change.jobHaltedAt, now);
   if (reason === "RestartCompleted") {
+    checkLoaded(witness, object);
     for (const workload of witness.workloads) witness.review(workload);
     const failed = witness.workloads.find(
       (workload) =>
@@ -61,14 +66,17 @@ function takeFailure(
   const isLate = witness.now - change.recordedAt < IN_FLIGHT;
   const since = ((isLate ? object.changes.at(-2) : undefined) ?? change).editedAt - IN_FLIGHT;
   const pods = workload.pods.filter(({ leftAt }) => leftAt >= since);
-  const guilty = pods.filter(({ hasReadBadValue }) => hasReadBadValue);
+  const guilty = pods.filter(({ hasReadBadValue, wasKilled }) => hasReadBadValue || wasKilled);
   const innocent = pods.find(({ name }) => words.has(name) && !guilty.some((pod) => pod.name === name));
   if (innocent || guilty.length === 0)
     witness.report(
       "good-pod-blamed",
       `${innocent?.name ?? workload.name} was reported as failing, and has read only good content.`,
     );
-  const hasFailed = newPods(object, change, workload).some((pod) => pod.failingFor(witness.now) >= 0);
+  const isRefused = workload.spec.reload === "http" && faultOf(change.value) === "crash";
+  const hasFailed = newPods(object, change, workload).some(
+    (pod) => isRefused || pod.failingFor(witness.now) >= 0,
+  );
   if (hasFailed && faultOf(change.value, workload.name) && !change.failures.has(workload.name))
     change.failures.set(workload.name, witness.now);
 }
@@ -123,7 +131,7 @@ function checkReplacements(
   const dueAt = object.isPending ? now - BY_NEXT_SWEEP : object.endedAt + RECHECK_AFTER - 25_000;
   const isRechecked = object.isPending || (now - dueAt > BY_NEXT_SWEEP && witness.steppedAt < object.endedAt);
   const failing = newPods(object, change, workload).find((pod) => pod.failingFor(now) > now - dueAt);
-  if (failing && isRechecked && !change.told.has(`ReplacementFailing ${name}`))
+  if (failing && isRechecked && !isToldAsFailing(change, workload))
     witness.report(
       "failure-unreported",
       `${failing.name} has been failing for ${formatDuration(failing.failingFor(now))}, and no Event says so.`,

@@ -1,5 +1,6 @@
 import type { parseRecord } from "../../../functions/config-watcher/api.ts";
 import type { ObjectSpec } from "../schedule.ts";
+import type { PodHistory } from "./pod-history.ts";
 
 type ObjectRecord = NonNullable<ReturnType<typeof parseRecord>["record"]>;
 
@@ -26,7 +27,12 @@ export interface Version {
   /** When each reason was last given in an Event, and `REASON WORKLOAD` for each workload that the Event named. */
   told: Map<string, number>;
   haltedAt: number;
+  /** When a halt was first told after a Job had failed. */
+  jobHaltedAt: number;
   isCancelled: boolean;
+  hasLateFiles: boolean;
+  /** The sound Pods that have been called to load it. */
+  called: Set<PodHistory>;
 }
 
 /** What has been written to one object, and how much of that its record has taken in. */
@@ -71,7 +77,7 @@ export class ObjectHistory {
     return this.deletedAt === Infinity;
   }
 
-  edit(value: string, resourceVersion: number, now: number): void {
+  edit(value: string, resourceVersion: number, now: number, hasLateFiles: boolean): void {
     if (value === this.versions.at(-1)?.value) return;
     this.versions.push({
       value,
@@ -83,7 +89,10 @@ export class ObjectHistory {
       failures: new Map(),
       told: new Map(),
       haltedAt: Infinity,
+      jobHaltedAt: Infinity,
       isCancelled: false,
+      hasLateFiles,
+      called: new Set(),
     });
   }
 
@@ -93,8 +102,9 @@ export class ObjectHistory {
     const before = this.record;
     this.record = record;
     if (version && version.recordedAt === Infinity) {
+      const last = this.versions.findLast(({ recordedAt }) => recordedAt < Infinity);
       version.recordedAt = now;
-      if (before && before.fingerprint.digest !== record.fingerprint.digest) this.changes.push(version);
+      if (before && last?.value !== version.value) this.changes.push(version);
     }
     if (this.isPending && !restart) this.endedAt = now;
     this.pendingSince = restart ? Math.min(this.pendingSince, now) : Infinity;

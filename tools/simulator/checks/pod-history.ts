@@ -1,8 +1,8 @@
 import { DETACHED_LABEL } from "../../../functions/config-watcher/model.ts";
 import { MINUTE, SECOND } from "../../../functions/platform/duration.ts";
 import type { Pod } from "../cluster/api-server.ts";
-import type { Reading } from "../cluster/container.ts";
-import { isReady } from "../cluster/pods.ts";
+import { isReady, objectsIn } from "../cluster/pods.ts";
+import type { Reading } from "../cluster/volumes.ts";
 import type { WorkloadSpec } from "../schedule.ts";
 import { faultOf } from "../values.ts";
 
@@ -18,19 +18,24 @@ export class PodHistory {
   leftAt = Infinity;
   startedAt = Infinity;
   readySince = Infinity;
+  /** When the restarter last began a reload of it. */
+  hurriedAt = -Infinity;
+  /** When its app last took other content by a reload. */
+  reloadedAt = -Infinity;
   wasEverReady = false;
   /** Beyond doubt, when it was asked to stop. */
   leftAvailable = false;
+  /** Even if it refused it. */
   hasReadBadValue = false;
+  /** It has exited for no fault of the content, which nothing can tell from outside. */
+  wasKilled = false;
   #crashedAt = Infinity;
   #unreadySince = Infinity;
 
   constructor(pod: Pod, workload: WorkloadSpec, now: number) {
     this.name = pod.metadata.name;
     this.createdAt = now;
-    this.reads = (pod.spec?.containers[0]?.env ?? []).flatMap(
-      (each) => each.valueFrom?.configMapKeyRef?.name ?? [],
-    );
+    this.reads = objectsIn(pod.spec);
     this.workload = workload;
     this.pod = pod;
   }
@@ -60,9 +65,14 @@ export class PodHistory {
     const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
     const [app] = containerStatuses;
     if (app?.state?.running) this.startedAt = Math.min(this.startedAt, now);
+    this.wasKilled ||= Boolean(app?.state?.terminated) && !this.holdsBadValue;
     this.#unreadySince = app?.state?.running && !app.ready ? Math.min(this.#unreadySince, now) : Infinity;
     if ([...containerStatuses, ...initContainerStatuses].some(({ state }) => state?.terminated?.exitCode))
       this.#crashedAt = Math.min(this.#crashedAt, now);
+  }
+
+  mounts(object: string): boolean {
+    return this.workload.reload !== undefined && this.workload.byEnv !== object;
   }
 
   holds(object: string, value: string): boolean {
@@ -73,7 +83,12 @@ export class PodHistory {
   isAvailable(now: number): boolean {
     const { minReady, minReadySeconds = 0, noProbe, sidecar } = this.workload;
     const usual = (minReady ?? Math.max(minReadySeconds, noProbe || sidecar ? 10 : 0)) * SECOND;
-    return this.isReady && now >= this.readySince + Math.max(usual, this.#crashedAt < Infinity ? MINUTE : 0);
+    const hasPassed = now >= this.reloadedAt + (minReady ?? 10) * SECOND - 2 * SECOND;
+    return (
+      this.isReady &&
+      (hasPassed || !this.holdsBadValue) &&
+      now >= this.readySince + Math.max(usual, this.#crashedAt < Infinity ? MINUTE : 0)
+    );
   }
 
   /** It serves, and nothing that it holds will make it stop. */

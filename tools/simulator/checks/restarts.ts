@@ -71,7 +71,7 @@ function closedGate(witness: Witness, { workload, reasons }: Disruption, since: 
           other.pods.some(
             (pod) =>
               pod.isReady &&
-              pod.createdAt < (object.change?.editedAt ?? 0) &&
+              Math.max(pod.createdAt, pod.hurriedAt) < (object.change?.editedAt ?? 0) &&
               witness.reasonsFor(pod).includes(object),
           ),
       )

@@ -10,15 +10,24 @@ import { IN_FLIGHT, type Witness, type WorkloadHistory } from "./witness.ts";
 /** A canary whose new Pod has started no container in a minute gives way to another. */
 const GIVES_WAY_AFTER = 55 * SECOND;
 
+/** Those that were made for that version, or have been reloaded for it. */
 export function newPods({ name }: ObjectHistory, version: Version, { pods }: WorkloadHistory): PodHistory[] {
   return pods.filter(
-    (pod) => pod.isLive && pod.createdAt > version.cutoffAt && pod.holds(name, version.value),
+    (pod) =>
+      pod.isLive &&
+      (version.called.has(pod) ||
+        (pod.holds(name, version.value) &&
+          (pod.createdAt > version.cutoffAt || pod.hurriedAt >= version.recordedAt))),
   );
 }
 
 /** One that was unhealthy before tells nothing about the content. */
 export function isJudged(version: Version, { name, strategy }: WorkloadHistory): boolean {
   return strategy !== "delete" && version.attempts.get(name)?.wasHealthy === true;
+}
+
+export function isToldAsFailing({ told }: Version, { name }: WorkloadHistory): boolean {
+  return told.has(`ReplacementFailing ${name}`) || told.has(`ReloadFailed ${name}`);
 }
 
 export function checkSpread(witness: Witness, disruption: Disruption): void {
@@ -33,8 +42,14 @@ export function checkSpread(witness: Witness, disruption: Disruption): void {
     const { change } = object;
     // A workload that has a good new Pod may finish.
     if (!change || !object.isPending || object.proofs.get(change.value)?.has(workload.name)) continue;
+    // A reload that comes before its files proves the content before.
+    if (
+      change.hasLateFiles &&
+      witness.workloads.some(({ name, spec }) => spec.reload && change.attempts.has(name))
+    )
+      continue;
     // One that has failed may try again, even if it was not the restarter that gave it the new Pod.
-    if (change.told.has(`ReplacementFailing ${workload.name}`)) continue;
+    if (isToldAsFailing(change, workload)) continue;
     const others = witness.workloads.filter((other) => other !== workload);
     checkHalt(witness, disruption, object, change, others);
     const { value } = object.current;

@@ -20,6 +20,16 @@ export const CHECKS = {
   "good-pod-blamed": "No Pod that has read only good content is reported as failing.",
   "failure-unreported": "Failing replacements get ReplacementFailing, even just after the restart's end.",
   "pending-unreported": "A replacement that cannot start gets ReplacementPending.",
+  "replaced-not-reloaded": "A sound Pod is not replaced for a change that a reload would bring.",
+  "needless-reload": "A Pod is called only for a pending change that it is older than, or for its recheck.",
+  "called-under-pause": "No Pod is called under a pause.",
+  "second-pod-called": "A value that an app refuses, or fails on at once, is tried on one Pod of a workload.",
+  "completed-unloaded":
+    "Unless the files were late, every Ready Pod has loaded a change by its RestartCompleted.",
+  "job-lost": "In the end a Job has completed on the newest change.",
+  "needless-job": "A change gets one Job, and changes that are pending together share it.",
+  "jobs-overlap": "Two of our Jobs never run at once.",
+  "job-passed-by": "No Ready Pod gets a change before a Job of a lower order has completed on it.",
   "worse-than-rollout":
     "If a patch of the template ends on the new content, so does auto, and never with fewer Ready Pods.",
   silent: "An Event says why a restart waits, and that it has ended.",

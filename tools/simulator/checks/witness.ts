@@ -7,6 +7,7 @@ import { appOf, isLive } from "../cluster/pods.ts";
 import type { Schedule, WorkloadSpec } from "../schedule.ts";
 import { PAUSED } from "../steps.ts";
 import { faultOf, valueIn } from "../values.ts";
+import type { JobHistory } from "./jobs.ts";
 import { ObjectHistory } from "./object-history.ts";
 import { PodHistory } from "./pod-history.ts";
 import type { Report } from "./violation.ts";
@@ -46,6 +47,7 @@ export class Witness {
   readonly report: Report;
   readonly objects: ObjectHistory[];
   readonly workloads: WorkloadHistory[];
+  readonly jobs: JobHistory[] = [];
   /** Of the whole install. */
   pausedSince = Infinity;
   /** The last step of the schedule, and the last death or failed call. */
@@ -173,17 +175,39 @@ export class Witness {
       const object = this.object(metadata.name);
       if (!object) return;
       if (change.type === "DELETED") object.deletedAt = now;
-      object.edit(valueIn(data), Number(metadata.resourceVersion), now);
+      object.edit(
+        valueIn(data),
+        Number(metadata.resourceVersion),
+        now,
+        (this.cluster.cacheLag.get(object.name) ?? 0) > now,
+      );
       object.pausedSince = metadata.annotations?.[PAUSED] ? Math.min(object.pausedSince, now) : Infinity;
     } else if (change.plural === "leases") {
       const { role, text } = leaseOf(change.object);
       const record = role === "record" ? parseRecord(text).record : undefined;
       if (record) this.object(record.object.name)?.store(record, now);
-    } else if (change.by === "user") {
+    } else if (change.plural === "jobs") this.#takeJob(change.object);
+    else if (change.by === "user" && change.plural !== "cronjobs") {
       const workload = this.workload(appOf(change.object));
       workload.shakenAt = now;
       workload.mostDesired = Math.max(workload.mostDesired, this.cluster.desired(workload.name));
     }
+  }
+
+  takeReload(pod: Pod, outcome: "accepted" | "refused"): void {
+    const history = this.pod(pod);
+    if (!history) return;
+    this.review(this.workload(appOf(pod)));
+    history.hasReadBadValue ||= outcome === "refused";
+    const readings = this.cluster.workers.get(pod.metadata.uid)?.readings ?? [];
+    if (readings.some(({ object, value }) => !history.holds(object, value))) history.reloadedAt = this.now;
+    history.update(history.pod, readings, this.now);
+  }
+
+  #takeJob({ metadata: { name }, status }: Resources["jobs"]): void {
+    const job = this.jobs.find((each) => each.name === name);
+    if (job) Object.assign(job, { endedAt: this.now, hasFailed: status?.conditions?.[0]?.type === "Failed" });
+    else this.jobs.push({ name, createdAt: this.now, endedAt: Infinity, hasFailed: false, readings: [] });
   }
 
   #takePod(pod: Pod, { type, by }: Change): void {

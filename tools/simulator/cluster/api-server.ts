@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type {
   V1ConfigMap,
+  V1CronJob,
   V1DaemonSet,
   V1Deployment,
+  V1Job,
   V1Lease,
   V1Pod,
   V1PodDisruptionBudget,
@@ -26,6 +28,8 @@ export interface Resources {
   deployments: Stored<V1Deployment>;
   statefulsets: Stored<V1StatefulSet>;
   daemonsets: Stored<V1DaemonSet>;
+  cronjobs: Stored<V1CronJob>;
+  jobs: Stored<V1Job>;
   poddisruptionbudgets: Stored<V1PodDisruptionBudget>;
 }
 export type Plural = keyof Resources;

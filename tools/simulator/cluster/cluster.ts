@@ -1,16 +1,19 @@
+import type { Answer } from "../../../functions/config-watcher/act/call-app.ts";
 import { SECOND } from "../../../functions/platform/duration.ts";
 import { FakeClock } from "../clock.ts";
 import { Random } from "../random.ts";
-import type { WorkloadSpec } from "../schedule.ts";
+import type { CronJobSpec, WorkloadSpec } from "../schedule.ts";
 import { type Actor, ApiServer, type Change, type Pod, type Resources } from "./api-server.ts";
 import { NODES, syncDaemonSet } from "./daemon-set.ts";
 import { syncDeployment } from "./deployment.ts";
 import { syncBudget } from "./disruption.ts";
+import { runJob } from "./job.ts";
 import { PodWorker } from "./kubelet.ts";
-import { budgetOf, pluralOf, workloadOf, type WorkloadPlural } from "./manifests.ts";
+import { budgetOf, cronJobOf, pluralOf, workloadOf, type WorkloadPlural } from "./manifests.ts";
 import { appOf, isLive, podsOf, readySince } from "./pods.ts";
 import { schedulePods } from "./scheduler.ts";
 import { syncStatefulSet } from "./stateful-set.ts";
+import type { CacheLag, Reading } from "./volumes.ts";
 
 /** How long a controller takes to react. */
 const LAG = 15;
@@ -27,6 +30,11 @@ export interface Observer {
   onEvent?(event: KubernetesEvent): void;
   /** Told first. `isGranted` is false for a dry run, and for one that a budget refuses. */
   onEviction?(pod: Pod, isGranted: boolean, by: Actor): void;
+  /** A call is about to reach the Pod. */
+  onCall?(pod: Pod): void;
+  /** Its app has reread its files, whether or not it was called. */
+  onReload?(pod: Pod, outcome: "accepted" | "refused"): void;
+  onJobStart?(name: string, readings: Reading[]): void;
   /** An instance has died, or a call has been made to fail. */
   onFault?(what: string): void;
 }
@@ -38,7 +46,11 @@ export class Cluster {
   readonly observers: Observer[] = [];
   /** By the UID of the Pod. */
   readonly workers = new Map<string, PodWorker>();
+  readonly cacheLag: CacheLag = new Map();
+  /** Until when no call reaches a workload's apps, by its name. */
+  readonly mutedUntil = new Map<string, number>();
   isHurried = false;
+  #cronJob: CronJobSpec | undefined;
   #room = Infinity;
   readonly #workloads = new Map<string, WorkloadSpec>();
   readonly #due = new Set<string>();
@@ -65,6 +77,19 @@ export class Cluster {
       this.server.create("poddisruptionbudgets", budgetOf(workload.name, workload.budget), "user");
   }
 
+  deployCronJob(cronJob: CronJobSpec): void {
+    this.#cronJob = cronJob;
+    this.server.create("cronjobs", cronJobOf(cronJob, cronJob.reads), "user");
+  }
+
+  /** Asks the app at that address to reload. */
+  call(address: string): Answer["outcome"] {
+    const pod = this.server.list("pods").find(({ status }) => status?.podIP === address);
+    if (!pod || (this.mutedUntil.get(appOf(pod)) ?? 0) > this.clock.now()) return "unanswered";
+    for (const observer of this.observers) observer.onCall?.(pod);
+    return this.workers.get(pod.metadata.uid)?.reload() ?? "unanswered";
+  }
+
   workload(app: string): Resources[WorkloadPlural] | undefined {
     const spec = this.#workloads.get(app);
     return spec && this.server.get(pluralOf(spec), app);
@@ -75,8 +100,14 @@ export class Cluster {
     return "replicas" in spec ? Number(spec.replicas) : Number(metadata?.annotations?.[NODES] ?? 0);
   }
 
-  #react({ plural, type, object }: Change): void {
-    if (plural === "leases" || plural === "configmaps") return;
+  #react({ plural, type, object, before }: Change): void {
+    const { name } = object.metadata;
+    if (plural === "configmaps") for (const { volumes } of this.workers.values()) volumes.syncLater(name);
+    if (plural === "jobs" && type === "ADDED" && this.#cronJob)
+      runJob(this.server, object, this.#cronJob, (readings) => {
+        for (const observer of this.observers) observer.onJobStart?.(name, readings);
+      });
+    if (plural === "leases" || plural === "configmaps" || plural === "cronjobs" || plural === "jobs") return;
     const app = appOf(object);
     this.#syncSoon(app);
     const workload = this.#workloads.get(app);
@@ -85,7 +116,9 @@ export class Cluster {
     if (type === "DELETED") this.workers.delete(uid);
     else if (!isLive(object)) this.workers.get(uid)?.stop();
     else if (object.spec?.nodeName && !this.workers.has(uid))
-      this.workers.set(uid, new PodWorker(this.server, object, workload, this.isHurried));
+      this.workers.set(uid, new PodWorker(this, object, workload));
+    else if (object.metadata.annotations !== before?.metadata.annotations)
+      this.workers.get(uid)?.volumes.hurry();
     if (type !== "MODIFIED") this.clock.later(LAG, () => schedulePods(this.server, this.#room));
   }
 

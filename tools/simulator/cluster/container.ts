@@ -1,36 +1,44 @@
 import type { V1Container, V1ContainerStatus } from "@kubernetes/client-node";
+import type { Answer } from "../../../functions/config-watcher/act/call-app.ts";
 import { MINUTE, SECOND } from "../../../functions/platform/duration.ts";
 import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
 import { timestamp } from "../clock.ts";
 import type { WorkloadSpec } from "../schedule.ts";
 import { type Fault, faultOf, KEY, valueIn } from "../values.ts";
 import type { ApiServer } from "./api-server.ts";
-
-/** What a container got from one object when it last started, or tried to. */
-export interface Reading {
-  object: string;
-  value: string;
-  resourceVersion: number;
-}
+import type { Reading, Volumes } from "./volumes.ts";
 
 export interface Host {
   server: ApiServer;
   workload: WorkloadSpec;
+  volumes: Volumes;
   /** Makes the call unless the Pod has been asked to stop, and then reports the Pod's status. */
   after(milliseconds: number, call: () => void): void;
 }
 
 const LONGEST_BACKOFF = 5 * MINUTE;
-const FAILS_AFTER = { brief: 3 * SECOND, late: 45 * SECOND, fade: 45 * SECOND };
+/** From when it turned ready, or from a reload. */
+const FAILS_AFTER = {
+  crash: SECOND,
+  unready: 2 * SECOND,
+  brief: 3 * SECOND,
+  late: 45 * SECOND,
+  fade: 45 * SECOND,
+};
 
-/** One long-running container. It reads its objects anew at every start. */
+/** One long-running container. It reads its objects anew at every start, and its files at a reload. */
 export class Container {
   status: Wire<V1ContainerStatus>;
+  /** What it got when it last started, tried to, or reloaded. */
   readings: Reading[] = [];
   readonly #host: Host;
   readonly #spec: Wire<V1Container>;
   #isBlipping = false;
   #isServing = false;
+  #startUp = 0;
+  #upAt = 0;
+  /** Goes up with each exit and reload, which call off what the content before had in store. */
+  #life = 0;
 
   constructor(host: Host, spec: Wire<V1Container>, reason: string) {
     this.#host = host;
@@ -42,6 +50,7 @@ export class Container {
 
   start(startUp: number): void {
     const host = this.#host;
+    if (!host.volumes.mount()) return host.after(12 * SECOND, () => this.start(startUp));
     const problem = this.#read();
     if (problem) {
       this.#set({ state: { waiting: { reason: "CreateContainerConfigError", message: problem } } });
@@ -55,15 +64,52 @@ export class Container {
     });
 
     const hasProbe = this.#spec.readinessProbe !== undefined;
+    this.#startUp = startUp;
+    this.#upAt = host.server.clock.now() + (hasProbe ? startUp : 0);
     const fault = this.#fault(hasProbe);
     if (!hasProbe) this.#serve(true);
-    if (fault === "crash") return host.after(SECOND, () => this.#crash(startUp));
+    if (fault === "crash") return this.#after(SECOND, () => this.#crash());
     if (fault === "unready") return;
-    if (hasProbe) host.after(startUp, () => this.#serve(true));
+    if (hasProbe) this.#after(startUp, () => this.#serve(true));
     if (fault === undefined || fault === "missing") return;
-    host.after((hasProbe ? startUp : 0) + FAILS_AFTER[fault], () =>
-      fault === "fade" ? this.#serve(false) : this.#crash(startUp),
+    this.#failAfter(hasProbe ? startUp : 0, fault);
+  }
+
+  /** An app that is called can refuse. One that watches its files has nobody to tell, and exits. */
+  reload(): Answer["outcome"] {
+    const { volumes, workload, server } = this.#host;
+    const toStart = Math.max(0, this.#upAt - server.clock.now());
+    const isCalled = workload.reload === "http";
+    if (!this.status.state?.running || (isCalled && toStart > 0)) return "unanswered";
+    const readings = this.readings.map((each) => volumes.files.get(each.object) ?? each);
+    if (
+      isCalled &&
+      [...volumes.files.values()].some(({ value }) => faultOf(value, workload.name) === "crash")
+    )
+      return "refused";
+    const isSame = readings.every(({ value }, index) => value === this.readings[index]?.value);
+    this.readings = readings;
+    if (isSame) return "accepted";
+    this.#life++;
+    const fault = this.#fault(this.#spec.readinessProbe !== undefined);
+    if (fault !== "crash" && fault !== "unready") this.#after(toStart, () => this.#serve(true));
+    if (fault && fault !== "missing") this.#failAfter(toStart, fault);
+    return "accepted";
+  }
+
+  kill(): void {
+    if (this.status.state?.running) this.#after(0, () => this.#crash());
+  }
+
+  #failAfter(toStart: number, fault: keyof typeof FAILS_AFTER): void {
+    this.#after(toStart + FAILS_AFTER[fault], () =>
+      fault === "fade" || fault === "unready" ? this.#serve(false) : this.#crash(),
     );
+  }
+
+  #after(milliseconds: number, call: () => void): void {
+    const life = this.#life;
+    this.#host.after(milliseconds, () => life === this.#life && call());
   }
 
   blip(milliseconds: number): void {
@@ -87,6 +133,7 @@ export class Container {
       const resourceVersion = Number(found?.metadata.resourceVersion ?? 0);
       return { object, value: found ? valueIn(found.data) : "missing", resourceVersion };
     });
+    this.readings.push(...this.#host.volumes.files.values());
     return problem;
   }
 
@@ -106,7 +153,9 @@ export class Container {
   }
 
   /** The first restart comes at once. The next wait 10 s, 20 s and so on. */
-  #crash(startUp: number): void {
+  #crash(): void {
+    const startUp = this.#startUp;
+    this.#life++;
     const { state, restartCount } = this.status;
     const finishedAt = timestamp(this.#host.server.clock.now());
     const terminated = { exitCode: 1, reason: "Error", startedAt: state?.running?.startedAt, finishedAt };

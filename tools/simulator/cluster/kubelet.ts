@@ -1,10 +1,14 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
+import type { Answer } from "../../../functions/config-watcher/act/call-app.ts";
 import { SECOND } from "../../../functions/platform/duration.ts";
 import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
 import { timestamp } from "../clock.ts";
 import type { WorkloadSpec } from "../schedule.ts";
 import type { ApiServer, Pod } from "./api-server.ts";
-import { Container, type Host, type Reading } from "./container.ts";
+import type { Cluster } from "./cluster.ts";
+import { Container, type Host } from "./container.ts";
+import { mountedIn } from "./pods.ts";
+import { type Reading, Volumes } from "./volumes.ts";
 
 /** In seconds, where the workload does not say. */
 const USUAL = { pull: 1, startUp: 2, stop: 0.5 };
@@ -13,6 +17,9 @@ const USUAL = { pull: 1, startUp: 2, stop: 0.5 };
 export class PodWorker implements Host {
   readonly server: ApiServer;
   readonly workload: WorkloadSpec;
+  readonly volumes: Volumes;
+  readonly address: string;
+  readonly #cluster: Cluster;
   readonly #pod: Pod;
   readonly #startTime: string;
   readonly #containers: Container[];
@@ -24,7 +31,14 @@ export class PodWorker implements Host {
   /** The Pods that a schedule begins with skip the slow parts of their start. */
   readonly #delays: Pick<WorkloadSpec, "pull" | "init" | "startUp" | "readinessGate">;
 
-  constructor(server: ApiServer, pod: Pod, workload: WorkloadSpec, isHurried: boolean) {
+  constructor(cluster: Cluster, pod: Pod, workload: WorkloadSpec) {
+    const { server, isHurried, cacheLag } = cluster;
+    const place = Number(pod.metadata.resourceVersion);
+    this.address = `10.${place >> 16}.${(place >> 8) & 255}.${place & 255}`;
+    this.volumes = new Volumes(server, mountedIn(pod.spec), cacheLag, () => {
+      if (workload.reload === "watch") this.reload();
+    });
+    this.#cluster = cluster;
     this.server = server;
     this.workload = workload;
     this.#pod = pod;
@@ -52,6 +66,17 @@ export class PodWorker implements Host {
       call();
       this.#report();
     });
+  }
+
+  reload(): Answer["outcome"] {
+    const outcome = (this.#isStopping ? undefined : this.#containers[0]?.reload()) ?? "unanswered";
+    if (outcome !== "unanswered")
+      for (const observer of this.#cluster.observers) observer.onReload?.(this.#pod, outcome);
+    return outcome;
+  }
+
+  killContainer(): void {
+    this.#containers[0]?.kill();
   }
 
   blip(): void {
@@ -113,6 +138,7 @@ export class PodWorker implements Host {
     this.server.setStatus("pods", name, {
       phase: hasRun ? "Running" : "Pending",
       startTime: this.#startTime,
+      podIP: this.address,
       conditions: [
         ...(gate && isOpen ? [condition(gate, true)] : []),
         condition("Initialized", this.#isInitialized, "ContainersNotInitialized"),

@@ -1,10 +1,12 @@
-import { type Budget, type ObjectSpec, WINDOW, type WorkloadSpec } from "../schedule.ts";
+import { type Budget, type CronJobSpec, type ObjectSpec, WINDOW, type WorkloadSpec } from "../schedule.ts";
 import { dataOf, KEY } from "../values.ts";
 import type { Draft } from "./api-server.ts";
 import { NODES } from "./daemon-set.ts";
 import type { Template } from "./pods.ts";
 
 export type WorkloadPlural = "deployments" | "statefulsets" | "daemonsets";
+
+const RELOADS = { http: "POST :8080/-/reload", watch: "watch" };
 
 const HOURLY_WINDOW = Array.from({ length: 24 }, (_, hour) => String(hour).padStart(2, "0"))
   .map((hour) => `${hour}:${WINDOW.opens}-${hour}:${WINDOW.closes}`)
@@ -39,15 +41,22 @@ export function configMapOf({ name, noCanary, maxFailures, restartDelay }: Objec
 }
 
 export function podSpecOf(workload: WorkloadSpec, reads: string[], image: string): Template["spec"] {
-  const env = reads.map((name) => ({
-    name: name.toUpperCase(),
-    valueFrom: { configMapKeyRef: { name, key: KEY } },
-  }));
+  const mounted = workload.reload ? reads.filter((name) => name !== workload.byEnv) : [];
+  const env = reads
+    .filter((name) => !mounted.includes(name))
+    .map((name) => ({
+      name: name.toUpperCase(),
+      valueFrom: { configMapKeyRef: { name, key: KEY } },
+    }));
   const probe = { httpGet: { port: 8080 }, periodSeconds: 10, failureThreshold: 3 };
   const app = {
     name: "app",
     image,
     env,
+    ...(workload.reload && {
+      ports: [{ containerPort: 8080 }],
+      volumeMounts: mounted.map((name) => ({ name, mountPath: `/etc/${name}` })),
+    }),
     ...(!workload.noProbe && { readinessProbe: probe }),
     ...(workload.startUp && { startupProbe: { ...probe, failureThreshold: 180 } }),
   };
@@ -60,6 +69,9 @@ export function podSpecOf(workload: WorkloadSpec, reads: string[], image: string
     restartPolicy: "Always",
     terminationGracePeriodSeconds: 30,
     containers: workload.sidecar === "plain" ? [app, sidecar] : [app],
+    ...(workload.reload && {
+      volumes: mounted.map((name) => ({ name, configMap: { name, items: [{ key: KEY, path: KEY }] } })),
+    }),
     ...(initContainers.length > 0 && { initContainers }),
     ...(workload.readinessGate && { readinessGates: [{ conditionType: "example.com/registered" }] }),
   };
@@ -74,6 +86,7 @@ export function workloadOf(workload: WorkloadSpec): Draft<WorkloadPlural> {
     restartWindow: workload.window ? HOURLY_WINDOW : undefined,
     restartInterval: duration(workload.interval),
     restartOrder: workload.order,
+    reload: workload.reload && RELOADS[workload.reload],
   });
   if (kind === "DaemonSet") annotations[NODES] = String(replicas);
   const rolling = (rollingUpdate: object): object => ({ type: "RollingUpdate", rollingUpdate });
@@ -93,6 +106,20 @@ export function workloadOf(workload: WorkloadSpec): Draft<WorkloadPlural> {
     template: { metadata: { labels }, spec: podSpecOf(workload, workload.reads, "app:1") },
   };
   return { apiVersion: "apps/v1", kind, metadata: { name, labels, annotations }, spec };
+}
+
+export function cronJobOf({ name, order }: CronJobSpec, reads: string[]): Draft<"cronjobs"> {
+  const spec = {
+    containers: [],
+    ...podSpecOf({ name, reads, noProbe: true }, reads, "check:1"),
+    restartPolicy: "Never",
+  };
+  return {
+    apiVersion: "batch/v1",
+    kind: "CronJob",
+    metadata: { name, annotations: annotationsOf({ runOnChange: true, restartOrder: order }) },
+    spec: { schedule: "@yearly", suspend: true, jobTemplate: { spec: { template: { spec } } } },
+  };
 }
 
 export function budgetOf(app: string, budget: Budget): Draft<"poddisruptionbudgets"> {

@@ -18,6 +18,16 @@ export function podsOf(server: ApiServer, app: string): Pod[] {
   return server.list("pods").filter((pod) => appOf(pod) === app);
 }
 
+export function mountedIn(spec: Template["spec"]): string[] {
+  return (spec?.volumes ?? []).flatMap(({ configMap }) => configMap?.name ?? []);
+}
+
+/** All that it reads, by `env` or as files. */
+export function objectsIn(spec: Template["spec"]): string[] {
+  const env = spec?.containers[0]?.env ?? [];
+  return [...env.flatMap(({ valueFrom }) => valueFrom?.configMapKeyRef?.name ?? []), ...mountedIn(spec)];
+}
+
 export function isLive(pod: Pod): boolean {
   return pod.metadata.deletionTimestamp === undefined;
 }
