@@ -20,6 +20,7 @@ const calm: Schedule = {
   ...scheduleOf(1),
   strategy: "evict",
   apps: [app],
+  shared: false,
   cap: undefined,
   badValue: undefined,
   probeFailures: false,
@@ -51,6 +52,15 @@ test.concurrent.each<[string, Partial<Schedule>]>([
   ],
   ["rollout, with two edits", { strategy: "rollout", apps: [surging], edits: ["first", "second"] }],
   ["reload, with a refused value that is fixed", { strategy: "reload", badValue: "fix" }],
+  [
+    "a bad value in four namespaces' copies, and its fix",
+    {
+      shared: true,
+      instances: 3,
+      badValue: "fix",
+      apps: ["a", "b", "c", "d"].map((name) => ({ ...app, name })),
+    },
+  ],
   [
     "a cap of 1 and three instances",
     { cap: 1, instances: 3, apps: ["a", "b", "c"].map((name) => ({ ...app, name })) },

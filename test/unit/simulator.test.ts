@@ -49,7 +49,7 @@ describe("the schedules", () => {
 
   it("have every kind of step", () => {
     expect([...new Set(steps.map((step) => step.do))].toSorted().join(" ")).toBe(
-      "blip budget cancel deletePod deleteWorkload edit editUnread kill killContainer label mute newImage pause refuse resume retire room scale wait",
+      "blip budget cancel deletePod deleteWorkload edit editUnread kill killContainer label mute newImage pause refuse restart resume retire room scale wait",
     );
   });
 

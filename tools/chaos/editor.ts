@@ -1,31 +1,36 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
 import { messageOf } from "../../functions/platform/error-message.ts";
 import { pingRequest, type SourceRequest, sourceRequest } from "../cluster/source-request.ts";
 import type { Tenant } from "../lab/tenant.ts";
 import type { Fleet } from "./fleet.ts";
 import { type Dice, diceOf, type Schedule } from "./schedule.ts";
-import { CONFIGS, ORIGINAL } from "./stock.ts";
+import { AT_ONCE, CONFIGS, ORIGINAL } from "./stock.ts";
 
 /** Edits the ConfigMaps, and delivers their events as badly as the schedule says. */
 export class Editor {
   readonly newest = new Map<string, string>(CONFIGS.map((name) => [name, ORIGINAL]));
-  readonly #tenant: Tenant;
+  readonly #teams: Tenant[];
   readonly #fleet: Fleet;
   readonly #schedule: Schedule;
   readonly #dice: Dice;
   readonly #deliveries: Promise<unknown>[] = [];
 
-  constructor(tenant: Tenant, fleet: Fleet, schedule: Schedule) {
-    this.#tenant = tenant;
+  constructor(teams: Tenant[], fleet: Fleet, schedule: Schedule) {
+    this.#teams = teams;
     this.#fleet = fleet;
     this.#schedule = schedule;
     this.#dice = diceOf(`events ${schedule.seed}`);
   }
 
   async edit(name: string, value: string): Promise<void> {
-    const { mode, unreliableSource } = this.#schedule;
     this.newest.set(name, value);
-    const object = { apiVersion: "v1", kind: "ConfigMap", ...(await this.#tenant.edit(value, name)) };
+    await pLimit(AT_ONCE).map(this.#teams, (team) => this.#editCopy(team, name, value));
+  }
+
+  async #editCopy(team: Tenant, name: string, value: string): Promise<void> {
+    const { mode, unreliableSource } = this.#schedule;
+    const object = { apiVersion: "v1", kind: "ConfigMap", ...(await team.edit(value, name)) };
     const request = sourceRequest("update", object, mode);
     const copies = unreliableSource ? this.#dice.pick([0, 1, 2, 3]) : 1;
     if (copies !== 1) this.#fleet.note(copies === 0 ? "event dropped" : "event duplicated");

@@ -28,18 +28,20 @@ export class Fleet {
     this.#dice = diceOf(`faults ${schedule.seed}`);
   }
 
-  async start(tenant: Tenant): Promise<void> {
+  async start(tenant: Tenant, teams: Tenant[]): Promise<void> {
     const { instances, strategy, cap } = this.#schedule;
-    const shared = {
+    const common = {
       ...(strategy === "reload" ? { RELOAD: "true" } : { RESTART_STRATEGY: strategy }),
       ...(cap && { MAX_CONCURRENT_RESTARTS: String(cap) }),
+      WATCH_NAMESPACE: teams.map(({ namespace }) => namespace).join(),
+      ...(this.#schedule.shared && { SHARED_OBJECTS: "first" }),
       // A run starts the same bundle a thousand times.
       NODE_COMPILE_CACHE: path.join(tenant.access.directory, "compile-cache"),
     };
     for (let count = 0; count < instances; count++) {
       const proxy = await startFaultProxy(tenant.access);
       const settings = {
-        ...shared,
+        ...common,
         KUBECONFIG: await tenant.kubeconfig(proxy.url),
         ...(await this.#selfUrl()),
       };

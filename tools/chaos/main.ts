@@ -6,7 +6,7 @@ import { startControlPlane } from "../cluster/control-plane.ts";
 import { startNode } from "../cluster/node.ts";
 import { runAcrossApiRestart } from "./api-restart.ts";
 import { type Result, runSchedule } from "./run.ts";
-import { scheduleOf } from "./schedule.ts";
+import { copiesOf, scheduleOf } from "./schedule.ts";
 import { summarize } from "./summary.ts";
 
 /** The seeds that are a multiple of this also get an API server restart. */
@@ -17,7 +17,7 @@ function positive(text: string): number {
   throw new InvalidArgumentError("Give a whole number above 0.");
 }
 
-const { first, count, parallel } = program
+const { first, count, parallel, copies } = program
   .name("npm run chaos --")
   .description(
     "Restarts Pods on the local cluster under seeded faults, and checks the guarantees after each.",
@@ -25,8 +25,9 @@ const { first, count, parallel } = program
   .option("--first <seed>", "the first seed", positive, 1)
   .option("--count <number>", "how many seeds", positive, 500)
   .option("--parallel <number>", "how many at once", positive, 12)
+  .option("--copies <number>", "make each a bad value and its remedy in so many namespaces", positive)
   .parse()
-  .opts<{ first: number; count: number; parallel: number }>();
+  .opts<{ first: number; count: number; parallel: number; copies?: number }>();
 
 function show(result: Result): Result {
   const { schedule, violations, struck, output } = result;
@@ -41,7 +42,9 @@ const startedAt = Date.now();
 const controlPlane = await startControlPlane();
 const node = await startNode(adminClient(controlPlane.access));
 try {
-  const schedules = Array.from({ length: count }, (_, index) => scheduleOf(first + index));
+  const schedules = Array.from({ length: count }, (_, index) =>
+    copies ? copiesOf(first + index, copies) : scheduleOf(first + index),
+  );
   const steady = schedules.filter(({ seed }) => seed % API_RESTART_EVERY !== 0);
   const shaken = schedules.filter(({ seed }) => seed % API_RESTART_EVERY === 0);
   const results: Result[] = [];

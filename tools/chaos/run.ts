@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Pod } from "@kubernetes/client-node";
+import pLimit from "p-limit";
 import type { ObjectRecord } from "../../functions/config-watcher/state/object-record.ts";
 import { SECOND } from "../../functions/platform/duration.ts";
 import { messageOf } from "../../functions/platform/error-message.ts";
@@ -13,12 +14,14 @@ import { Editor } from "./editor.ts";
 import { Fleet } from "./fleet.ts";
 import { failProbe } from "./probe-failure.ts";
 import { type Dice, diceOf, type Schedule } from "./schedule.ts";
-import { BAD_VALUE, CONFIGS, ORIGINAL, REFUSED_VALUE, stock } from "./stock.ts";
+import { AT_ONCE, BAD_VALUE, CONFIGS, createTeams, ORIGINAL, REFUSED_VALUE, stock } from "./stock.ts";
 import { Witness } from "./witness.ts";
 
 const STORM = 5 * SECOND;
 /** A reload waits 5 s for the files of its first Pod, and 5 s for those of the rest. */
 const RELOAD_STORM = 13 * SECOND;
+/** The storm and the recovery last this much longer for each namespace that has a copy. */
+const PER_COPY = SECOND;
 const RECOVERY = 120 * SECOND;
 /** A budget can count a StatefulSet's new Pod as the evicted one of that name for 2 minutes. Our next try is within 90 s. */
 const BUDGET_LAG = 210 * SECOND;
@@ -44,6 +47,8 @@ interface Run {
   schedule: Schedule;
   dice: Dice;
   tenant: Tenant;
+  /** The namespaces of the workloads. */
+  teams: Tenant[];
   fleet: Fleet;
   editor: Editor;
   witness: Witness;
@@ -59,9 +64,13 @@ export async function runSchedule(
   schedule: Schedule,
   interlude?: Interlude,
 ): Promise<Result> {
-  const tenant = await Tenant.create(access, COMPONENTS[schedule.strategy]);
+  const tenant = await Tenant.create(access, [
+    ...COMPONENTS[schedule.strategy],
+    ...(schedule.shared ? ["cluster-wide"] : []),
+  ]);
+  const teams = await createTeams(tenant, schedule);
   const fleet = new Fleet(schedule);
-  const editor = new Editor(tenant, fleet, schedule);
+  const editor = new Editor(teams, fleet, schedule);
   const reloading =
     schedule.strategy === "reload" ? await startReloadingApps(tenant.admin, tenant.namespace) : undefined;
   const witness = new Witness(schedule, reloading);
@@ -69,6 +78,7 @@ export async function runSchedule(
     schedule,
     dice: diceOf(`run ${schedule.seed}`),
     tenant,
+    teams,
     fleet,
     editor,
     witness,
@@ -76,9 +86,12 @@ export async function runSchedule(
   };
   let tracker: PodTracker | undefined;
   try {
-    await Promise.all([fleet.start(tenant), stock(tenant, schedule, reloading)]);
-    await editor.sweep();
-    tracker = await trackPods(tenant.admin, tenant.namespace, undefined, (pods) => witness.see(pods));
+    await Promise.all([fleet.start(tenant, teams), stock(tenant, teams, schedule, reloading)]);
+    await adopt(run);
+    const namespace = schedule.shared ? undefined : tenant.namespace;
+    tracker = await trackPods(tenant.admin, namespace, `chaos=${tenant.namespace}`, (pods) =>
+      witness.see(pods),
+    );
     await interlude?.beforeEdits();
 
     fleet.stormy = true;
@@ -96,6 +109,15 @@ export async function runSchedule(
   } finally {
     await Promise.all([tracker?.stop(), fleet.stop(), reloading?.stop()]);
   }
+}
+
+/** One sweep may run out of time before it has come to every namespace. */
+async function adopt(run: Run): Promise<void> {
+  const isAdopted = async (): Promise<boolean> => {
+    await run.editor.sweep();
+    return (await recordsOf(run)).every(Boolean);
+  };
+  await until("every ConfigMap to have a record", isAdopted, RECOVERY);
 }
 
 async function edit(run: Run): Promise<void> {
@@ -121,6 +143,11 @@ async function breakAndMend(run: Run): Promise<void> {
   while (!(await holdsWithin(3 * SECOND, () => witness.hasSeenFailure())) && Date.now() < deadline())
     void editor.sweep();
   if (!witness.hasSeenFailure()) violations.push("The bad value was never tried on a Pod.");
+  // Every copy gets its chance to go wrong.
+  const isKnownToAll = async (): Promise<boolean> =>
+    (await recordsOf(run, ["first"])).every((record) => record?.restart);
+  if (schedule.shared)
+    while (!(await holdsWithin(3 * SECOND, isKnownToAll)) && Date.now() < deadline()) void editor.sweep();
   if (schedule.probeFailures) await failProbes(run, Infinity);
   // Time for the bad value to spread, if it is going to.
   await sleep(1.5 * SECOND);
@@ -150,16 +177,26 @@ async function weatherStorm(run: Run): Promise<void> {
   // With no other fault the restart is sure to go on, so a slow machine must not spare it its death.
   if (death && !unreliableSource && faultRate === 0)
     await holdsWithin(RECOVERY, () => run.fleet.struck.has(death.signal) || isSettled(run));
-  await holdsWithin(run.schedule.strategy === "reload" ? RELOAD_STORM : STORM, () => isSettled(run));
+  await holdsWithin((run.schedule.strategy === "reload" ? RELOAD_STORM : STORM) + timeForCopies(run), () =>
+    isSettled(run),
+  );
 }
 
-async function isSettled({ tenant, editor, witness }: Run): Promise<boolean> {
-  if (!witness.hasConverged(editor.newest)) return false;
-  return (await recordsOf(tenant)).every((record) => record && !record.restart);
+function timeForCopies({ teams }: Run): number {
+  return (teams.length - 1) * PER_COPY;
 }
 
-function recordsOf(tenant: Tenant): Promise<(ObjectRecord | undefined)[]> {
-  return Promise.all(CONFIGS.map((name) => tenant.record(name)));
+async function isSettled(run: Run): Promise<boolean> {
+  if (!run.witness.hasConverged(run.editor.newest)) return false;
+  return (await recordsOf(run)).every((record) => record && !record.restart);
+}
+
+function recordsOf(
+  { tenant, teams }: Run,
+  names: readonly string[] = CONFIGS,
+): Promise<(ObjectRecord | undefined)[]> {
+  const objects = teams.flatMap(({ namespace }) => names.map((name) => ({ namespace, name })));
+  return pLimit(AT_ONCE).map(objects, ({ namespace, name }) => tenant.record(name, "ConfigMap", namespace));
 }
 
 async function awaitRecovery(run: Run): Promise<void> {
@@ -169,11 +206,14 @@ async function awaitRecovery(run: Run): Promise<void> {
     await until(
       "every Pod to hold the newest content, with nothing pending",
       () => isSettled(run),
-      RECOVERY + (mayLag ? BUDGET_LAG : 0),
+      RECOVERY + timeForCopies(run) + (mayLag ? BUDGET_LAG : 0),
     );
   } catch (error) {
     const statuses = await Promise.all(CONFIGS.map((name) => tenant.statuses(name)));
-    const state = JSON.stringify({ records: await recordsOf(tenant), statuses });
+    const state = JSON.stringify({
+      pending: (await recordsOf(run)).filter((record) => record?.restart),
+      statuses,
+    });
     violations.push(`${messageOf(error)}\n${witness.describePods()}\n${state}`);
   }
   // Long enough for a needless eviction to show.

@@ -19,6 +19,8 @@ export interface Schedule {
   seed: number;
   strategy: "evict" | "auto" | "rollout" | "reload";
   apps: App[];
+  /** Each workload has a namespace of its own, with copies of the ConfigMaps. `first` is in SHARED_OBJECTS. */
+  shared: boolean;
   /** MAX_CONCURRENT_RESTARTS. */
   cap: number | undefined;
   /** The ConfigMap of each edit, in order. Both select every workload. One that reloads mounts only the first. */
@@ -87,7 +89,34 @@ function appsOf(
   });
 }
 
+/** A bad value and its remedy, written to so many namespaces, with three instances. */
+export function copiesOf(seed: number, copies: number): Schedule {
+  const schedule = restartOf(seed);
+  const { strategy, badValue = "fix", cap, death } = schedule;
+  const { between } = diceOf(`copies ${seed}`);
+  const apps = Array.from({ length: copies }, (_, index): App => ({
+    name: `app-${index + 1}`,
+    kind: "Deployment",
+    replicas: between(1, 2),
+    maxUnavailable: strategy === "evict" ? 1 : between(0, 1),
+    maxSurge: strategy === "evict" ? 0 : 1,
+    budget: undefined,
+  }));
+  return {
+    ...schedule,
+    shared: true,
+    apps,
+    cap: cap && Math.ceil(copies / 2),
+    edits: ["first"],
+    badValue,
+    instances: 3,
+    death: death && { ...death, write: between(1, 8 * copies) },
+  };
+}
+
 export function scheduleOf(seed: number): Schedule {
+  const copies = diceOf(`shared ${seed}`);
+  if (copies.chance(0.1)) return copiesOf(seed, copies.between(3, 9));
   const schedule = restartOf(seed);
   const { chance, between } = diceOf(`reload ${seed}`);
   if (schedule.strategy !== "evict" || !chance(0.3)) return schedule;
@@ -115,6 +144,7 @@ function restartOf(seed: number): Schedule {
     seed,
     strategy,
     apps,
+    shared: false,
     cap: apps.length > 1 && chance(0.6) ? between(1, apps.length - 1) : undefined,
     edits: badValue
       ? ["first"]

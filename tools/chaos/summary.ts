@@ -6,6 +6,7 @@ const STRATEGIES = ["evict", "auto", "rollout", "reload"] as const;
 const TRAITS: Record<string, (schedule: Schedule) => boolean> = {
   Schedules: () => true,
   "Several workloads": ({ apps }) => apps.length > 1,
+  "Shared copies": ({ shared }) => shared,
   "With a cap": ({ cap }) => cap !== undefined,
   "With a budget": ({ apps }) => apps.some(({ budget }) => budget !== undefined),
   "Slow to stop": ({ slowToStop }) => slowToStop,

@@ -20,6 +20,7 @@ export class Witness {
   readonly #schedule: Schedule;
   readonly #reloading: ReloadingApps | undefined;
   #pods: Pod[] = [];
+  #podsByApp = new Map<string | undefined, Pod[]>();
   /** The workload of each Pod that has been seen, by its UID. */
   readonly #seen = new Map<string, App>();
   /** The Pods whose probes were made to fail. They count as Ready for as long as they live. */
@@ -39,6 +40,11 @@ export class Witness {
 
   see(pods: Pod[]): void {
     this.#pods = pods;
+    this.#podsByApp = new Map();
+    for (const pod of pods) {
+      const name = pod.metadata.labels?.app;
+      this.#podsByApp.set(name, [...(this.#podsByApp.get(name) ?? []), pod]);
+    }
     const { apps, cap = Infinity } = this.#schedule;
     const restarting = apps.filter((app) => this.#inspect(app));
     // A fix needs no slot.
@@ -152,7 +158,7 @@ export class Witness {
   }
 
   #podsOf({ name }: App): Pod[] {
-    return this.#pods.filter(({ metadata }) => metadata.labels?.app === name);
+    return this.#podsByApp.get(name) ?? [];
   }
 
   #breach(invariant: string, message: string): void {

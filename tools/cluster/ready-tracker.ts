@@ -22,7 +22,7 @@ export interface PodTracker {
  */
 export async function trackPods(
   kubernetes: Kubernetes,
-  namespace: string,
+  namespace: string | undefined,
   labelSelector?: string,
   onState?: (pods: Stored<V1Pod>[]) => void,
 ): Promise<PodTracker> {

@@ -1,5 +1,7 @@
+import { withCopies } from "./copies.ts";
 import { withCronJob, withReloads } from "./in-place.ts";
 import { Random } from "./random.ts";
+import { withRequests } from "./requests.ts";
 import type { Action, Budget, ObjectSpec, Schedule, Step, WorkloadSpec } from "./schedule.ts";
 import { asTwin } from "./twin.ts";
 import { FAULTS, faultOf } from "./values.ts";
@@ -35,6 +37,8 @@ const VARIANTS: Record<number, ((random: Random, schedule: Schedule) => Schedule
   3: [withReloads],
   5: [withCronJob],
   7: [withReloads, withCronJob],
+  8: [withRequests],
+  9: [(random, schedule) => withCopies(random, schedule, (name, copy) => workloadOf(random, name, [copy]))],
 };
 
 export function scheduleOf(seed: number): Schedule {

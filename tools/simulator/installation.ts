@@ -2,6 +2,7 @@ import { pino } from "pino";
 import type { CallApp } from "../../functions/config-watcher/act/call-app.ts";
 import { cancelRestart, contextOf, withPause } from "../../functions/config-watcher/api.ts";
 import { createController } from "../../functions/config-watcher/controller.ts";
+import type { ObjectRef } from "../../functions/config-watcher/model.ts";
 import { readSettings, type Settings } from "../../functions/config-watcher/settings.ts";
 import type { Clock } from "../../functions/platform/clock.ts";
 import type { Controller, Request } from "../../functions/platform/controller/controller.ts";
@@ -58,6 +59,9 @@ export class Installation implements Restarter {
     const environment = {
       RESTART_STRATEGY: schedule.strategy,
       MAX_CONCURRENT_RESTARTS: schedule.cap?.toString(),
+      WATCH_NAMESPACE: schedule.objects.some(({ namespace }) => namespace) ? "*" : undefined,
+      SHARED_OBJECTS: schedule.shared && `${schedule.shared}*`,
+      SHARED_MAX_FAILURES: schedule.sharedMaxFailures?.toString(),
       RELOAD: "true",
       RUN_JOBS: String(schedule.cronJob !== undefined),
     };
@@ -77,7 +81,7 @@ export class Installation implements Restarter {
     const { clock } = this.#cluster;
     const request: Request = {
       ...event,
-      ref: { kind: "ConfigMap", namespace: NAMESPACE, name },
+      ref: this.#refTo(name),
       storeOnly: true,
     };
     const send = (attempt: number): void => {
@@ -97,11 +101,7 @@ export class Installation implements Restarter {
   }
 
   async cancel(name: string): Promise<void> {
-    const { failures } = await cancelRestart(
-      this.#command(),
-      { kind: "ConfigMap", namespace: NAMESPACE, name },
-      "ada",
-    );
+    const { failures } = await cancelRestart(this.#command(), this.#refTo(name), "ada");
     for (const { task, error } of failures) this.#onCrash(`cancel could not ${task}: ${messageOf(error)}`);
   }
 
@@ -115,6 +115,10 @@ export class Installation implements Restarter {
 
   stop(): void {
     for (const instance of this.#instances) instance.isDead = true;
+  }
+
+  #refTo(name: string): ObjectRef {
+    return { kind: "ConfigMap", namespace: this.#cluster.server.namespaceOf(name), name };
   }
 
   /** A command's calls take no time, since it would wait on the real clock after losing a race. */

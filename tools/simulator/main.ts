@@ -24,6 +24,7 @@ const options = program
   )
   .option("--first <seed>", "the first seed", positive, 1)
   .option("--count <number>", "how many seeds", positive, 1000)
+  .option("--step <number>", "the gap between seeds; their last digit decides what they add", positive, 1)
   .option("--parallel <number>", "how many processes", positive, availableParallelism())
   .addOption(new Option("--check <name>", "shrink only a failure of this check").choices(Object.keys(CHECKS)))
   .option("--no-shrink", "only count the failures")
@@ -33,6 +34,7 @@ const options = program
   .opts<{
     first: number;
     count: number;
+    step: number;
     parallel: number;
     check?: Check;
     shrink: boolean;
@@ -58,10 +60,10 @@ async function traceOne(schedule: Schedule): Promise<void> {
 }
 
 async function playMany(): Promise<void> {
-  const { first, count, parallel } = options;
+  const { first, count, step, parallel } = options;
   const startedAt = Date.now();
   let played = 0;
-  const tasks = Array.from({ length: count }, (_, index) => ({ seed: first + index }));
+  const tasks = Array.from({ length: count }, (_, index) => ({ seed: first + index * step }));
   const results = await runAll(tasks, parallel, () => {
     if (++played % 1000 === 0 && played < count) console.error(`${played} of ${count} played`);
   });

@@ -114,6 +114,8 @@ async function run(
 
 /** The objects are adopted, the workloads come up, and one sweep sees them so. */
 async function setUp({ schedule, cluster, restarter }: Stage): Promise<void> {
+  for (const { name, namespace } of [...schedule.objects, ...schedule.workloads])
+    if (namespace) cluster.server.namespaces.set(name, namespace);
   for (const object of schedule.objects)
     announce(restarter, "add", cluster.server.create("configmaps", configMapOf(object), "user"));
   await cluster.clock.advance(5 * SECOND);

@@ -1,4 +1,5 @@
 import { readByJob } from "./checks/jobs.ts";
+import type { ObjectHistory } from "./checks/object-history.ts";
 import type { Witness } from "./checks/witness.ts";
 import type { Reading } from "./cluster/volumes.ts";
 import type { Action } from "./schedule.ts";
@@ -9,12 +10,15 @@ export function recovery(witness: Witness): Action[] {
   const actions: Action[] = [];
   if (!witness.cluster.hasRoom) actions.push({ do: "room" });
   if (witness.pausedSince < Infinity) actions.push({ do: "resume" });
+  // A cancel leaves Pods on old content on purpose, and a failure outlasts its workload.
+  const needsEdit = (each: ObjectHistory): boolean =>
+    each.exists &&
+    Boolean(faultOf(each.current.value) || each.change?.isCancelled || witness.mayStayBlamed(each));
   for (const history of witness.objects) {
-    const { name: object, exists, pausedSince, current, change } = history;
+    const { name: object, exists, pausedSince } = history;
     if (!exists) continue;
     if (pausedSince < Infinity) actions.push({ do: "resume", object });
-    // A cancel leaves Pods on old content on purpose, and a failure outlasts its workload.
-    if (faultOf(current.value) || change?.isCancelled || witness.mayStayBlamed(history))
+    if ([history, ...witness.copiesOf(history)].some(needsEdit))
       actions.push({ do: "edit", object, value: "good-last" });
   }
   return actions;

@@ -9,6 +9,10 @@ export interface Schedule {
   strategy?: StrategyChoice;
   /** `MAX_CONCURRENT_RESTARTS` */
   cap?: number;
+  /** `SHARED_OBJECTS` takes in the objects whose names begin so. */
+  shared?: string;
+  /** `SHARED_MAX_FAILURES` */
+  sharedMaxFailures?: number;
   instances?: number;
   /** Calls take up to 200 ms, not 10. */
   slowApi?: boolean;
@@ -24,6 +28,8 @@ export interface Schedule {
 /** A ConfigMap with `restartConsumers`. It begins as `good-0`. */
 export interface ObjectSpec {
   name: string;
+  /** The install's own if unset. No name occurs in two namespaces. */
+  namespace?: string;
   noCanary?: boolean;
   maxFailures?: number;
   restartDelay?: number;
@@ -31,6 +37,7 @@ export interface ObjectSpec {
 
 export interface WorkloadSpec {
   name: string;
+  namespace?: string;
   reads: string[];
   /** A Deployment if unset. */
   kind?: "StatefulSet" | "DaemonSet";
@@ -87,6 +94,8 @@ export type Action =
   | { do: "label"; object: string }
   /** Deletes it, and takes it out of its workloads' templates. */
   | { do: "retire"; object: string; event?: Delivery }
+  /** Sets `restartBefore` to the present time. */
+  | { do: "restart"; object: string; event?: Delivery }
   | { do: "cancel"; object: string }
   /** The object's annotation, or without one the whole install. */
   | { do: "pause" | "resume"; object?: string }

@@ -1,4 +1,6 @@
+import { RESTART_BEFORE } from "../../functions/config-watcher/api.ts";
 import { SECOND } from "../../functions/platform/duration.ts";
+import { timestamp } from "./clock.ts";
 import type { Resources } from "./cluster/api-server.ts";
 import type { Cluster } from "./cluster/cluster.ts";
 import { NODES } from "./cluster/daemon-set.ts";
@@ -48,8 +50,8 @@ async function changeObject(stage: Stage, object: Resources["configmaps"], actio
   const tell = (written: Resources["configmaps"], delivery?: Delivery): void => {
     if (written !== object) announce(restarter, "update", written, delivery);
   };
-  const setMetadata = (metadata: object): void =>
-    tell(server.patch("configmaps", name, { metadata }, "user"));
+  const setMetadata = (metadata: object, delivery?: Delivery): void =>
+    tell(server.patch("configmaps", name, { metadata }, "user"), delivery);
   switch (action.do) {
     case "edit": {
       const { unread } = object.data ?? {};
@@ -65,6 +67,8 @@ async function changeObject(stage: Stage, object: Resources["configmaps"], actio
     case "pause":
     case "resume":
       return setMetadata({ annotations: { [PAUSED]: action.do === "pause" ? "true" : null } });
+    case "restart":
+      return setMetadata({ annotations: { [RESTART_BEFORE]: timestamp(cluster.clock.now()) } }, action.event);
     case "cancel":
       return restarter.cancel(name);
     case "retire":

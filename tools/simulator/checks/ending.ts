@@ -22,6 +22,14 @@ export function unfinished(witness: Witness): Omit<Violation, "at"> | undefined 
       if (value !== newest)
         return { check: "change-lost", message: `${pod.name} holds ${value} of ${object}, not ${newest}.` };
     }
+    const asked = present.find(
+      ({ name, restartBefore }) => pod.reads.includes(name) && pod.createdAt < restartBefore,
+    );
+    if (asked)
+      return {
+        check: "request-lost",
+        message: `${pod.name} is older than the restartBefore of ${asked.name}.`,
+      };
     if (pod.isDetached) return { check: "left-over", message: `${pod.name} is still detached.` };
   }
   const unserved = lacksJob(witness);

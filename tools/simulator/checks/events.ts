@@ -1,10 +1,11 @@
 import { formatDuration, HOUR, MINUTE } from "../../../functions/platform/duration.ts";
 import type { KubernetesEvent } from "../cluster/cluster.ts";
 import { faultOf } from "../values.ts";
+import { checkDiscretion } from "./copies.ts";
 import { startUpTime } from "./fixes.ts";
 import type { ObjectHistory, Version } from "./object-history.ts";
 import { checkLoaded } from "./reloads.ts";
-import { isJudged, isToldAsFailing, newPods } from "./spread.ts";
+import { isJudged, isToldAsFailing, newPods } from "./trial.ts";
 import { IN_FLIGHT, type Witness, type WorkloadHistory } from "./witness.ts";
 
 // Nothing is silent, and what is said is true. An Event can be lost when its instance dies.
@@ -28,6 +29,7 @@ export function takeEvent(
   const { change } = object;
   if (!change) return;
   const words = new Set(message.split(/[^\w-]+/));
+  checkDiscretion(witness, object, words);
   const named = witness.workloads.filter(({ name }) => words.has(name));
   for (const key of [reason, ...named.map(({ name }) => `${reason} ${name}`)]) change.told.set(key, now);
 

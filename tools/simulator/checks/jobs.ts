@@ -1,19 +1,9 @@
-import type { Reading } from "../cluster/volumes.ts";
 import { describe, type Disruption } from "./disruption.ts";
+import type { JobHistory } from "./job-history.ts";
 import type { ObjectHistory, Version } from "./object-history.ts";
 import { IN_FLIGHT, type Witness } from "./witness.ts";
 
 // One Job for a change, one at a time, and before the workloads of a higher order.
-
-export interface JobHistory {
-  name: string;
-  createdAt: number;
-  endedAt: number;
-  hasFailed: boolean;
-  readings: Reading[];
-  /** The edit that is counted as its cause, which no other Job can then have. */
-  cause?: Version | undefined;
-}
 
 export function readByJob({ objects, schedule }: Witness): ObjectHistory[] {
   return objects.filter(({ name }) => schedule.cronJob?.reads.includes(name));

@@ -12,11 +12,12 @@ export interface Attempt {
   isOwn: boolean;
 }
 
-/** One content of an object, from the edit that wrote it to the next. */
+/** One content of an object, from the edit that wrote it to the next. A request for a restart begins a version too. */
 export interface Version {
   value: string;
   resourceVersion: number;
   editedAt: number;
+  isRequest: boolean;
   /** When the record first held it, and when it had a cutoff too. Infinity until then. */
   recordedAt: number;
   cutoffAt: number;
@@ -47,6 +48,7 @@ export class ObjectHistory {
   endedAt = -Infinity;
   pausedSince = Infinity;
   deletedAt = Infinity;
+  restartBefore = -Infinity;
   lastEventAt = -Infinity;
   lastExplainedAt = -Infinity;
   record: ObjectRecord | undefined;
@@ -77,12 +79,19 @@ export class ObjectHistory {
     return this.deletedAt === Infinity;
   }
 
-  edit(value: string, resourceVersion: number, now: number, hasLateFiles: boolean): void {
-    if (value === this.versions.at(-1)?.value) return;
+  edit(
+    { value, resourceVersion, hasLateFiles }: Pick<Version, "value" | "resourceVersion" | "hasLateFiles">,
+    restartBefore: number,
+    now: number,
+  ): void {
+    const isRequest = restartBefore > this.restartBefore;
+    if (value === this.versions.at(-1)?.value && !isRequest) return;
+    this.restartBefore = restartBefore;
     this.versions.push({
       value,
       resourceVersion,
       editedAt: now,
+      isRequest,
       recordedAt: Infinity,
       cutoffAt: Infinity,
       attempts: new Map(),
@@ -104,7 +113,12 @@ export class ObjectHistory {
     if (version && version.recordedAt === Infinity) {
       const last = this.versions.findLast(({ recordedAt }) => recordedAt < Infinity);
       version.recordedAt = now;
-      if (before && last?.value !== version.value) this.changes.push(version);
+      const news = this.versions.slice(
+        last ? this.versions.indexOf(last) + 1 : 0,
+        this.versions.indexOf(version) + 1,
+      );
+      if (before && (last?.value !== version.value || news.some(({ isRequest }) => isRequest)))
+        this.changes.push(version);
     }
     if (this.isPending && !restart) this.endedAt = now;
     this.pendingSince = restart ? Math.min(this.pendingSince, now) : Infinity;

@@ -1,34 +1,12 @@
 import { SECOND } from "../../../functions/platform/duration.ts";
 import { faultOf } from "../values.ts";
+import { checkCopies } from "./copies.ts";
 import { describe, type Disruption } from "./disruption.ts";
 import type { ObjectHistory, Version } from "./object-history.ts";
-import type { PodHistory } from "./pod-history.ts";
+import { GIVES_WAY_AFTER, isJudged, isToldAsFailing, newPods } from "./trial.ts";
 import { IN_FLIGHT, type Witness, type WorkloadHistory } from "./witness.ts";
 
 // A bad value reaches one workload. The strategy delete takes no part in this, on either side.
-
-/** A canary whose new Pod has started no container in a minute gives way to another. */
-const GIVES_WAY_AFTER = 55 * SECOND;
-
-/** Those that were made for that version, or have been reloaded for it. */
-export function newPods({ name }: ObjectHistory, version: Version, { pods }: WorkloadHistory): PodHistory[] {
-  return pods.filter(
-    (pod) =>
-      pod.isLive &&
-      (version.called.has(pod) ||
-        (pod.holds(name, version.value) &&
-          (pod.createdAt > version.cutoffAt || pod.hurriedAt >= version.recordedAt))),
-  );
-}
-
-/** One that was unhealthy before tells nothing about the content. */
-export function isJudged(version: Version, { name, strategy }: WorkloadHistory): boolean {
-  return strategy !== "delete" && version.attempts.get(name)?.wasHealthy === true;
-}
-
-export function isToldAsFailing({ told }: Version, { name }: WorkloadHistory): boolean {
-  return told.has(`ReplacementFailing ${name}`) || told.has(`ReloadFailed ${name}`);
-}
 
 export function checkSpread(witness: Witness, disruption: Disruption): void {
   const { verb, workload, pod, reasons, hasBegun, startsPod } = disruption;
@@ -52,6 +30,7 @@ export function checkSpread(witness: Witness, disruption: Disruption): void {
     if (isToldAsFailing(change, workload)) continue;
     const others = witness.workloads.filter((other) => other !== workload);
     checkHalt(witness, disruption, object, change, others);
+    checkCopies(witness, disruption, object, isFix);
     const { value } = object.current;
     if (isFix || object.spec.noCanary || object.proofs.has(value) || !faultOf(value, workload.name)) continue;
     checkCanary(witness, disruption, object, others);

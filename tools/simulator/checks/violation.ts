@@ -1,6 +1,7 @@
 /** Every check, with what it holds config-watcher to. */
 export const CHECKS = {
   "change-lost": "In the end every Pod holds the newest content.",
+  "request-lost": "In the end no Pod is older than a restartBefore.",
   "never-ends": "Once the content is good and the cluster healthy, every restart ends.",
   "left-over": "In the end no Pod is detached, and no slot is held.",
   "needless-restart": "A sound Pod is replaced only for a pending change that it is older than.",
@@ -14,6 +15,9 @@ export const CHECKS = {
   "second-canary": "Until a value is proven, it reaches one workload.",
   "halt-ignored": "No workload begins while a failure stands.",
   "hold-lifted": "After a halt, workloads stay held until the newer content is proven.",
+  "second-copy": "Until a shared value is proven, it reaches one namespace.",
+  "shared-halt-ignored": "No copy begins while its content's failure stands in another namespace.",
+  "other-team-named": "No Event names anything of another namespace.",
   "completed-while-failing": "A restart with a standing failure does not end in RestartCompleted.",
   "fix-waits": "Good content reaches broken Pods past every gate.",
   "fix-waits-for-start-up": "A replacement that has never been available goes at once when it is superseded.",

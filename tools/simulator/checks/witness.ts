@@ -1,4 +1,4 @@
-import { parseRecord } from "../../../functions/config-watcher/api.ts";
+import { parseRecord, RESTART_BEFORE } from "../../../functions/config-watcher/api.ts";
 import type { StrategyChoice } from "../../../functions/config-watcher/model.ts";
 import { SECOND } from "../../../functions/platform/duration.ts";
 import type { Change, Pod, Resources } from "../cluster/api-server.ts";
@@ -7,7 +7,7 @@ import { appOf, isLive } from "../cluster/pods.ts";
 import type { Schedule, WorkloadSpec } from "../schedule.ts";
 import { PAUSED } from "../steps.ts";
 import { faultOf, valueIn } from "../values.ts";
-import type { JobHistory } from "./jobs.ts";
+import type { JobHistory } from "./job-history.ts";
 import { ObjectHistory } from "./object-history.ts";
 import { PodHistory } from "./pod-history.ts";
 import type { Report } from "./violation.ts";
@@ -84,6 +84,13 @@ export class Witness {
 
   object(name: string | undefined): ObjectHistory | undefined {
     return this.objects.find((each) => each.name === name);
+  }
+
+  /** With itself, or none if it is not shared. */
+  copiesOf(object: ObjectHistory): ObjectHistory[] {
+    const { shared } = this.schedule;
+    const copies = this.objects.filter(({ name }) => shared !== undefined && name.startsWith(shared));
+    return copies.includes(object) ? copies : [];
   }
 
   workload(name: string): WorkloadHistory {
@@ -175,12 +182,12 @@ export class Witness {
       const object = this.object(metadata.name);
       if (!object) return;
       if (change.type === "DELETED") object.deletedAt = now;
-      object.edit(
-        valueIn(data),
-        Number(metadata.resourceVersion),
-        now,
-        (this.cluster.cacheLag.get(object.name) ?? 0) > now,
-      );
+      const written = {
+        value: valueIn(data),
+        resourceVersion: Number(metadata.resourceVersion),
+        hasLateFiles: (this.cluster.cacheLag.get(object.name) ?? 0) > now,
+      };
+      object.edit(written, Date.parse(metadata.annotations?.[RESTART_BEFORE] ?? "") || -Infinity, now);
       object.pausedSince = metadata.annotations?.[PAUSED] ? Math.min(object.pausedSince, now) : Infinity;
     } else if (change.plural === "leases") {
       const { role, text } = leaseOf(change.object);

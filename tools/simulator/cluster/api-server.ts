@@ -61,13 +61,15 @@ export class Refusal extends Error {
   }
 }
 
-/** The objects of one namespace. A stored object is never changed, only replaced, so readers need no copy. */
+/** No name occurs in two namespaces, so a name finds its object. A stored object is never changed, only replaced, so readers need no copy. */
 export class ApiServer {
   readonly clock: FakeClock;
   readonly random: Random;
   /** Oldest first, for watches to begin in. */
   readonly history: Change[] = [];
   readonly listeners = new Set<(change: Change) => void>();
+  /** By the name of a ConfigMap, or the label `app` of all that belongs to a workload. */
+  readonly namespaces = new Map<string, string>();
   readonly #tables = new Map<string, Map<string, Stored>>();
 
   constructor(clock: FakeClock, random: Random) {
@@ -78,6 +80,10 @@ export class ApiServer {
   /** Each change takes one version, so a version is also a place in `history`. */
   get resourceVersion(): string {
     return String(this.history.length);
+  }
+
+  namespaceOf(name: string): string {
+    return this.namespaces.get(name) ?? NAMESPACE;
   }
 
   get<P extends Plural>(plural: P, name: string): Resources[P] | undefined {
@@ -93,7 +99,7 @@ export class ApiServer {
     if (this.get(plural, name)) throw new Refusal(409, `${plural} "${name}" already exists`);
     const metadata = {
       ...draft.metadata,
-      namespace: NAMESPACE,
+      namespace: this.namespaceOf(draft.metadata.labels?.app ?? name),
       uid: `${this.random.hex()}-0000-4000-8000-${this.resourceVersion.padStart(12, "0")}`,
       creationTimestamp: timestamp(this.clock.now()),
       ...("spec" in draft && { generation: 1 }),

@@ -61,7 +61,10 @@ class Client implements Pick<
   }
 
   get<T>(address: Address<T>): Promise<Stored<T> | undefined> {
-    return this.#call("get", address, (plural, name) => this.#cluster.server.get(plural, name));
+    return this.#call("get", address, (plural, name) => {
+      const object = this.#cluster.server.get(plural, name);
+      return object && isAt(address, object) ? object : undefined;
+    });
   }
 
   /** Everything fits on one page. */
@@ -74,7 +77,7 @@ class Client implements Pick<
       const selector = selectorOf(labelSelector);
       const items = server
         .list(plural)
-        .filter(({ metadata }) => matches(selector, metadata.labels))
+        .filter((object) => isAt(address, object) && matches(selector, object.metadata.labels))
         .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
         .map((object) => (metadataOnly ? { metadata: object.metadata } : object));
       return { items, resourceVersion: server.resourceVersion, continue: undefined, limit };
@@ -137,7 +140,7 @@ class Client implements Pick<
     const queue: WatchEvent<T>[] = [];
     let wake: (() => void) | undefined;
     const listener = ({ plural, type, object, before }: Change): void => {
-      if (plural !== address.plural) return;
+      if (plural !== address.plural || !isAt(address, object)) return;
       const was = before !== undefined && matches(selector, before.metadata.labels);
       const is = type !== "DELETED" && matches(selector, object.metadata.labels);
       if (!was && !is) return;
@@ -210,6 +213,10 @@ class Client implements Pick<
       else clock.later(half, arrive);
     });
   }
+}
+
+function isAt({ namespace }: Address<unknown>, { metadata }: Stored): boolean {
+  return namespace === undefined || namespace === metadata.namespace;
 }
 
 /** As it arrives: a copy, without the fields that are undefined. */

@@ -5,13 +5,20 @@ import type { Wire } from "../../../functions/platform/kubernetes/resources.ts";
 import { timestamp } from "../clock.ts";
 import type { WorkloadSpec } from "../schedule.ts";
 import type { ApiServer, Pod } from "./api-server.ts";
-import type { Cluster } from "./cluster.ts";
 import { Container, type Host } from "./container.ts";
 import { mountedIn } from "./pods.ts";
-import { type Reading, Volumes } from "./volumes.ts";
+import { type CacheLag, type Reading, Volumes } from "./volumes.ts";
 
 /** In seconds, where the workload does not say. */
 const USUAL = { pull: 1, startUp: 2, stop: 0.5 };
+
+/** What it needs of the cluster. */
+interface Surroundings {
+  server: ApiServer;
+  isHurried: boolean;
+  cacheLag: CacheLag;
+  observers: { onReload?(pod: Pod, outcome: "accepted" | "refused"): void }[];
+}
 
 /** What the kubelet does for one Pod, from its binding to its removal. */
 export class PodWorker implements Host {
@@ -19,7 +26,7 @@ export class PodWorker implements Host {
   readonly workload: WorkloadSpec;
   readonly volumes: Volumes;
   readonly address: string;
-  readonly #cluster: Cluster;
+  readonly #cluster: Surroundings;
   readonly #pod: Pod;
   readonly #startTime: string;
   readonly #containers: Container[];
@@ -31,7 +38,7 @@ export class PodWorker implements Host {
   /** The Pods that a schedule begins with skip the slow parts of their start. */
   readonly #delays: Pick<WorkloadSpec, "pull" | "init" | "startUp" | "readinessGate">;
 
-  constructor(cluster: Cluster, pod: Pod, workload: WorkloadSpec) {
+  constructor(cluster: Surroundings, pod: Pod, workload: WorkloadSpec) {
     const { server, isHurried, cacheLag } = cluster;
     const place = Number(pod.metadata.resourceVersion);
     this.address = `10.${place >> 16}.${(place >> 8) & 255}.${place & 255}`;

@@ -1,0 +1,14 @@
+import type { Reading } from "../cluster/volumes.ts";
+import type { Version } from "./object-history.ts";
+
+/** One of the Jobs that the restarter has created. */
+export interface JobHistory {
+  name: string;
+  createdAt: number;
+  endedAt: number;
+  hasFailed: boolean;
+  readings: Reading[];
+  /** The edit that is counted as its cause, which no other Job can then have. */
+  cause?: Version | undefined;
+}
+
