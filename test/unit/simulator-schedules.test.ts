@@ -351,6 +351,24 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "another object's restart does not carry a value that has failed in another namespace",
+    schedule: {
+      seed: 709,
+      objects: [{ name: "settings" }, { name: "flags" }, { name: "settings-1", namespace: "team-1" }],
+      shared: "settings",
+      workloads: [
+        { name: "api", reads: ["settings", "flags"] },
+        { name: "app-1", reads: ["settings-1"], namespace: "team-1" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings-1", value: "crash-1" },
+        { after: 5, do: "edit", object: "settings", value: "crash-1" },
+        { after: 40, do: "edit", object: "flags", value: "good-2" },
+        { after: 120, do: "wait" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

@@ -14,12 +14,12 @@ import type { Targets } from "./pods/targets.ts";
 import { changedKeys, type Event } from "./report/event.ts";
 import { dryRunPauseEvent, invalidEvent, missingEvent, unmatchedEvent } from "./report/object-events.ts";
 import { dryRunEvent, nothingEvent } from "./restart/milestones.ts";
-import { isHalted, proofsFor, surveyRestart, tallyOf } from "./restart/object-restart.ts";
+import { proofsFor, surveyRestart, tallyOf } from "./restart/object-restart.ts";
 import { changedSlots, onlyStore, type Plan, updateStatus } from "./restart/plan.ts";
 import { advance, type RestartProgress, finish, wait } from "./restart/progress.ts";
 import { changedShared } from "./restart/shared.ts";
 import { NO_SLOTS } from "./restart/slots.ts";
-import { planWorkloads } from "./restart/workload-plan.ts";
+import { hasHalted, planWorkloads } from "./restart/workload-plan.ts";
 import type { Verdict } from "./workload/strategies/strategy.ts";
 import { surveyWorkloads } from "./workload/survey.ts";
 
@@ -183,7 +183,7 @@ function decide(
   const due = {
     ...counted,
     id: comesToWorkload ? identified.id : restart.id,
-    halted: isHalted(object) || undefined,
+    halted: hasHalted(request.ref, { object, shared, rules }) || undefined,
     wasHalted: (restart.wasHalted && members.some((member) => proofsFor(member, object) === 0)) || undefined,
     pods: (comesToWorkload && narrowed) || undefined,
   };

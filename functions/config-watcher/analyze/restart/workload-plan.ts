@@ -1,7 +1,7 @@
 import { soonestAfter } from "../../../platform/clock.ts";
-import { describe } from "../../../platform/kubernetes/resources.ts";
+import { describe, keyOf } from "../../../platform/kubernetes/resources.ts";
 import { isTaken } from "../../../platform/scheduling/semaphore.ts";
-import { isLive } from "../../model.ts";
+import { isLive, type ObjectRef } from "../../model.ts";
 import { isRollingOut } from "../pods/availability.ts";
 import { isBroken } from "../pods/verdict.ts";
 import { type Event, isBlocker } from "../report/event.ts";
@@ -29,6 +29,7 @@ import {
   proofsFor,
   restartSeenBy,
 } from "./object-restart.ts";
+import { isSharedHalted } from "./shared-standing.ts";
 
 /** Where one workload stands, and what is to be done about it now. */
 export interface WorkloadPlan {
@@ -113,7 +114,7 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
   const waitsForUs = isAtNewContent(member) && gates.some(({ isForeign }) => !isForeign);
   const isHeld =
     waitsForUs &&
-    (isHalted(facts.object) || (facts.restart.wasHalted === true && !isProven && !member.hasProof));
+    (hasHalted(member.ref, facts) || (facts.restart.wasHalted === true && !isProven && !member.hasProof));
   const told = { actions, blockers, events: gate ? (member.status ? news : []) : events };
 
   // Broken Pods pass the gate one after another, so it is followed until the last has gone.
@@ -151,6 +152,14 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
       nextDiagnosisAt(member, now),
     ]),
   };
+}
+
+/** By its own workloads' failures or by those of its copies. Either holds other objects' restarts too. */
+export function hasHalted(
+  ref: ObjectRef,
+  { object, shared, rules }: Pick<Facts, "object" | "shared" | "rules">,
+): boolean {
+  return isHalted(object) || (shared !== undefined && isSharedHalted(shared, rules, keyOf(ref)));
 }
 
 /** The least that its phase and each closed gate allow. */
