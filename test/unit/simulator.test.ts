@@ -37,6 +37,24 @@ function withJob(schedule: Schedule, takes: number): Schedule {
   return { ...schedule, cronJob: { name: "check", reads: ["settings"], order: -1, takes } };
 }
 
+/** `web` has a namespace and a copy of its own. */
+function withCopy({ workloads, ...schedule }: Schedule): Schedule {
+  const copy = { name: "settings-1", namespace: "team-1" };
+  return {
+    ...schedule,
+    shared: "settings",
+    objects: [...schedule.objects, copy],
+    workloads: workloads.map((each) =>
+      each.name === "web" ? { ...each, namespace: copy.namespace, reads: [copy.name] } : each,
+    ),
+  };
+}
+
+const editBoth = (value: string): Step[] => [
+  edit(value),
+  { after: 1, do: "edit", object: "settings-1", value },
+];
+
 async function traceOf(schedule: Schedule): Promise<string[]> {
   const lines: string[] = [];
   await play(schedule, { print: (line) => lines.push(line) });
@@ -259,6 +277,30 @@ describe("a broken restarter", () => {
       schedule: shop([edit("crash-1")], { order: 1 }),
       restarter: withBug(90, tell("Normal", "RestartCompleted", "All Pods hold the new content.")),
       check: "completed-while-failing",
+    },
+    {
+      name: "takes a shared value to a second namespace before it is proven",
+      schedule: withCopy(shop(editBoth("unready-1"))),
+      restarter: withBug(15, evict("web", 1)),
+      check: "second-copy",
+    },
+    {
+      name: "takes a shared value to a second namespace after it has failed",
+      schedule: withCopy(shop(editBoth("crash-1"))),
+      restarter: withBug(60, evict("web", 1)),
+      check: "shared-halt-ignored",
+    },
+    {
+      name: "tells a team of another's namespace",
+      schedule: withCopy(shop(editBoth("crash-1"))),
+      restarter: withBug(60, tell("Warning", "RestartHalted", "It has failed in team-1.")),
+      check: "other-team-named",
+    },
+    {
+      name: "overlooks a restartBefore",
+      schedule: shop([{ after: 0, do: "restart", object: "settings" }]),
+      restarter: asleep,
+      check: "request-lost",
     },
     {
       name: "reloads nothing",

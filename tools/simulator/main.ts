@@ -24,7 +24,7 @@ const options = program
   )
   .option("--first <seed>", "the first seed", positive, 1)
   .option("--count <number>", "how many seeds", positive, 1000)
-  .option("--step <number>", "the gap between seeds; their last digit decides what they add", positive, 1)
+  .option("--step <number>", "from seed to seed; with 10, all have the same kind of schedule", positive, 1)
   .option("--parallel <number>", "how many processes", positive, availableParallelism())
   .addOption(new Option("--check <name>", "shrink only a failure of this check").choices(Object.keys(CHECKS)))
   .option("--no-shrink", "only count the failures")

@@ -7,7 +7,7 @@ import type { Result, Task } from "./worker.ts";
 /** From here a bundle finds the installed packages. */
 const CACHE = path.resolve(import.meta.dirname, "../../node_modules/.cache");
 /** A run makes much short-lived garbage, and every core has a process of its own already. */
-const NODE_OPTIONS = ["--single-threaded-gc", "--min-semi-space-size=16", "--max-semi-space-size=16"];
+const NODE_OPTIONS = ["--single-threaded-gc", "--min-semi-space-size=64", "--max-semi-space-size=64"];
 
 /** Runs the tasks in so many child processes. The results come in the order of the tasks. */
 export async function runAll(tasks: Task[], processes: number, onResult?: () => void): Promise<Result[]> {

@@ -11,4 +11,3 @@ export interface JobHistory {
   /** The edit that is counted as its cause, which no other Job can then have. */
   cause?: Version | undefined;
 }
-
