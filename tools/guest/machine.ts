@@ -36,6 +36,8 @@ export async function bootMachine(
   const { name, address, gateway } = machine;
   const forInit = { name, address: `${address}/24`, gateway, port: SHELL_PORT, reboots };
   const words = [...KERNEL_WORDS, ...Object.entries(forInit).map(([key, value]) => `guest_${key}=${value}`)];
+  // systemd would take the name in /etc/hostname, which mmdebstrap has copied from the host.
+  words.push(`systemd.hostname=${name}`);
   // One emulated CPU needs no locks between threads, and starts a Pod sooner than two do.
   const flags = [
     ["-accel", "tcg,thread=single", "-cpu", "qemu64", "-smp", "1", "-m", "2048"],
