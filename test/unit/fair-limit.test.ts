@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { sleep } from "../../functions/platform/clock.ts";
@@ -12,6 +13,16 @@ test.each([
   const started = [];
   await Promise.all(flows.split("").map((flow) => limit.run(flow, async () => started.push(flow))));
   expect(started.join("")).toBe(order);
+});
+
+test("flows whose tasks hang leave places for another", async () => {
+  const limit = new FairLimit(32);
+  const running = { a: 0, b: 0 };
+  for (const flow of ["a", "b"])
+    for (let index = 0; index < 40; index++) void limit.run(flow, () => new Promise(() => running[flow]++));
+  await setImmediate();
+  expect(running).toEqual({ a: 24, b: 6 });
+  expect(await limit.run("c", async () => "done")).toBe("done");
 });
 
 test("every task runs, in its flow's order and inside the limit, whichever fail", async () => {
@@ -38,7 +49,9 @@ test("every task runs, in its flow's order and inside the limit, whichever fail"
         );
         await clock.advance(1000);
         const byFlow = (list) => list.toSorted((a, b) => a.flow.localeCompare(b.flow));
-        expect([most, byFlow(started)]).toEqual([Math.min(atOnce, all.length), byFlow(all)]);
+        expect(byFlow(started)).toEqual(byFlow(all));
+        expect(most).toBeLessThanOrEqual(atOnce);
+        expect(most).toBeGreaterThanOrEqual(Math.min(Math.ceil(0.75 * atOnce), all.length));
         expect((await results).map(({ status }) => status === "rejected")).toEqual(
           all.map(({ fails }) => fails),
         );

@@ -16,9 +16,18 @@ class Reference {
     );
   }
 
+  /** Those whose namespaces have less than their share of the workers. */
+  takeable() {
+    const running = this.items.filter(({ state }) => state === "running");
+    return this.idle().filter((item) => {
+      const held = running.filter(({ ref }) => ref.namespace === item.ref.namespace).length;
+      return held === 0 || held < 3 * (32 - running.length);
+    });
+  }
+
   toTake(now): Item | undefined {
     const turnOf = ({ ref }) => this.turns.lastIndexOf(ref.namespace);
-    return this.idle()
+    return this.takeable()
       .filter((item) => dueTime(item) <= now)
       .sort((a, b) => +a.waiting - +b.waiting || turnOf(a) - turnOf(b) || dueTime(a) - dueTime(b))[0];
   }
@@ -104,8 +113,8 @@ function play(steps) {
     void queue.changed(now + 100);
     expect({ size: queue.size, hasWorkDue: queue.hasWorkDue, timer }).toEqual({
       size: reference.items.length,
-      hasWorkDue: reference.idle().some((item) => !item.waiting && dueTime(item) <= now),
-      timer: Math.min(now + 100, ...reference.idle().map(dueTime)),
+      hasWorkDue: reference.takeable().some((item) => !item.waiting && dueTime(item) <= now),
+      timer: Math.min(now + 100, ...reference.takeable().map(dueTime)),
     });
   }
 }
@@ -118,7 +127,13 @@ test.each([
     names: 20,
     waiting: [true, true, true, false],
   },
-])("the order is that of a plain sort, with $name", ({ names, waiting }) => {
+  {
+    name: "most workers taken, so that a namespace's share binds",
+    names: 8,
+    waiting: [true, false],
+    taken: 22,
+  },
+])("the order is that of a plain sort, with $name", ({ names, waiting, taken = 0 }) => {
   const step = fc.record({
     action: fc.constantFrom(
       ..."enqueue enqueue enqueue take take take release release receive handOver wake tick".split(" "),
@@ -130,5 +145,12 @@ test.each([
     flag: fc.boolean(),
     index: fc.nat(1000),
   });
-  fc.assert(fc.property(fc.array(step, { maxLength: 200, size: "max" }), play), { seed: 1, numRuns: 150 });
+  const first = Array.from({ length: taken }, (_, index) => [
+    { action: "enqueue", key: `x/first-${index}`, delay: 0, waiting: false },
+    { action: "take" },
+  ]).flat();
+  fc.assert(
+    fc.property(fc.array(step, { maxLength: 200, size: "max" }), (steps) => play([...first, ...steps])),
+    { seed: 1, numRuns: 150 },
+  );
 });

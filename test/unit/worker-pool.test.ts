@@ -1,13 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { sleep } from "../../functions/platform/clock.ts";
-import { dueTime, WorkQueue } from "../../functions/platform/controller/queue.ts";
-import {
-  MAX_WORKERS,
-  PATIENCE,
-  WHILE_UNREACHABLE,
-  WorkerPool,
-} from "../../functions/platform/controller/worker-pool.ts";
+import { dueTime, MAX_WORKERS, WorkQueue } from "../../functions/platform/controller/queue.ts";
+import { PATIENCE, WHILE_UNREACHABLE, WorkerPool } from "../../functions/platform/controller/worker-pool.ts";
 import { SHIFT } from "../../functions/platform/controller/worker.ts";
 import { work } from "../support/builders.ts";
 import { FakeClock } from "../support/clock.ts";
@@ -91,10 +86,26 @@ test("after a failed call, none is tried for a while and the work goes on", asyn
 
 test("slow objects each get a worker, up to the limit", async () => {
   const { clock, pool, running } = instance(() => "here", { takes: 5000 });
-  for (let index = 0; index < MAX_WORKERS + 8; index++) pool.enqueue(work(`x/${index}`));
+  for (let index = 0; index < MAX_WORKERS + 8; index++) pool.enqueue(work(`x${index}/${index}`));
   await clock.advance(4000);
   expect(running.size).toBe(MAX_WORKERS);
 });
+
+test.each([{ slow: ["x"] }, { slow: ["x", "y"] }])(
+  "40 objects that hang in each of $slow leave a worker for another namespace, and all get their turn",
+  async ({ slow }) => {
+    const { clock, pool, seen } = instance(() => "here", { takes: 15_000 });
+    for (const namespace of slow) {
+      for (let index = 0; index < 40; index++) pool.enqueue(work(`${namespace}/${namespace}${index}`));
+      await clock.advance(1000);
+    }
+    pool.enqueue(work("z/other"));
+    await clock.advance(100);
+    expect(seen.runs.map(({ name }) => name)).toContain("other");
+    await clock.advance(10 * SHIFT);
+    expect(seen).toMatchObject({ runs: { length: 40 * slow.length + 1 }, open: 0, gaps: 0 });
+  },
+);
 
 test.each([
   {

@@ -1,5 +1,6 @@
 import type { Clock } from "../clock.ts";
 import { MINUTE } from "../duration.ts";
+import { isWithinShare } from "../kubernetes/fair-limit.ts";
 import { keyOf, type ObjectRef } from "../kubernetes/resources.ts";
 import { Line } from "./line.ts";
 import { Lock } from "./lock.ts";
@@ -9,6 +10,7 @@ import { Session } from "./session.ts";
 export const MAX_QUEUED = 10_000;
 /** So is a longer wait, which is not worth keeping an instance up for. */
 export const LONGEST_WAIT = 10 * MINUTE;
+export const MAX_WORKERS = 32;
 /** Objects that only wait never take more workers than this. */
 const WAITING_AT_ONCE = 4;
 
@@ -51,7 +53,10 @@ export class WorkQueue {
   // Each idle item is in one of these two. `#place` keeps that true, and must follow each change to an item.
   readonly #moving = this.#newLine();
   readonly #waiting = this.#newLine();
+  readonly #running = new Set<Item>();
   readonly #runningWaiters = new Set<Item>();
+  /** The namespaces that have their share of the workers. */
+  #full = new Set<string | undefined>();
   readonly #listeners = new Set<() => void>();
   #turns = 0;
   #arrived = 0;
@@ -109,6 +114,8 @@ export class WorkQueue {
     this.#lastTurn.set(item.ref.namespace, ++this.#turns);
     item.state = "running";
     item.session.wakeTime = Infinity;
+    this.#running.add(item);
+    this.#shareWorkers();
     this.#place(item);
     return item;
   }
@@ -138,6 +145,7 @@ export class WorkQueue {
     const stays = (item.dirty || next !== undefined) && !this.#isTooLate(dueTime(item));
     item.state = "idle";
     item.dirty = false;
+    if (this.#running.delete(item)) this.#shareWorkers();
     if (!stays) {
       this.#items.delete(keyOf(item.ref));
       this.#arrivals.delete(item);
@@ -179,7 +187,22 @@ export class WorkQueue {
   }
 
   #newLine(): Line<Item> {
-    return new Line((namespace) => this.#lastTurn.get(namespace) ?? 0);
+    return new Line(
+      (namespace) => this.#lastTurn.get(namespace) ?? 0,
+      (namespace) => this.#full.has(namespace),
+    );
+  }
+
+  #shareWorkers(): void {
+    const held = new Map<string | undefined, number>();
+    for (const { ref } of this.#running) held.set(ref.namespace, (held.get(ref.namespace) ?? 0) + 1);
+    const free = MAX_WORKERS - this.#running.size;
+    const before = this.#full;
+    this.#full = new Set(
+      [...held].flatMap(([namespace, count]) => (isWithinShare(count, free) ? [] : [namespace])),
+    );
+    for (const namespace of [...before, ...this.#full])
+      for (const line of [this.#moving, this.#waiting]) line.rerank(namespace);
   }
 
   /** Puts an item where it now belongs, which is nowhere once it has left. Its namespace is reranked in both lines. */

@@ -1,10 +1,9 @@
 import { sleep } from "../clock.ts";
 import { SECOND } from "../duration.ts";
-import { type Item, MAX_QUEUED, type Work } from "./queue.ts";
+import { type Item, MAX_QUEUED, MAX_WORKERS, type Work } from "./queue.ts";
 import type { CallOutcome } from "./self-call.ts";
 import { Worker, type WorkerOptions } from "./worker.ts";
 
-export const MAX_WORKERS = 32;
 /** A call can take far longer, behind a cold start. The object does not wait for that. */
 export const PATIENCE = 2 * SECOND;
 /** After a failed call, workers start without one for so long before the next is tried. */
