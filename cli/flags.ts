@@ -69,8 +69,7 @@ export function allNamespacesFlag(description: string): Option {
 }
 
 export function pauseLength(text: string): number {
-  const [, days] = /^(\d{1,3}) ?d$/i.exec(bare(text).trim()) ?? [];
-  const length = valueOf(parseDuration(days ? `${Number(days) * 24}h` : bare(text), 90));
+  const length = valueOf(parseDuration(bare(text), 90));
   if (length === 0)
     throw new InvalidArgumentError(
       "A pause of no time would do nothing. For one with no end, leave --for out.",

@@ -1,5 +1,5 @@
 import type { Labels } from "./kubernetes/selector.ts";
-import type { Parsed } from "./parsing.ts";
+import { type Parsed, parseTyped } from "./parsing.ts";
 
 /** The book's second edition moved from the first to the second. */
 export const PREFIXES = ["k8spatterns.io/", "k8spatterns.com/"] as const;
@@ -25,7 +25,8 @@ export function readValues<P extends Parsers>(
   const problems: string[] = [];
   for (const key of Object.keys(annotations).filter(isOurAnnotation).sort()) {
     const name = key.slice(key.indexOf("/") + 1);
-    const result = Object.hasOwn(parsers, name) ? parsers[name]?.(annotations[key] ?? "") : undefined;
+    const parse = Object.hasOwn(parsers, name) ? parsers[name] : undefined;
+    const result = parse && parseTyped(annotations[key] ?? "", parse);
     if (!result) problems.push(...[unknown(key, name) ?? []].flat());
     else if (!result.ok) problems.push(`${key} is invalid: ${result.problem}`);
     else if (values.has(name) && JSON.stringify(values.get(name)) !== JSON.stringify(result.value))

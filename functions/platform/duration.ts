@@ -1,3 +1,4 @@
+import ms, { type StringValue } from "ms";
 import { type Parsed, parsed, refused } from "./parsing.ts";
 import { quote } from "./printable.ts";
 
@@ -6,20 +7,31 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: SECOND, m: MINUTE, h: HOUR };
-const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+) ?(ns|us|µs|ms|s|m|h) ?/gy;
+/** Go has these, and `ms` does not. */
+const TINY_UNITS = new Map([
+  ["ns", 1e-6],
+  ["us", 1e-3],
+  ["µs", 1e-3],
+]);
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)\s*([a-zµ]+)\s*/gy;
 
-/** Reads a Go duration, in milliseconds. */
+/** Reads a Go duration, in milliseconds. Its units may also be days, or spelt out: `1d`, `5min`. */
 export function parseDuration(text: string, mostDays = 1): Parsed<number> {
   const typed = text.trim().toLowerCase().replace(/^\+/, "");
   if (typed === "0") return parsed(0);
-  if (/^\d{1,9}$/.test(typed)) return refused(`${quote(text)} has no unit. Write "${typed}s" for seconds.`);
+  if (/^\d+$/.test(typed) && Number(typed) * SECOND <= mostDays * DAY)
+    return refused(`${quote(text)} has no unit. Write "${Number(typed)}s" for seconds.`);
 
   const parts = typed.length > 64 ? [] : [...typed.matchAll(DURATION_PART)];
-  if (parts.length === 0 || parts.map(([whole]) => whole).join("") !== typed) {
+  // An unknown unit makes it NaN.
+  const total = parts.reduce(
+    (sum, [, amount, unit = ""]) =>
+      sum + Number(amount) * (TINY_UNITS.get(unit) ?? ms(`1${unit}` as StringValue)),
+    0,
+  );
+  if (parts.length === 0 || parts.map(([whole]) => whole).join("") !== typed || Number.isNaN(total)) {
     return refused(`${quote(text)} is not a duration. Write one like "30s", "5m" or "1h30m".`);
   }
-  const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit ?? ""] ?? 0), 0);
   if (total <= mostDays * DAY) return parsed(Math.round(total));
   return refused(
     `${quote(text)} is over ${mostDays === 1 ? "a day" : `${mostDays} days`}. Write "${mostDays * 24}h" or less.`,

@@ -11,6 +11,15 @@ export function refused(problem: string): Parsed<never> {
   return { ok: false, problem };
 }
 
+const IN_QUOTES = /^\s*["'\p{Pi}„]([^"'\p{Pi}\p{Pf}]*)["'\p{Pi}\p{Pf}]\s*$/u;
+
+/** Helm's `quote` and an env file leave quotes inside a value. One that means nothing with them is read without. */
+export function parseTyped<T>(text: string, parse: (text: string) => Parsed<T>): Parsed<T> {
+  const result = parse(text);
+  const inside = result.ok ? undefined : IN_QUOTES.exec(text)?.[1]?.trim();
+  return inside ? parse(inside) : result;
+}
+
 export function parseBoolean(text: string): Parsed<boolean> {
   const word = text.trim().toLowerCase();
   if (["true", "yes", "on", "1"].includes(word)) return parsed(true);

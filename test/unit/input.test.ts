@@ -29,6 +29,16 @@ test.each([
   ["minReady", "1m 30s", 90_000],
   ["restartDelay", "1.5s", 1500],
   ["restartDelay", "0", 0],
+  ["restartInterval", "1d", 86_400_000],
+  ["minReady", "5min", 300_000],
+  ["minReady", "30sec", 30_000],
+  ["minReady", "1 Hour 30\u00a0minutes", 5_400_000],
+  ["minReady", "1500us", 2],
+  ["paused", '"true"', true],
+  ["dryRun", "\u201cfalse\u201d\n", false],
+  ["maxUnavailable", "'25%'", { value: 25, percent: true }],
+  ["watchKeys", '"a.yaml,*.conf"', ["a.yaml", "*.conf"]],
+  ["podDeleteSelector", '"app=web"', [{ key: "app", operator: "in", values: ["web"] }]],
   ["watchKeys", "a.yaml,\n *.conf,", ["a.yaml", "*.conf"]],
   ["podDeleteSelector", " app = web\n", [{ key: "app", operator: "in", values: ["web"] }]],
 ])("%s: %j is understood", (name, typed, value) => {
@@ -41,11 +51,17 @@ test.each([
   ["maxUnavailable", "150%", "up to"],
   ["minReady", "30", 'Write "30s"'],
   ["restartDelay", "-5s", "not a duration"],
-  ["restartDelay", "2 days", "not a duration"],
+  ["restartDelay", "2 days", 'Write "24h" or less'],
+  ["restartDelay", "1month", "not a duration"],
+  ["restartDelay", "300000", 'Write one like "30s"'],
+  ["restartDelay", '"30"', 'Write "30s"'],
+  ["paused", '"ture"', ': "ture" is neither'],
   ["restartDelay", "25h", "over a day"],
   ["watchKeys", "", "names no key"],
   ["ignoreKeys", "a b", "Separate keys by commas"],
-  ["podDeleteSelector", '"app=web"', 'Write "app=web"'],
+  ["podDeleteSelector", "map[app:web]", 'Write "app=web"'],
+  ["podDeleteSelector", "map[matchLabels:map[app:web tier:db]]", 'Write "app=web,tier=db"'],
+  ["podDeleteSelector", "map[matchExpressions:[map[key:app operator:In values:[web]]]]", "as for kubectl -l"],
   ["podDeleteSelector", "app=web,", 'Write "app=web"'],
   ["podDeleteSelector", "app: web\ntier: db\n", 'Write "app=web,tier=db"'],
   ["podDeleteSelector", '{"matchLabels":{"app":"web"}}', 'Write "app=web"'],
@@ -70,6 +86,7 @@ test.each([
   ["restartOrder", "+010", { restartOrder: 10 }],
   ["k8spatterns.com/restartOnChange", "True", { restartOnChange: true }],
   ["skipRestart", "yes", { skipRestart: true }],
+  ["skipRestart", '"false"', { skipRestart: false }],
   ["deployment.reloader.stakater.com/pause-period", "5m", { restartInterval: 300_000 }],
   ["pattern", "Controller", { skipRestart: false }],
 ])("on a workload, %s: %j is understood", (name, typed, values) => {
@@ -211,4 +228,14 @@ test("durations show their two largest units", () => {
     "1h",
     "2d5h",
   ]);
+});
+
+test("a setting may be in quotes too, but a key is taken as it stands", () => {
+  const FINGERPRINT_KEY = `"${"k".repeat(32)}"`;
+  expect(
+    readSettings({ WATCH_SECRETS: '"true"', RESTART_DELAY: "'5min'", FINGERPRINT_KEY }, "shop"),
+  ).toMatchObject({
+    restartDelay: 300_000,
+    fingerprintKey: FINGERPRINT_KEY,
+  });
 });

@@ -44,7 +44,8 @@ test.for([
   ["12am-12pm", "00:00-12:00 UTC"],
   ["noon-midnight", "12:00-24:00 UTC"],
   ["22:00-00:00", "22:00-24:00 UTC"],
-  ["09:00-05:00", "09:00-05:00 UTC"],
+  ["9am-5am", "9:00am-5:00am UTC"],
+  ["04:00-02:00", "04:00-02:00 UTC"],
   ["09:00-17:00 UTC+2", "09:00-17:00 UTC+02:00"],
   ["09:00-17:00 GMT−3:30", "09:00-17:00 UTC-03:30"],
   ["09:00-17:00 Asia/Kolkata", "09:00-17:00 Asia/Kolkata"],
@@ -72,6 +73,8 @@ test.for([
   ["9-5", /morning or evening.*09:00-17:00/],
   ["1-5pm", /morning or evening/],
   ["9:00-5:00", /morning or evening/],
+  ["09:00-05:00", /morning or evening.*"09:00-17:00".*"9:00am-5:00am"/],
+  ["08:30-04:30", /"08:30-16:30".*"8:30am-4:30am"/],
   ["10:00-2am", /morning or evening/],
   ["Mon-Mon 09:00-17:00", /one day or all week.*Mon-Sun/],
   ["T 09:00-17:00", /"T" is not a day.*Mon-Fri/],
@@ -153,7 +156,12 @@ test("opensAt agrees with reading the zone's clock minute by minute", { timeout:
     .record({ days: fc.subarray(DAYS, { minLength: 1 }), start: time, end: time })
     .filter(({ start, end }) => start !== end);
   const shift = fc.oneof(fc.integer({ min: -2 * DAY, max: DAY }), fc.integer({ min: -3 * HOUR, max: HOUR }));
-  const someRanges = fc.array(range, { minLength: 1, maxLength: 3 });
+  const isOfficeHours = ({ start, end }) =>
+    start >= "07:00" && start < "12:00" && end >= "03:00" && end < start;
+  const someRanges = fc.array(
+    range.filter((each) => !isOfficeHours(each)),
+    { minLength: 1, maxLength: 3 },
+  );
 
   fc.assert(
     fc.property(changes, someRanges, shift, ([timeZone, change], ranges, sinceChange) => {

@@ -1,6 +1,6 @@
 import { PREFIXES } from "../../platform/annotations.ts";
 import type { Labels } from "../../platform/kubernetes/selector.ts";
-import { parseBoolean, type Parsed, parsed, refused } from "../../platform/parsing.ts";
+import { parseBoolean, type Parsed, parsed, parseTyped, refused } from "../../platform/parsing.ts";
 import { quote } from "../../platform/printable.ts";
 import { STRATEGY_CHOICES, type StrategyChoice } from "../model.ts";
 
@@ -9,7 +9,7 @@ export { isOurAnnotation, PREFIXES, readValues, type Values } from "../../platfo
 /** A value that cannot be read exempts too: whoever wrote it did not want the Pod deleted. */
 export function isExempt(annotations: Labels = {}): boolean {
   return PREFIXES.some((prefix) => {
-    const result = parseBoolean(annotations[`${prefix}skipRestart`] ?? "false");
+    const result = parseTyped(annotations[`${prefix}skipRestart`] ?? "false", parseBoolean);
     return !result.ok || result.value;
   });
 }

@@ -2,7 +2,7 @@ import { isRecord, parseJson } from "../json.ts";
 import { isNamespaceName } from "../kubernetes/object-names.ts";
 import { parseSelector, type Selector } from "../kubernetes/selector.ts";
 import { LOG_LEVELS, type LogLevel } from "../log.ts";
-import { parseBoolean, type Parsed, parsed, refused, splitList } from "../parsing.ts";
+import { parseBoolean, type Parsed, parsed, parseTyped, refused, splitList } from "../parsing.ts";
 import { quote } from "../printable.ts";
 import type { Scope } from "./scope.ts";
 
@@ -34,7 +34,7 @@ export function settingsReader(
   return (name, parse) => {
     const text = environment[name]?.trim();
     if (!text) return undefined;
-    const result = parse(text);
+    const result = parseTyped(text, parse);
     if (!result.ok) throw new Error(`${name} is invalid: ${result.problem}`);
     return result.value;
   };

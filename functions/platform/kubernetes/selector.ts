@@ -127,8 +127,14 @@ function asInteger(text: string | undefined): bigint | undefined {
   return text !== undefined && /^\d+$/.test(text) && BigInt(text) < 2n ** 63n ? BigInt(text) : undefined;
 }
 
-/** What someone probably meant who wrote YAML, JSON, quotes or a stray comma. It is only ever suggested. */
+/**
+ * What someone probably meant who wrote YAML, JSON, quotes or a stray comma, or whose Helm template printed a map.
+ * It is only ever suggested.
+ */
 function respell(text: string): string {
+  const [, pairs] = /^(?:map\[matchLabels:)?map\[([^[\]]*)\]+$/.exec(text.trim()) ?? [];
+  if (pairs !== undefined) return pairs.replaceAll(":", "=").replaceAll(" ", ",");
+  if (/map\[|matchExpressions/.test(text)) return "";
   const json = parseJson(text);
   const map = isRecord(json) && isRecord(json.matchLabels) ? json.matchLabels : json;
   if (isRecord(map)) {

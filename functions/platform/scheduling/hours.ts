@@ -13,6 +13,7 @@ interface Time {
   form: "certain" | "am/pm" | "clock" | "bare";
 }
 
+const NOON = 12 * 60;
 const MIDNIGHT = 24 * 60;
 const TIME = /^(\d{1,2})(?:[:.h]?([0-5]\d)(?::00)?|h)? ?(?:([ap])\.?m\.?)?$/;
 
@@ -22,6 +23,13 @@ export function parseHours(from: string, to: string): Parsed<Hours> {
     return refused(`${quote(first ? to : from)} is not a time of day. Write one from "00:00" to "24:00".`);
 
   const typed = quote(`${from}-${to}`);
+  const hours = { start: first.minutes, end: last.minutes || MIDNIGHT };
+  if (looksLikeOfficeHours(hours) && first.form !== "am/pm" && last.form !== "am/pm") {
+    const byDay = formatHours({ ...hours, end: hours.end + NOON });
+    return refused(
+      `${typed} could mean morning or evening. Write "${byDay}" to end the same day, or "${formatHours(hours)}" to end on the next.`,
+    );
+  }
   if (isAmbiguous(first, last, to)) {
     return refused(
       `${typed} could mean morning or evening. Write 24-hour times like "09:00-17:00", or "9am-5pm".`,
@@ -34,19 +42,28 @@ export function parseHours(from: string, to: string): Parsed<Hours> {
       `${typed} starts when it ends, which could mean never or always. Write "00:00-24:00" for a whole day.`,
     );
   }
-  return parsed({ start: first.minutes, end: last.minutes || MIDNIGHT });
+  return parsed(hours);
 }
 
-export function formatHours({ start, end }: Hours): string {
+export function formatHours(hours: Hours): string {
   const pad = (amount: number): string => String(Math.floor(amount)).padStart(2, "0");
-  return [start, end].map((minutes) => `${pad(minutes / 60)}:${pad(minutes % 60)}`).join("-");
+  const format = (minutes: number): string =>
+    looksLikeOfficeHours(hours)
+      ? `${Math.floor(minutes / 60)}:${pad(minutes % 60)}am`
+      : `${pad(minutes / 60)}:${pad(minutes % 60)}`;
+  return `${format(hours.start)}-${format(hours.end)}`;
+}
+
+/** Read as 24-hour times, 09:00-05:00 is open for 20 hours. Most who write it mean the 8 of a working day. */
+function looksLikeOfficeHours({ start, end }: Hours): boolean {
+  return start >= 7 * 60 && start < NOON && end >= 3 * 60 && end < start;
 }
 
 function isAmbiguous(first: Time, last: Time, to: string): boolean {
   const forms = [first.form, last.form];
   if (forms.includes("am/pm")) return forms.includes("clock") || forms.includes("bare");
   if (first.form === "bare" && last.form === "bare") return true;
-  // Read as 24-hour times, the office hours 9:00-5:00 would be open for 20 hours.
+  // 12:30-5:00 may end in the afternoon.
   const isMorningToEarlier = first.minutes < 13 * 60 && last.minutes < first.minutes;
   return isMorningToEarlier && last.form !== "certain" && !/^\d\d/.test(to);
 }
