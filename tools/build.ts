@@ -27,6 +27,7 @@ const LOADED_LATE: Record<string, string> = {
   "node-reboot": "./functions/servers/node-reboot.ts",
   exec: "./functions/platform/kubernetes/exec.ts",
   exporters: "./functions/platform/controller/exporters.ts",
+  webhook: "./functions/platform/http/webhook.ts",
   "other-tools": "./functions/config-watcher/annotations/other-tools.ts",
   "pino-pretty": "pino-pretty",
   encodings: "iconv-lite/encodings",

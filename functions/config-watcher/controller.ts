@@ -37,7 +37,7 @@ const followers = new WeakMap<Session, Follower>();
 
 /** `callApp` stands in for the calls that reload an app. */
 export function createController(settings: Settings, callApp?: CallApp): Controller {
-  const notifier = settings.notifyUrl && new Notifier(settings.notifyUrl);
+  const notifier = settings.notifyUrl && new Notifier(settings.notifyUrl, settings.notifyLevel ?? "info");
   // The write that takes our annotations away must be seen too. An instance that has just started leaves that to the sweep.
   let watched = new Set<string>();
   return {
@@ -59,7 +59,18 @@ export function createController(settings: Settings, callApp?: CallApp): Control
         notifier,
         context,
         request as Request<ObjectRef>,
-      ),
+      ).catch((error: unknown) => {
+        // The platform writes the Event.
+        if (failedWith(error, "forbidden"))
+          notifier?.notify(
+            context.log,
+            request.ref as ObjectRef,
+            permissionEvent(error),
+            context.clock.now(),
+          );
+        throw error;
+      }),
+    flush: async () => notifier?.idle(),
     async openLedger({ kubernetes, clock, metrics }) {
       const ledger = await RecordLedger.open(contextOf(kubernetes, settings, { clock }), metrics);
       ({ watched } = ledger);
@@ -94,14 +105,14 @@ async function run(
     sweptAt,
   );
   for (const result of results) reportResult(log, metrics, result);
-  for (const event of events) {
-    countEvent(metrics, request.ref, event);
-    notifier?.notify(log, request.ref, event);
-  }
   if (failedWith(trigger.error, "forbidden")) events.push(permissionEvent(trigger.error));
   else if (trigger.error)
     log.warn(`The watch on Pods broke, so they are listed again: ${messageOf(trigger.error)}`);
   trigger.error = undefined;
+  for (const event of events) {
+    countEvent(metrics, request.ref, event);
+    notifier?.notify(log, request.ref, event, clock.now());
+  }
 
   session.holdsReads = reader.pods.isListed;
   if (requeueAt !== undefined && !request.storeOnly)

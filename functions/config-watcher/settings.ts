@@ -12,11 +12,14 @@ import { parseWindow } from "../platform/scheduling/window.ts";
 import { parseStrategy } from "./annotations/values.ts";
 import { CONTROLLER, type Rules } from "./model.ts";
 
+export type NotifyLevel = "info" | "warning";
+
 export type Settings = RuntimeSettings &
   Rules & {
     /** Whose Leases these are, if not the install's. A trial keeps records of its own. */
     stateOwner?: string;
     notifyUrl?: URL | undefined;
+    notifyLevel?: NotifyLevel | undefined;
   };
 
 const MIN_KEY_LENGTH = 32;
@@ -39,6 +42,7 @@ export function readSettings(environment: Environment, namespace: string): Setti
     restartWindow: read("RESTART_WINDOW", parseWindow),
     maxConcurrentRestarts: read("MAX_CONCURRENT_RESTARTS", parseCap),
     notifyUrl: read("NOTIFY_URL", parseUrl),
+    notifyLevel: read("NOTIFY_LEVEL", parseNotifyLevel),
     fingerprintKey,
     workloadAnnotations: (read("WORKLOAD_ANNOTATIONS", parseBoolean) ?? false) || restartOnChange,
     restartOnChange,
@@ -48,6 +52,14 @@ export function readSettings(environment: Environment, namespace: string): Setti
     mayExec: read("RELOAD_EXEC", parseBoolean) ?? false,
     runJobs: read("RUN_JOBS", parseBoolean) ?? false,
   };
+}
+
+function parseNotifyLevel(text: string): Parsed<NotifyLevel> {
+  if (/^warn(ing)?$/i.test(text)) return parsed("warning");
+  if (/^info$/i.test(text)) return parsed("info");
+  return refused(
+    `${quote(text)} is not a level. Use "warning" for what needs a person, or "info" for completed restarts too.`,
+  );
 }
 
 function parseKey(text: string): Parsed<string> {

@@ -150,12 +150,34 @@ test("a chat that never answers hears once of a failure, a halt and the end, and
   await shop.sweep();
   await shop.change("fixed");
 
-  await until("three lines", () => chat.requests.length >= 3);
-  const headlines = chat.requests.map(
-    ({ body }) => /` ([a-z ]+)\./.exec(JSON.parse(body.toString()).text)?.[1] ?? "",
-  );
+  const lines = () => chat.requests.flatMap(({ body }) => JSON.parse(body.toString()).text.split("\n"));
+  await until("three lines", () => lines().length >= 3);
+  const headlines: string[] = lines().map((line) => /` ([a-z ]+)\./.exec(line)?.[1] ?? "");
   expect(headlines.sort()).toEqual(["has completed", "has halted", "is failing"]);
   expect([await shop.messages(), await shop.messages("other")]).toEqual([times(2, "fixed"), ["fixed"]]);
   await until("the failure to be logged", () => shop.fn.output().includes("Could not tell NOTIFY_URL"));
   expect(shop.fn.output()).not.toContain("private-token");
+});
+
+test("at the level warning, a chat has heard of a bad annotation and a lost right by the exit, and not of a restart", async ({
+  open,
+}) => {
+  const shop = await open({ start: false });
+  const chat = await startReceiver(shop);
+  await shop.start({ NOTIFY_URL: chat.url, NOTIFY_LEVEL: "warning" });
+  await shop.webapp({}, { replicas: 1 });
+  await shop.change("two");
+  await shop.event("RestartCompleted");
+  await shop.send("update", await shop.annotate({ paused: "ture" }));
+  await shop.sweep();
+  shop.proxy.decide = ({ path }) => (path.includes("/configmaps/") ? 403 : undefined);
+  await shop.change("three");
+  await shop.change("four");
+
+  expect(await shop.fn.stop()).toBe(0);
+  const heard = chat.requests.flatMap(({ body }) => JSON.parse(body.toString()).text.split("\n"));
+  expect(heard).toEqual([
+    expect.stringContaining("needs a person (InvalidAnnotation)"),
+    expect.stringContaining("needs a person (MissingPermission)"),
+  ]);
 });

@@ -40,7 +40,7 @@ test.each([
 
 test("what the cluster says stays text in a chat", () => {
   const message = "`<!channel> @here <https://a.example|x> [y](https://b.example)\n*z*";
-  const line = chatLine(REF, { reason: "RestartStalled", message }) ?? "";
+  const line = chatLine(REF, { reason: "RestartStalled", message }, "info") ?? "";
   expect(line).not.toMatch(/[<>\n]|@here|https:\/\//);
   expect(line.match(/`/g)).toHaveLength(4);
 });

@@ -1,12 +1,12 @@
-import { Background } from "../../platform/controller/background.ts";
-import { SECOND } from "../../platform/duration.ts";
-import { postTo } from "../../platform/http/post.ts";
+import { HOUR } from "../../platform/duration.ts";
+import { messageOf } from "../../platform/error-message.ts";
 import { describe, keyOf } from "../../platform/kubernetes/resources.ts";
 import type { Log } from "../../platform/log.ts";
 import { printable } from "../../platform/printable.ts";
 import type { Event } from "../analyze/report/event.ts";
 import { type Reason, REASONS } from "../analyze/report/reasons.ts";
 import type { ObjectRef } from "../model.ts";
+import type { NotifyLevel } from "../settings.ts";
 
 const HEADLINES: Partial<Record<Reason, string>> = {
   ReplacementFailing: "is failing",
@@ -16,13 +16,18 @@ const HEADLINES: Partial<Record<Reason, string>> = {
   RestartStalled: "has stalled",
   RestartCompleted: "has completed",
 };
-const TIMEOUT = 5 * SECOND;
-const MAX_PENDING = 200;
+const MAX_WAITING = 2000;
+/** Discord's limit, the lowest of the chats'. */
+const MAX_MESSAGE_LENGTH = 2000;
 
 /** Undefined for an Event that is not worth a line in a chat. Of many failing workloads, only the first is. */
-export function chatLine(ref: ObjectRef, { reason, message, repeat, progress }: Event): string | undefined {
-  const headline = HEADLINES[reason];
-  if (!headline || repeat || (REASONS[reason].isFailure && !progress)) return undefined;
+export function chatLine(ref: ObjectRef, event: Event, level: NotifyLevel): string | undefined {
+  const { reason, message, repeat, isPassing, progress } = event;
+  const { needsPerson, isFailure } = REASONS[reason];
+  const isWanted =
+    needsPerson || reason === "RestartStalled" || (reason === "RestartCompleted" && level === "info");
+  if (!isWanted || repeat || isPassing || (isFailure && !progress)) return undefined;
+  const headline = HEADLINES[reason] ?? `needs a person (${reason})`;
   return `config-watcher: the restart for ${literal(`${describe(ref)} in ${ref.namespace}`)} ${headline}. ${literal(message)}`;
 }
 
@@ -36,25 +41,65 @@ function literal(text: string): string {
   return `\`${plain.replace(/@|:(?=\/\/)/g, "$&\u200b")}\``;
 }
 
-/** Posts to a chat's webhook. Nothing waits for it. Its URL is a credential, so no error's own words are logged. */
+interface Line {
+  text: string;
+  onLost: (why: string) => void;
+}
+
+/** Posts to a chat's webhook, and no restart waits for it. Lines that have had to wait share a message. */
 export class Notifier {
   readonly #url: URL;
-  #background: Background | undefined;
+  readonly #level: NotifyLevel;
+  readonly #waiting: Line[] = [];
+  /** When each missing right was last told. */
+  readonly #toldAt = new Map<string, number>();
+  #post: ((json: object) => Promise<void>) | undefined;
+  #sending: Promise<void> | undefined;
 
-  constructor(url: URL) {
+  constructor(url: URL, level: NotifyLevel) {
     this.#url = url;
+    this.#level = level;
   }
 
-  notify(log: Log, ref: ObjectRef, event: Event): void {
-    const text = chatLine(ref, event);
+  notify(log: Log, ref: ObjectRef, event: Event, now: number): void {
+    const text = chatLine(ref, event, this.#level);
     if (text === undefined) return;
-    this.#background ??= new Background(log.child({ object: undefined, eventId: undefined }), MAX_PENDING);
-    this.#background.run(`tell NOTIFY_URL of ${keyOf(ref)}`, async () => {
-      const post = { headers: { "content-type": "application/json" }, body: JSON.stringify({ text }) };
-      const status = await postTo(this.#url, post, { signal: AbortSignal.timeout(TIMEOUT) }).catch(
-        (error: NodeJS.ErrnoException) => Promise.reject(new Error(`no answer came (${error.code})`)),
-      );
-      if (status >= 300) throw new Error(`it answered ${status}`);
-    });
+    // Every object of the namespace meets it at every sweep, often with no way to record that it has been told.
+    if (event.reason === "MissingPermission") {
+      const right = `${ref.namespace} ${event.about}`;
+      if (now - (this.#toldAt.get(right) ?? -Infinity) < HOUR) return;
+      this.#toldAt.set(right, now);
+    }
+    const onLost = (why: string): void =>
+      log.warn(`Could not tell NOTIFY_URL of ${keyOf(ref)}: ${why}. Check the URL, and that the chat is up.`);
+    if (this.#waiting.length >= MAX_WAITING) return onLost(`${MAX_WAITING} other lines are waiting`);
+    this.#waiting.push({ text, onLost });
+    this.#sending ??= this.#sendAll();
+  }
+
+  /** Resolves once no line is waiting. */
+  async idle(): Promise<void> {
+    await this.#sending;
+  }
+
+  async #sendAll(): Promise<void> {
+    // It loads `fetch`, which would slow every cold start.
+    const { webhookAt } = await import("../../platform/http/webhook.ts");
+    while (this.#waiting.length > 0) {
+      const lines = this.#takeMessage();
+      try {
+        this.#post ??= webhookAt(this.#url);
+        await this.#post({ text: lines.map(({ text }) => text).join("\n") });
+      } catch (error) {
+        for (const { onLost } of lines) onLost(messageOf(error));
+      }
+    }
+    this.#sending = undefined;
+  }
+
+  #takeMessage(): Line[] {
+    let length = 0;
+    const firstOver = this.#waiting.findIndex(({ text }) => (length += text.length + 1) > MAX_MESSAGE_LENGTH);
+    return this.#waiting.splice(0, firstOver === -1 ? Infinity : Math.max(1, firstOver));
   }
 }

@@ -71,7 +71,7 @@ export async function createApp<Settings extends RuntimeSettings>(
     const closed = metrics
       .close()
       .catch((error: unknown) => log.warn(`Could not send the last metrics: ${messageOf(error)}`));
-    await Promise.all([runtime.recorder.idle(), closed, selection?.stop()]);
+    await Promise.all([runtime.recorder.idle(), closed, controller.flush?.(), selection?.stop()]);
   }
   const shutdown = (): Promise<void> => runtime.shutdown();
   return {

@@ -23,6 +23,8 @@ export interface Controller {
   instruments?: Record<string, Instrument>;
   /** Without one, a sweep reconciles every wanted object and always begins with the first. */
   openLedger?(context: Pick<Context, "kubernetes" | "clock" | "metrics">): Promise<Ledger>;
+  /** Sends whatever of its own is still waiting, before the process exits. */
+  flush?(): Promise<void>;
 }
 
 export interface Context {
