@@ -30,6 +30,8 @@ const SWITCH_HELP: Record<Switch, string> = {
   surge: "start a Deployment's new Pod before its old one goes; grants patch on Pods",
   rollout: "allow restartStrategy: rollout",
   "workload-annotations": "honour Reloader's, Wave's and configmapcontroller's annotations",
+  "restart-on-change":
+    "restart every workload but Jobs for what it reads, with no annotation; implies --workload-annotations",
   reload: "let an app reload by HTTP, or by watching its files, with no restart; grants patch on Pods",
   "reload-exec": "let an app reload by a command; grants patch and exec on Pods",
   jobs: "run a CronJob or Job with runOnChange for each change; grants create on Jobs",

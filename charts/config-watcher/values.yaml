@@ -34,6 +34,8 @@ components:
   secrets: false
   # Honours the annotations of Reloader, Wave and configmapcontroller.
   workloadAnnotations: false
+  # Restarts every workload but Jobs for what it reads, with no annotation. Implies workloadAnnotations.
+  restartOnChange: false
   # Sends changes through a Broker. Knative only.
   broker: false
   # Reboots each Node on which /var/run/reboot-required appears. Needs nodeReboot.enabled.
@@ -81,9 +83,24 @@ resources:
     cpu: "1"
     memory: 256Mi
 
+# Serves /metrics, for the Prometheus Operator. It keeps a Knative Service from scaling to zero.
+podMonitor:
+  enabled: false
+  # Those that your Prometheus selects its monitors by.
+  labels: {}
+  interval: ""
+
+# Give minAvailable or maxUnavailable. With neither, maxUnavailable is 1.
+podDisruptionBudget:
+  enabled: false
+
+serviceAccount:
+  annotations: {}
+
 podLabels: {}
 podAnnotations: {}
-# Stock Knative refuses these four until their feature flags are on.
+# Stock Knative refuses these five until their feature flags are on.
+podSecurityContext: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}

@@ -39,6 +39,7 @@ export function releaseOf({ switches, watch = [], ...rest }: Choices, home: stri
     throw new UsageError("--watch and --namespace-selector both choose the namespaces. Give one of them.");
   // Labels can move to any namespace, so a selector needs the rights in all of them.
   const implied = namespaceSelector === undefined ? [] : ["namespace-selector", "cluster-wide"];
+  if (switches["restart-on-change"]) implied.push("workload-annotations");
   const components = [...new Set([...SWITCHES.filter((name) => switches[name]), ...implied])];
   checkEnv(env ?? {}, components, home);
   return { home, components, watch, image, nodeImage, env, minScale, namespaceSelector };
@@ -53,6 +54,7 @@ export function presentChoices(runner: Runner, owned: Owned[], home: string, add
   const names = new Set(owned.map(({ name }) => name.split(/[:.]/)[0]));
   const switches: Record<string, boolean> = {
     ...Object.fromEntries(SWITCHES.map((name) => [name, names.has(`${CONTROLLER}-${name}`)])),
+    "restart-on-change": env.RESTART_ON_CHANGE === "true",
     broker: owned.some(({ kind }) => kind === "Broker"),
     "cluster-wide": scope.everywhere && namespaceSelector === undefined,
     standalone: runner.kind === "Deployment",
@@ -100,7 +102,8 @@ export function reuse(present: Choices, given: Choices): Choices {
     (wide === undefined || (wide && present.switches["cluster-wide"]));
   const { watch, namespaceSelector } = keepsScope ? present : given;
   const { image, nodeImage } = (given.image ?? given.nodeImage) === undefined ? present : given;
-  const switches = { ...present.switches, ...given.switches };
+  const takenAlong = given.switches["workload-annotations"] === false && { "restart-on-change": false };
+  const switches = { ...present.switches, ...takenAlong, ...given.switches };
   const isRead = ([key]: [string, string]): boolean => {
     const reader = readerOf(key);
     return reader === undefined || !isAddOn(reader) || switches[reader] === true;

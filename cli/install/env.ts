@@ -13,7 +13,7 @@ export type Env = Record<string, string>;
  */
 const OWN_SETTINGS: Record<ControllerName, RegExp> = {
   "config-watcher":
-    /^(RESTART_.*|SHARED_.*|RELOAD|RELOAD_EXEC|RUN_JOBS|RECONNECT_DELAY|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$/,
+    /^(RESTART_.*|SHARED_.*|RELOAD|RELOAD_EXEC|RUN_JOBS|RECONNECT_DELAY|MAX_CONCURRENT_RESTARTS|NOTIFY_.*|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$/,
   expose: /^EXPOSE_/,
   "node-reboot": /^(REBOOT_.*|DRAIN_.*|MAX_CONCURRENT_REBOOTS)$/,
 };
@@ -26,6 +26,7 @@ export const RESERVED: ReadonlyMap<string, string> = new Map([
   ["WATCH_SECRETS", "Use --secrets"],
   ["FINGERPRINT_KEY", "Use --secrets, which keeps the key in a Secret"],
   ["WORKLOAD_ANNOTATIONS", "Use --workload-annotations"],
+  ["RESTART_ON_CHANGE", "Use --restart-on-change"],
   ["RELOAD", "Use --reload"],
   ["RELOAD_EXEC", "Use --reload-exec"],
   ["RUN_JOBS", "Use --jobs"],

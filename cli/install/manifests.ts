@@ -15,6 +15,7 @@ export const COMPONENTS = [
   "surge",
   "rollout",
   "workload-annotations",
+  "restart-on-change",
   "reload",
   "reload-exec",
   "jobs",

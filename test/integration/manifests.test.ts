@@ -93,6 +93,7 @@ describe("the manifests", () => {
       WATCH_SECRETS: "true",
       RESTART_STRATEGY: "auto",
       WORKLOAD_ANNOTATIONS: "true",
+      RESTART_ON_CHANGE: "true",
       RELOAD: "true",
       RELOAD_EXEC: "true",
       RUN_JOBS: "true",

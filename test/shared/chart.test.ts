@@ -13,6 +13,7 @@ import { createScratchNamespace } from "../../tools/cluster/namespace.ts";
 import { BUNDLE, startFunction } from "../../tools/lab/function-process.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
 import { until } from "../../tools/lab/until.ts";
+import { startCli } from "../support/cli.ts";
 import { applyKnativeCrds } from "../support/crds.ts";
 
 const access = inject("cluster");
@@ -75,6 +76,7 @@ async function kustomize(components: string[], standalone: boolean, addOns: stri
 function flagsFor(components: string[], standalone: boolean, addOns: string[]) {
   const keys = {
     "workload-annotations": "components.workloadAnnotations",
+    "restart-on-change": "components.restartOnChange",
     "reload-exec": "components.reloadExec",
     "reboot-required": "components.rebootRequired",
     "cluster-wide": "watch.clusterWide",
@@ -121,6 +123,9 @@ test("the chart gives each controller the settings and namespaces that install g
     WATCH_LABELS: "team=a",
     SELF_URL: "http://watcher",
     MAX_CONCURRENT_RESTARTS: "2",
+    SHARED_OBJECTS: "ca-bundle,trust-*",
+    SHARED_MAX_FAILURES: "1",
+    NOTIFY_LEVEL: "warning",
     EXPOSE_DOMAINS: "example.com",
     DRAIN_TIMEOUT: "1h",
     MAX_CONCURRENT_REBOOTS: "3",
@@ -146,6 +151,88 @@ test("the chart gives each controller the settings and namespaces that install g
     Object.fromEntries(installed),
   );
 });
+
+/** The rights, settings and sources of an install, whichever tool has named and labelled its objects. */
+function substanceOf(manifests) {
+  return Object.fromEntries(
+    Object.entries<any>(byKey(manifests)).map(([key, each]) => [
+      key,
+      containerOf(each)?.env ?? each.rules ?? each.subjects ?? each.spec,
+    ]),
+  );
+}
+
+test.for([
+  { name: "as the page gives them", flags: [], values: [] },
+  {
+    name: "for --auto-reload-all",
+    flags: ["--no-workload-annotations", "--restart-on-change"],
+    values: ["--set=components.workloadAnnotations=false,components.restartOnChange=true"],
+  },
+])("both ways to switch from Reloader give the same install, $name", async ({ flags, values }) => {
+  const page = await readFile(path.join(ROOT, "docs/migration.md"), "utf8");
+  const wordsAfter = (start: string) =>
+    new RegExp(`^${start} ([^#\n]+)`, "m").exec(page)![1].trim().split(" ");
+  const printed = await startCli([
+    "install",
+    ...wordsAfter("config-watcher install"),
+    ...flags,
+    "--print",
+    "--image=a",
+  ]).ended;
+  const rendered = await template(
+    ...wordsAfter("helm install config-watcher charts/config-watcher"),
+    ...values,
+  );
+
+  const installed = substanceOf(loadAll(printed.stdout));
+  expect(installed, printed.stderr).toHaveProperty(["Role/config-watcher-workload-annotations"]);
+  expect(substanceOf(rendered)).toEqual(installed);
+});
+
+test.for([true, false])(
+  "the values for operations reach every controller, standalone %s",
+  async (standalone) => {
+    const values = {
+      standalone,
+      expose: {
+        enabled: true,
+        env: { OTEL_EXPORTER_PROMETHEUS_PORT: 9100, OTEL_EXPORTER_OTLP_ENDPOINT: "http://a" },
+      },
+      podMonitor: { enabled: true, labels: { release: "prometheus" }, interval: "30s" },
+      podDisruptionBudget: { enabled: true, ...(standalone && { minAvailable: "50%" }) },
+      serviceAccount: { annotations: { "example.com/role": "watcher" } },
+      podSecurityContext: { runAsUser: 1_000_680_000 },
+    };
+    const all = byKey(await template(`--set-json=${JSON.stringify(values)}`));
+    for (const [name, port, exporters] of [
+      ["config-watcher", 9464, "prometheus"],
+      ["config-watcher-expose", 9100, "otlp,prometheus"],
+    ]) {
+      const { metadata, spec } = all[`${standalone ? "Deployment" : "Service"}/${name}`].spec.template;
+      // Knative adds this label itself.
+      const selector = { matchLabels: { "serving.knative.dev/service": name } };
+      if (standalone) expect(metadata.labels).toMatchObject(selector.matchLabels);
+      else expect(metadata.annotations["autoscaling.knative.dev/min-scale"]).toBe("1");
+      expect(spec.securityContext).toEqual(values.podSecurityContext);
+      expect(spec.containers[0].env).toContainEqual({ name: "OTEL_METRICS_EXPORTER", value: exporters });
+      expect(all[`ServiceAccount/${name}`].metadata.annotations).toEqual(values.serviceAccount.annotations);
+      expect(all[`PodDisruptionBudget/${name}`].spec).toEqual({
+        selector,
+        ...(standalone ? { minAvailable: "50%" } : { maxUnavailable: 1 }),
+      });
+      const endpoint = {
+        port: standalone ? "http" : "user-port",
+        interval: "30s",
+        relabelings: [{ replacement: `\${1}:${port}` }],
+      };
+      expect(all[`PodMonitor/${name}`]).toMatchObject({
+        metadata: { labels: values.podMonitor.labels },
+        spec: { selector, podMetricsEndpoints: [endpoint] },
+      });
+    }
+  },
+);
 
 test("the reboot agent takes another image and command, or is left out", async () => {
   const agentWith = async (set) =>
@@ -183,6 +270,9 @@ test.for([
   { set: "watch.clusterWide=true,watch.namespaces={shop}", says: "Choose one" },
   { set: "standalone=true,components.broker=true", says: "needs Knative" },
   { set: "env.WATCH_SECRETS=true", says: "Set components.secrets instead" },
+  { set: "env.RESTART_ON_CHANGE=true", says: "Set components.restartOnChange instead" },
+  { set: "podMonitor.enabled=true,env.OTEL_METRICS_EXPORTER=otlp", says: "Add prometheus" },
+  { set: "podDisruptionBudget.minAvailable=1,podDisruptionBudget.maxUnavailable=1", says: "Choose one" },
   { set: "env.RELOAD_EXEC=true", says: "Set components.reloadExec instead" },
   { set: "expose.env.WATCH_NAMESPACE=a", says: "Set watch.namespaces or watch.clusterWide instead" },
   { set: "env.EXPOSE_DOMAINS=example.com", says: "Set expose.enabled=true" },
@@ -230,7 +320,11 @@ test("a release is installed, upgraded to standalone, restarts Pods elsewhere, a
 
   await release("install", "--set=components.broker=true,expose.enabled=true");
   expect(await admin.get(service)).toBeDefined();
-  await release("upgrade", "--set=standalone=true,components.guard=true,env.RESTART_DELAY=0s");
+  await release(
+    "upgrade",
+    "--set=standalone=true,components.guard=true,env.RESTART_DELAY=0s,env.SHARED_OBJECTS=webapp-*",
+    "--set=components.restartOnChange=true,podDisruptionBudget.enabled=true,podSecurityContext.fsGroup=65532",
+  );
   expect(await admin.get(service)).toBeUndefined();
   await until(
     "Pod Security to admit the Pod",
@@ -241,7 +335,8 @@ test("a release is installed, upgraded to standalone, restarts Pods elsewhere, a
   const { env, args } = containerOf(await admin.get(deployment));
   const settings = Object.fromEntries(env.map(({ name, value }) => [name, value]));
   const KUBECONFIG = await new Tenant(access, admin, home).kubeconfig();
-  await shop.createConfig();
+  // With no annotation, only restartOnChange makes it watched.
+  await shop.createConfig({ podDeleteSelector: null });
   await shop.createApp({ replicas: 2 });
   const fn = await startFunction({ ...settings, KUBECONFIG }, [process.execPath, BUNDLE, ...args]);
   onTestFinished(() => void fn.kill());

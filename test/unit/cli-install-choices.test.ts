@@ -19,6 +19,12 @@ test.for([
     flags: "",
   },
   {
+    name: "--restart-on-change goes with the rights that it needs",
+    present: { switches: { "workload-annotations": true, "restart-on-change": true } },
+    given: { switches: { "workload-annotations": false } },
+    flags: "",
+  },
+  {
     name: "--node-image replaces --image",
     present: { image: "a" },
     given: { nodeImage: "b" },
@@ -132,4 +138,18 @@ test("a setting that names its controller wins there, in either order", () => {
   ];
   for (const env of [entries, entries.toReversed()].map(Object.fromEntries))
     expect(CONTROLLERS.map((name) => envFor(name, env).DRY_RUN)).toEqual(["false", "false", "true"]);
+});
+
+test("--restart-on-change brings the rights that it needs, and is read back from the install", () => {
+  expect(releaseOf({ switches: { "restart-on-change": true } }, "shop").components).toEqual([
+    "restart-on-change",
+    "workload-annotations",
+  ]);
+  const env = [{ name: "RESTART_ON_CHANGE", value: "true" }];
+  const runner: any = {
+    kind: "Service",
+    metadata: {},
+    spec: { template: { spec: { containers: [{ env }] } } },
+  };
+  expect(flagsOf(presentChoices(runner, [], "shop"))).toEqual(["--restart-on-change"]);
 });

@@ -1,5 +1,5 @@
 # Generated from knative/ by `npm run generate:chart`. Do not edit. docs/helm.md explains the fields.
-ownSettings: ^(RESTART_.*|SHARED_.*|RELOAD|RELOAD_EXEC|RUN_JOBS|RECONNECT_DELAY|MAX_CONCURRENT_RESTARTS|NOTIFY_URL|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$
+ownSettings: ^(RESTART_.*|SHARED_.*|RELOAD|RELOAD_EXEC|RUN_JOBS|RECONNECT_DELAY|MAX_CONCURRENT_RESTARTS|NOTIFY_.*|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$
 broker: true
 roles:
   - name: config-watcher-state
@@ -96,6 +96,9 @@ env:
     value: auto
   - name: WORKLOAD_ANNOTATIONS
     when: workloadAnnotations
+    value: 'true'
+  - name: RESTART_ON_CHANGE
+    when: restartOnChange
     value: 'true'
   - name: RELOAD
     when: reload

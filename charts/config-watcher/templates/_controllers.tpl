@@ -2,6 +2,7 @@
 {{- define "config-watcher.controllers" -}}
 {{- include "config-watcher.check" . -}}
 {{- $on := merge (dict "always" true "namespaceSelector" (trim .Values.watch.namespaceSelector)) .Values.components -}}
+{{- if $on.restartOnChange }}{{ $_ := set $on "workloadAnnotations" true }}{{ end -}}
 {{- $tables := dict -}}
 {{- range $path, $_ := .Files.Glob "controllers/*.yaml" -}}
   {{- $_ := set $tables (base $path | trimSuffix ".yaml") ($.Files.Get $path | fromYaml) -}}
@@ -26,6 +27,14 @@
     {{- $_ := set $settings $key $value -}}
   {{- end -}}
   {{- if $own.enabled -}}
+    {{- if ($.Values.podMonitor).enabled -}}
+      {{- $pushes := or $settings.OTEL_EXPORTER_OTLP_ENDPOINT $settings.OTEL_EXPORTER_OTLP_METRICS_ENDPOINT -}}
+      {{- $exporters := $settings.OTEL_METRICS_EXPORTER | default (ternary "prometheus" "otlp,prometheus" (not $pushes)) -}}
+      {{- if not (contains "prometheus" (toString $exporters | lower)) -}}
+        {{- fail "podMonitor would have nothing to scrape. Add prometheus to env.OTEL_METRICS_EXPORTER, or remove that setting." -}}
+      {{- end -}}
+      {{- $_ := set $settings "OTEL_METRICS_EXPORTER" $exporters -}}
+    {{- end -}}
     {{- $controller := pick $table "args" "container" "clusterScoped" -}}
     {{- $_ := set $controller "name" $name -}}
     {{- $_ := set $controller "settings" $settings -}}
@@ -67,7 +76,11 @@
 {{- if and .Values.components.rebootRequired (not .Values.nodeReboot.enabled) -}}
   {{- fail "components.rebootRequired needs node-reboot. Set nodeReboot.enabled=true too." -}}
 {{- end -}}
-{{- $needRights := dict "WATCH_NAMESPACE" "watch.namespaces or watch.clusterWide" "WATCH_NAMESPACE_SELECTOR" "watch.namespaceSelector" "WATCH_SECRETS" "components.secrets" "WORKLOAD_ANNOTATIONS" "components.workloadAnnotations" "RELOAD" "components.reload" "RELOAD_EXEC" "components.reloadExec" "RUN_JOBS" "components.jobs" "REBOOT_REQUIRED" "components.rebootRequired" -}}
+{{- $budget := .Values.podDisruptionBudget | default dict -}}
+{{- if and (hasKey $budget "minAvailable") (hasKey $budget "maxUnavailable") -}}
+  {{- fail "podDisruptionBudget has both minAvailable and maxUnavailable. Choose one." -}}
+{{- end -}}
+{{- $needRights := dict "WATCH_NAMESPACE" "watch.namespaces or watch.clusterWide" "WATCH_NAMESPACE_SELECTOR" "watch.namespaceSelector" "WATCH_SECRETS" "components.secrets" "WORKLOAD_ANNOTATIONS" "components.workloadAnnotations" "RESTART_ON_CHANGE" "components.restartOnChange" "RELOAD" "components.reload" "RELOAD_EXEC" "components.reloadExec" "RUN_JOBS" "components.jobs" "REBOOT_REQUIRED" "components.rebootRequired" -}}
 {{- range $name, $value := $needRights -}}
   {{- if or (hasKey $.Values.env $name) (hasKey $.Values.expose.env $name) (hasKey $.Values.nodeReboot.env $name) -}}
     {{- fail (printf "env.%s would not bring the rights that it needs. Set %s instead." $name $value) -}}

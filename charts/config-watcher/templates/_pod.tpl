@@ -46,6 +46,9 @@ serviceAccountName: {{ $controller.name }}
 {{ $field }}: {{ toJson . }}
 {{- end }}
 {{- end }}
+{{- with $values.podSecurityContext }}
+securityContext: {{ toJson . }}
+{{- end }}
 containers:
   - name: {{ $controller.container | default $controller.name }}
     {{- if $image.digest }}

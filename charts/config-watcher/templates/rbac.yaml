@@ -5,6 +5,9 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "config-watcher.metadata" (list $ $controller .) | nindent 2 }}
+  {{- with and (eq . $controller.name) ($.Values.serviceAccount).annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- end }}
 
 {{- range $role := .roles }}

@@ -1,6 +1,6 @@
 {{- if not .Values.standalone }}
 {{- $annotations := dict
-  "autoscaling.knative.dev/min-scale" (int .Values.minScale | toString)
+  "autoscaling.knative.dev/min-scale" (max .Values.minScale (ternary 0 1 (not (.Values.podMonitor).enabled)) | toString)
   "autoscaling.knative.dev/target" "20"
   "queue.sidecar.serving.knative.dev/cpu-resource-request" "25m"
   "queue.sidecar.serving.knative.dev/cpu-resource-limit" "500m"
