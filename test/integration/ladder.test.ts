@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { MINUTE } from "../../functions/platform/duration.ts";
 import { ofKind } from "../../functions/platform/kubernetes/resources.ts";
+import type { Fault } from "../../tools/lab/fault-proxy.ts";
 import { until } from "../../tools/lab/until.ts";
 import { cliOf } from "../support/cli.ts";
 import { detachedIn, untilOnly } from "../support/detached.ts";
@@ -135,4 +136,20 @@ test("a detached Pod is controlled by its Deployment, and goes if its ReplicaSet
   await shop.event("RestartCompleted");
   await untilOnly(shop, ["two"]);
   expect((await shop.outcome()).fewestReady).toBe(1);
+});
+
+test("a refusal from an API server that has just started, and has not read the Roles yet, is no reason to step down", async ({
+  open,
+}) => {
+  const shop = await open({ components: ["surge"] });
+  await shop.webapp({}, { replicas: 1 });
+  const faults: Fault[] = ["cut", 403];
+  shop.proxy.decide = ({ method, path }) =>
+    method === "PATCH" && path.includes("/pods/") ? faults.shift() : undefined;
+
+  await shop.change("two");
+
+  await shop.event("RestartCompleted");
+  expect(faults).toEqual([]);
+  expect(await shop.outcome()).toEqual({ content: ["two"], replaced: 1, fewestReady: 1 });
 });

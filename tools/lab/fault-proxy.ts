@@ -20,10 +20,10 @@ export interface ApiCall {
 }
 
 /**
- * A status is answered without asking the API server, and `hang` is never answered. `lose-reply` is carried
+ * A status is answered without asking the API server, `cut` is dropped, and `hang` is never answered. `lose-reply` is carried
  * out and then cut. `break` cuts a watch after a moment, and `expire` ends it with a 410.
  */
-export type Fault = number | "hang" | "lose-reply" | "break" | "expire";
+export type Fault = number | "cut" | "hang" | "lose-reply" | "break" | "expire";
 
 export interface FaultProxy {
   url: string;
@@ -31,7 +31,7 @@ export interface FaultProxy {
   /** The most calls, watches aside, that were ever open at once. */
   peakInFlight: number;
   /** Chooses each call's fault. The call waits for it, so it can also hold a call up. */
-  decide: (call: ApiCall & { body: string }) => Fault | undefined | Promise<Fault | undefined>;
+  decide: (call: ApiCall, body: string) => Fault | undefined | Promise<Fault | undefined>;
   stop: () => Promise<void>;
 }
 
@@ -53,8 +53,9 @@ export async function startFaultProxy(access: ClusterAccess, clock?: MovableCloc
       response.once("close", () => inFlight--);
     }
     const body = await buffer(request);
-    const fault = await proxy.decide({ ...call, body: body.toString() });
+    const fault = await proxy.decide(call, body.toString());
     if (fault === "hang") return;
+    if (fault === "cut") return void response.destroy();
     if (typeof fault === "number") return void response.writeHead(fault).end(JSON.stringify(status(fault)));
     if (fault === "expire")
       return void response.end(`${JSON.stringify({ type: "ERROR", object: status(410) })}\n`);
@@ -102,5 +103,7 @@ export async function startFaultProxy(access: ClusterAccess, clock?: MovableCloc
 }
 
 function status(code: number): object {
-  return { apiVersion: "v1", kind: "Status", status: "Failure", message: "injected fault", code };
+  // In RBAC's words, which tell its refusal from any other.
+  const message = code === 403 ? "injected fault: you cannot use resource of this kind" : "injected fault";
+  return { apiVersion: "v1", kind: "Status", status: "Failure", message, code };
 }

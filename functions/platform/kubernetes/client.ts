@@ -347,6 +347,8 @@ export class Kubernetes {
 
   #noted(call: Call, cause: unknown): ApiError {
     const error = cause instanceof ApiError ? cause : unanswered(call, cause);
+    if (error.failure === "forbidden" && this.#transport.reachability.mayBeStarting(Date.now()))
+      error.failure = "transient";
     this.#options.onError?.(error);
     return error;
   }

@@ -26,7 +26,7 @@ interface Details {
 }
 
 export class ApiError extends Error {
-  readonly failure: Failure;
+  failure: Failure;
   readonly verb: string;
   readonly resource: string;
   readonly namespace: string | undefined;
