@@ -20,7 +20,7 @@ test(
 
     await shop.change("crash");
     const { note } = await shop.event("RestartHalted");
-    expect(note).toMatch(/new Pods of Deployment.member-000/);
+    expect(note).toMatch(/failing in Deployment.member-000/);
     await shop.sweep();
     expect([await shop.messages("fleet"), pods.removed().length, pods.fewestReady()]).toEqual([
       times(29, "one"),

@@ -167,10 +167,10 @@ test("a slot is given back after 10 minutes when its namespace has lost its Role
   await home.webapp({}, { replicas: 1 });
   await team.change("two");
   await team.podShowing("ContainerCreating");
-  await home.admin.delete(binding);
   await home.change("two");
   await home.event("RestartQueued");
   await home.fn.kill();
+  await home.admin.delete(binding);
   await home.start({ WATCH_NAMESPACE: `${home.namespace},${team.namespace}`, MAX_CONCURRENT_RESTARTS: "1" });
 
   await home.skip(11 * MINUTE);

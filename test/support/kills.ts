@@ -11,7 +11,7 @@ export async function killAtEachWrite(shop: Shop, isOver: () => Promise<unknown>
   let isDead = true;
   // Taking the lock is each new instance's first write, so a write counts only if it changes something else.
   const seen = new Set<string>();
-  shop.proxy.decide = async ({ write, path, method, body }) => {
+  shop.proxy.decide = async ({ write, path, method }, body) => {
     if (!write || path.includes("/events") || path.includes("config-watcher-install")) return undefined;
     const gist = `${method} ${path} ${body.replace(/\\"claim\\":\{[^}]*\},?|"resourceVersion":"\d+"|[\d:.TZ-]{13,}/g, "")}`;
     if (isDead || seen.has(gist)) return undefined;
