@@ -59,6 +59,7 @@ test.each([
   ["restartDelay", "25h", "over a day"],
   ["watchKeys", "", "names no key"],
   ["ignoreKeys", "a b", "Separate keys by commas"],
+  ["podDeleteSelector", "tier\u00a0in\u00a0(a,b)", 'Write "tier in (a,b)"'],
   ["podDeleteSelector", "map[app:web]", 'Write "app=web"'],
   ["podDeleteSelector", "map[matchLabels:map[app:web tier:db]]", 'Write "app=web,tier=db"'],
   ["podDeleteSelector", "map[matchExpressions:[map[key:app operator:In values:[web]]]]", "as for kubectl -l"],

@@ -143,6 +143,7 @@ function respell(text: string): string {
       .join(",");
   }
   return text
+    .normalize("NFKC")
     .replace(/["'`“”‘’{}[\]\p{Cf}]|matchLabels:/gu, "")
     .split(/[,;\n]|&&/)
     .map((part) => part.trim().replace(/\s*:\s*/, "="))
