@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { MINUTE } from "../../functions/platform/duration.ts";
-import { addresser } from "../../functions/platform/kubernetes/resources.ts";
+import { addresser, ofKind } from "../../functions/platform/kubernetes/resources.ts";
 import { until } from "../../tools/lab/until.ts";
 import { cliOf } from "../support/cli.ts";
 import { startReceiver } from "../support/programs.ts";
@@ -170,9 +170,13 @@ test("at the level warning, a chat has heard of a bad annotation and a lost righ
   await shop.event("RestartCompleted");
   await shop.send("update", await shop.annotate({ paused: "ture" }));
   await shop.sweep();
-  shop.proxy.decide = ({ path }) => (path.includes("/configmaps/") ? 403 : undefined);
-  await shop.change("three");
-  await shop.change("four");
+  await shop.admin.delete(
+    ofKind("rbac.authorization.k8s.io/v1", "RoleBinding")(shop.namespace, "config-watcher"),
+  );
+  const isRefused = async () =>
+    (await shop.change("three")).events.some(({ reason }) => reason === "MissingPermission");
+  await until("the API server to refuse", isRefused);
+  expect(await isRefused()).toBe(true);
 
   expect(await shop.fn.stop()).toBe(0);
   const heard = chat.requests.flatMap(({ body }) => JSON.parse(body.toString()).text.split("\n"));
