@@ -73,10 +73,9 @@ export async function readEventStatuses(
   const secrets = new Set(
     log.flatMap(({ regarding, status }) => (status && regarding.kind === "Secret" ? regarding.name : [])),
   );
-  if (secrets.size > 0)
-    warnings.add(
-      "You may not list Secrets, so an edit of one counts only once config-watcher has told of it. Ask for list on secrets to close that gap.",
-    );
+  warnings.add(
+    "You may not list Secrets, so an edit of one counts only once config-watcher has reported it. Ask for list on secrets to close that gap.",
+  );
   const told = [...secrets].map((name) => {
     const ref = { kind: "Secret", namespace, name } as const;
     const events = about(log, ref).filter(({ status }) => status);

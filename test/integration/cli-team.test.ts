@@ -1,4 +1,5 @@
-import { configMaps, leases, secrets } from "../../functions/platform/kubernetes/resources.ts";
+import { MINUTE } from "../../functions/platform/duration.ts";
+import { configMaps, events, leases, secrets } from "../../functions/platform/kubernetes/resources.ts";
 import { Tenant } from "../../tools/lab/tenant.ts";
 import { cliOf } from "../support/cli.ts";
 import { createCronJob } from "../support/jobs.ts";
@@ -33,7 +34,13 @@ async function underCentralInstall(open, options = {}) {
     run: (line: string, input = "") => cli.run(line + flags, { ...user, input }),
     json: (line: string, input = "") => cli.json(line + flags, { ...user, input }),
   });
-  return { shop, viewer: as(view), editor: as(edit), admin: as({}, ` --state-namespace ${ops.namespace}`) };
+  return {
+    shop,
+    ops,
+    viewer: as(view),
+    editor: as(edit),
+    admin: as({}, ` --state-namespace ${ops.namespace}`),
+  };
 }
 
 test("a team pauses, cancels, resumes and restarts its own object", async ({ open, expect }) => {
@@ -101,7 +108,7 @@ test("the gate passes a Secret that has never changed, and no edit that is unsee
   open,
   expect,
 }) => {
-  const { shop, editor } = await underCentralInstall(open, {
+  const { shop, ops, editor } = await underCentralInstall(open, {
     components: ["workload-annotations", "secrets", "jobs"],
   });
   const metadata = (name: string) => ({ name, labels: RELEASE });
@@ -126,6 +133,13 @@ test("the gate passes a Secret that has never changed, and no edit that is unsee
     metadata: { labels: { "helm.sh/chart": "shop-2" } },
   });
   await shop.send("update", { apiVersion: "v1", kind: "Secret", ...relabelled }, "Reference");
+  expect.soft((await editor.run(`${GATE} --timeout 5s`)).code).toBe(0);
+
+  // Once that Event has expired, a sweep says it again.
+  await shop.sweep();
+  await shop.admin.delete(events(shop.namespace, (await shop.event("UpToDate")).metadata.name));
+  await ops.state.updateInstall((install) => ({ ...install, selfCall: { at: Date.now() - 40 * MINUTE } }));
+  await shop.sweep();
   expect.soft((await editor.run(`${GATE} --timeout 5s`)).code).toBe(0);
 
   for (const name of ["webapp-config", "of-job", "by-default"]) await shop.edit("two", name);
