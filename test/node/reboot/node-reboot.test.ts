@@ -1,7 +1,8 @@
 import { APP, SENTINEL } from "../../../functions/node-reboot/api.ts";
 import { nodes } from "../../../functions/platform/kubernetes/nodes.ts";
-import { events } from "../../../functions/platform/kubernetes/resources.ts";
+import { events, pods } from "../../../functions/platform/kubernetes/resources.ts";
 import { trackPods } from "../../../tools/cluster/ready-tracker.ts";
+import { sendPing } from "../../../tools/cluster/source.ts";
 import { BOTH_GUESTS } from "../../../tools/guest/network.ts";
 import { inGuest } from "../../../tools/guest/shell.ts";
 import { until } from "../../../tools/lab/until.ts";
@@ -37,6 +38,8 @@ test("one guest reboots for /var/run/reboot-required and the other on request, a
   await installWith(shop, "--standalone", "--node-reboot", "--reboot-required", "--env=REBOOT_SETTLE=10s");
   // It has no part in this, and would take a guest's only CPU at each start.
   await shop.kubectl("scale", "deployment/config-watcher", "--replicas=0");
+  // The agent would wait for 10 minutes of uptime, which its unit test covers. This file holds a larger number.
+  await shop.kubectl("set", "env", `daemonset/${APP}-agent`, "UPTIME_FILE=/proc/sys/kernel/pid_max");
   await shop.createConfig();
   await shop.create({
     apiVersion: "policy/v1",
@@ -58,8 +61,14 @@ test("one guest reboots for /var/run/reboot-required and the other on request, a
     return ours.sort((a, b) => a.eventTime.localeCompare(b.eventTime)).map(({ reason }) => reason);
   }
 
-  // The next sweep finds it. That costs no time, since the agent waits until its guest has been up for 10 minutes.
+  const podsOf = (app: string) =>
+    shop.admin.list(pods(shop.namespace), { labelSelector: `app.kubernetes.io/name=${app}` });
+  const hasReported = ({ status }) => status?.containerStatuses?.[0]?.restartCount === 1;
+
   await inGuest("touch /var/run/reboot-required", { machine: BOTH_GUESTS[0] });
+  await until("the sentinel's report", async () => (await podsOf(SENTINEL)).some(hasReported), PATIENCE);
+  // In place of the next sweep, which may be 5 minutes away.
+  await sendPing(`http://${(await podsOf(APP))[0].status?.podIP}:8080`);
   await until("the first drain", async () => (await reasonsOn(NAMES[0])).includes("DrainStarted"), PATIENCE);
   const report = await configWatcher(shop, "reboot", NAMES[1], "--wait", "--timeout=40m", "--output=json");
 
