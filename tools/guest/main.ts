@@ -24,7 +24,7 @@ const { context, ...options } = program
     notEmpty,
   )
   .addOption(
-    new Option("--reboot", "test node-reboot on two guests instead, which takes about 15 minutes").conflicts([
+    new Option("--reboot", "test node-reboot on two guests instead, which takes about 7 minutes").conflicts([
       "context",
       "record",
     ]),
