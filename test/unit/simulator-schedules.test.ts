@@ -369,6 +369,35 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "a Pod that has loaded a bad value because the fix's files were late is called again",
+    schedule: {
+      seed: 1781,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"], reload: "http" }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-1" },
+        { after: 5, do: "edit", object: "settings", value: "good-0", filesAfter: 10 },
+      ],
+    },
+  },
+  {
+    name: "a first Pod that fails on the content before, with its call still to come, is called",
+    schedule: {
+      seed: 2951,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"], reload: "http" }],
+      steps: [
+        { after: 0, do: "scale", workload: "web", replicas: 0 },
+        { after: 0, do: "kill", writes: 7 },
+        { after: 0, do: "editUnread", object: "settings" },
+        { after: 5, do: "edit", object: "settings", value: "fade-2" },
+        { after: 2, do: "scale", workload: "web", replicas: 2 },
+        { after: 5, do: "edit", object: "settings", value: "good-3" },
+        { after: 30, do: "wait" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

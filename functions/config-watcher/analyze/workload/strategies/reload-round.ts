@@ -8,7 +8,7 @@ import type { Outcome } from "./strategy.ts";
 // How far a reload has got. A Pod's note only excuses that Pod. What lets others follow is kept in the workload's Lease.
 
 /** The first retry is in case the files were late. */
-const RETRY_AFTER = 2 * MINUTE;
+export const RETRY_AFTER = 2 * MINUTE;
 
 export function roundOf({ status, change, restart }: WorkloadState): ReloadRound {
   const id = restart.reopened ? `${change} recheck` : change;

@@ -16,7 +16,7 @@ import type { ReloadRound } from "../../../state/workload-record.ts";
 import { isBroken } from "../../pods/verdict.ts";
 import { urgentPods } from "../urgency.ts";
 import type { Clearance, WorkloadRestart } from "../workload-restart.ts";
-import { learnReload, reviewReload, roundOf } from "./reload-round.ts";
+import { learnReload, RETRY_AFTER, reviewReload, roundOf } from "./reload-round.ts";
 import type { Action, Strategy, StrategyPlan, Verdict } from "./strategy.ts";
 import { planWave, type WavePlan } from "./waves.ts";
 
@@ -56,8 +56,10 @@ export const reloadStrategy: Strategy = {
     const { round, turn } = whoseTurn(member, cleared, now);
     const { actions, accepted, requeueAt } = nextActions(member, reload, round, turn, now);
     const waveOf = (pod: Pod): number => (round.passed || round.first?.pod === shortUid(pod) ? 1 : 2);
+    const again = callFailing(member, reload, round, turn, now);
+    const evictions: Action[] = wave.evict.length > 0 ? [{ verb: "evict", pods: wave.evict }] : [];
     return {
-      actions: wave.evict.length > 0 ? [{ verb: "evict", pods: wave.evict }, ...actions] : actions,
+      actions: [...evictions, ...actions, ...again],
       verdicts: stale.map((pod): Verdict =>
         wave.evict.includes(pod)
           ? { action: "evict", pod, workload, wave: 1 }
@@ -109,6 +111,35 @@ function replaceBroken(
     detached: 0,
     all: 0,
   }));
+}
+
+/**
+ * A Pod may be failing on the content before, because its files were late or its call never went out. It serves
+ * nobody, so it is called until it has accepted once more.
+ */
+function callFailing(
+  { failing, stale, change, failure }: WorkloadRestart,
+  reload: Reload,
+  round: ReloadRound,
+  turn: Pod[],
+  now: number,
+): Action[] {
+  if (reload.by === "watch" || failure) return [];
+  const dueAt = ({ note }: Pod): number =>
+    note?.change === change && note.state !== "rechecked" ? note.at + RETRY_AFTER : Infinity;
+  const due = failing.filter(
+    (pod) => dueAt(pod) <= now && pod.started && !pod.trouble && !turn.includes(pod),
+  );
+  const hasAccepted = (pod: Pod): boolean => (round.accepted[shortUid(pod)] ?? 0) >= dueAt(pod);
+  const actions: Action[] = [
+    {
+      verb: "note",
+      pods: due.filter((pod) => hasAccepted(pod) && !stale.includes(pod)),
+      note: { change, state: "rechecked", at: now },
+    },
+    { verb: "reload", pods: due.filter((pod) => !hasAccepted(pod)).slice(0, AT_ONCE), reload },
+  ];
+  return actions.filter(({ pods }) => pods.length > 0);
 }
 
 function clearedPods(member: WorkloadRestart, clearance: Clearance, now: number): Pod[] {
