@@ -38,7 +38,11 @@ const VARIANTS: Record<number, ((random: Random, schedule: Schedule) => Schedule
   5: [withCronJob],
   7: [withReloads, withCronJob],
   8: [withRequests],
-  9: [(random, schedule) => withCopies(random, schedule, (name, copy) => workloadOf(random, name, [copy]))],
+  9: [
+    (random, schedule) => withCopies(random, schedule, (name, copy) => workloadOf(random, name, [copy])),
+    (random, schedule) =>
+      random.maybe(0.35, [withReloads, withReloads, withCronJob])?.(random, schedule) ?? schedule,
+  ],
 };
 
 export function scheduleOf(seed: number): Schedule {

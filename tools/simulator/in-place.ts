@@ -25,7 +25,8 @@ export function withReloads(random: Random, schedule: Schedule): Schedule {
       { do: "mute", workload, seconds: random.pick([15, 60, 400]) },
       { do: "killContainer", workload },
       { do: "deletePod", workload },
-      { do: "editUnread", object: step.object },
+      // A further key would make it a copy no longer.
+      { do: schedule.shared ? "label" : "editUnread", object: step.object },
       { do: "kill", writes: random.between(1, 12) },
       { do: "kill", writes: random.between(1, 4) },
     ]);
@@ -38,7 +39,7 @@ export function withReloads(random: Random, schedule: Schedule): Schedule {
 /** Workloads have the orders 0 to 2, so the CronJob comes before them, with some, or between them. */
 export function withCronJob(random: Random, schedule: Schedule): Schedule {
   const name = "check";
-  const objects = schedule.objects.map((object) => object.name);
+  const objects = schedule.objects.flatMap((object) => (object.namespace ? [] : object.name));
   const reads = objects.filter(() => random.chance(0.8));
   const order = random.maybe(0.8, [-1, -1, -1, 1]);
   const cronJob = {

@@ -45,7 +45,11 @@ export function tidyUp(witness: Witness): string[] {
           if (!object?.exists) return faultOf(value, name) !== undefined;
           return value !== object.current.value && object.wentUnnoticed(resourceVersion);
         });
-      if (!isBeyondReach) continue;
+      const cannotMount =
+        pod.isLive &&
+        pod.readings.length === 0 &&
+        pod.reads.some((each) => pod.mounts(each) && !witness.object(each)?.exists);
+      if (!isBeyondReach && !cannotMount) continue;
       server.delete("pods", pod.name, "user");
       done.push(`${pod.name} is deleted, since its content was undone unnoticed or its object is gone`);
     }

@@ -23,6 +23,14 @@ export function checkCopies(
   if (current !== object.change) return;
   const tolerated = witness.schedule.sharedMaxFailures ?? 0;
   const all = witness.copiesOf(object);
+  // A reload that comes before its files proves the content before.
+  const isMisled = ({ versions }: ObjectHistory): boolean =>
+    versions.some(
+      (version) =>
+        version.value === value &&
+        version.hasLateFiles &&
+        witness.workloads.some(({ name, spec }) => spec.reload && version.attempts.has(name)),
+    );
   const others = all.filter(
     (copy) =>
       copy !== object &&
@@ -50,7 +58,7 @@ export function checkCopies(
       `${describe(disruption)}, though ${value} has failed in ${namesOf(failed)}.`,
     );
 
-  const isProven = all.some(({ proofs }) => proofs.has(value));
+  const isProven = all.some((copy) => copy.proofs.has(value) || isMisled(copy));
   if (isFix || isProven || object.spec.noCanary || disruption.reasons.length > 1 || !faultOf(value)) return;
   // It has its place already, and its own canary decides which of its workloads go.
   if (current.attempts.size > 0) return;

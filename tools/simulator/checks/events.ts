@@ -139,7 +139,12 @@ function checkReplacements(
       `${failing.name} has been failing for ${formatDuration(failing.failingFor(now))}, and no Event says so.`,
     );
 
-  const hasStale = workload.pods.some((pod) => pod.isLive && witness.reasonsFor(pod).includes(object));
+  const hasStale = workload.pods.some(
+    (pod) =>
+      pod.isLive &&
+      witness.reasonsFor(pod).includes(object) &&
+      !(pod.mounts(object.name) && pod.holds(object.name, change.value)),
+  );
   const waiting = workload.pods.find(
     (pod) =>
       pod.isLive &&

@@ -30,6 +30,8 @@ export class PodHistory {
   /** It has exited for no fault of the content, which nothing can tell from outside. */
   wasKilled = false;
   #crashedAt = Infinity;
+  /** The first crash since its last reload. An earlier one says nothing of what it holds now. */
+  #crashingSince = Infinity;
   #unreadySince = Infinity;
 
   constructor(pod: Pod, workload: WorkloadSpec, now: number) {
@@ -67,8 +69,18 @@ export class PodHistory {
     if (app?.state?.running) this.startedAt = Math.min(this.startedAt, now);
     this.wasKilled ||= Boolean(app?.state?.terminated) && !this.holdsBadValue;
     this.#unreadySince = app?.state?.running && !app.ready ? Math.min(this.#unreadySince, now) : Infinity;
-    if ([...containerStatuses, ...initContainerStatuses].some(({ state }) => state?.terminated?.exitCode))
+    if ([...containerStatuses, ...initContainerStatuses].some(({ state }) => state?.terminated?.exitCode)) {
       this.#crashedAt = Math.min(this.#crashedAt, now);
+      this.#crashingSince = Math.min(this.#crashingSince, now);
+    }
+  }
+
+  reload(readings: Reading[], now: number): void {
+    if (readings.some(({ object, value }) => !this.holds(object, value))) {
+      this.reloadedAt = now;
+      this.#crashingSince = Infinity;
+    }
+    this.update(this.pod, readings, now);
   }
 
   mounts(object: string): boolean {
@@ -100,6 +112,6 @@ export class PodHistory {
   failingFor(now: number): number {
     if (!this.isLive || this.isAvailable(now)) return -Infinity;
     const allowance = 30 * SECOND + (this.workload.startUp ? 30 * MINUTE : 0);
-    return now - Math.min(this.#crashedAt, this.#unreadySince + allowance);
+    return now - Math.min(this.#crashingSince, this.#unreadySince + allowance);
   }
 }

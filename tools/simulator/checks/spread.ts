@@ -105,6 +105,10 @@ function checkHold(
       other.pods.some((pod) => pod.leftAt > current.editedAt && pod.hasReadBadValue) &&
       !witness.hasBudget(other) &&
       !other.hasLackedRoom &&
+      !witness.objects.some(
+        (each) =>
+          other.spec.reads.includes(each.name) && each.exists && faultOf(each.current.value) === "missing",
+      ) &&
       ((other.spec.pull ?? 0) + (other.spec.init ?? 0)) * SECOND < GIVES_WAY_AFTER,
   );
   if (broken.length > 0)

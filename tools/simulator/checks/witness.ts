@@ -206,9 +206,7 @@ export class Witness {
     if (!history) return;
     this.review(this.workload(appOf(pod)));
     history.hasReadBadValue ||= outcome === "refused";
-    const readings = this.cluster.workers.get(pod.metadata.uid)?.readings ?? [];
-    if (readings.some(({ object, value }) => !history.holds(object, value))) history.reloadedAt = this.now;
-    history.update(history.pod, readings, this.now);
+    history.reload(this.cluster.workers.get(pod.metadata.uid)?.readings ?? [], this.now);
   }
 
   #takeJob({ metadata: { name }, status }: Resources["jobs"]): void {
