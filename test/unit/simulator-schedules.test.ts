@@ -398,6 +398,27 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "a first Pod that fails before its reload has begun is not blamed on the change",
+    schedule: {
+      seed: 2951,
+      objects: [{ name: "settings" }],
+      workloads: [
+        { name: "web", reads: ["settings"], reload: "http" },
+        { name: "api", reads: ["settings"], window: true },
+      ],
+      steps: [
+        { after: 0, do: "scale", workload: "web", replicas: 0 },
+        { after: 0, do: "edit", object: "settings", value: "good-1" },
+        { after: 5, do: "kill", writes: 7 },
+        { after: 0, do: "editUnread", object: "settings" },
+        { after: 5, do: "edit", object: "settings", value: "fade-2" },
+        { after: 2, do: "scale", workload: "web", replicas: 2 },
+        { after: 5, do: "edit", object: "settings", value: "good-3" },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

@@ -71,7 +71,8 @@ function withFirstPod(state: WorkloadState, now: number): WorkloadState {
   if (!state.status || !first || !pod || passed) return state;
   const acceptedAt = accepted[first.pod];
   // A value that hangs or kills the app gets no answer, and must reach no second Pod either.
-  const hasFallen = first.wasReady && !isReady(pod) && !pod.nodeLost;
+  const wasReached = pod.note?.change === state.change;
+  const hasFallen = wasReached && first.wasReady && !isReady(pod) && !pod.nodeLost;
   if (!hasFallen && (acceptedAt === undefined || !isReady(pod))) return state;
 
   const asNew: Pod = {
