@@ -82,6 +82,8 @@ function closedGate(witness: Witness, { workload, reasons }: Disruption, since: 
   const busy = others.filter(
     (other) =>
       other.attemptedAt > Math.max(now - 50 * SECOND, witness.steppedAt) &&
+      // A Pod that has crashed is replaced without a slot.
+      !other.pods.some(({ wasKilled, leftAt }) => wasKilled && leftAt >= since && leftAt < Infinity) &&
       !other.hasLackedRoom &&
       !witness.hasBudget(other) &&
       other.pods.some(
