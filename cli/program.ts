@@ -198,7 +198,7 @@ export function createProgram(): Command {
 
   command(
     "restart <name>",
-    "Restart the Pods of a ConfigMap or Secret, under the usual gates; needs only patch on it",
+    "Restart the Pods of a ConfigMap or Secret, as an edit would; needs only patch on it",
     (self) => restart(self.args[0] ?? "", self.optsWithGlobals()),
     "config-watcher restart webapp-config -n shop",
     "config-watcher restart secret/database --stale",
@@ -233,7 +233,7 @@ export function createProgram(): Command {
 
   command(
     "resume [name]",
-    "Let one object's restarts go on, or with no name the install's, by the next sweep",
+    "Let one object's restarts go on, or with no name the install's, within 5 minutes",
     (self) =>
       self.args[0] === undefined
         ? resume(self.optsWithGlobals())

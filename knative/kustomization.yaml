@@ -12,6 +12,7 @@
 #     - ../knative/components/surge
 #     - ../knative/components/rollout
 #     - ../knative/components/workload-annotations
+#     - ../knative/components/restart-on-change
 #     - ../knative/components/reload
 #     - ../knative/components/reload-exec
 #     - ../knative/components/jobs

@@ -9,10 +9,13 @@ image:
   digest: ""
 imagePullSecrets: []
 
+# The values for the image, scale, resources and Pods apply to every controller. The reboot agent takes only imagePullSecrets.
+
 # With neither, it watches the release's namespace.
 watch:
   # Exactly these namespaces. They must exist.
   namespaces: []
+  # Every namespace but kube-* and knative-*.
   clusterWide: false
   # With clusterWide, only the namespaces with these labels: "team=shop,tier!=test".
   namespaceSelector: ""
@@ -65,8 +68,9 @@ nodeReboot:
   env: {}
   # What reboots a Node that has no agent of its own. It needs the Pod Security level `privileged`.
   agent:
+    # Turn it off if every Node has Flatcar's agent.
     enabled: true
-    # If empty, busybox, and a signal to systemd.
+    # The image needs sh. If empty, busybox, and a signal to systemd.
     image: ""
     args: []
 

@@ -51,7 +51,7 @@ export async function cancel(name: string, options: Options): Promise<ExitCode> 
       dropped ? `Cancelled the restart for ${object}, as ${user}.` : `No restart is pending for ${object}.`,
     );
     if (liftedShared)
-      say("Its failure no longer holds the copies in other namespaces. They go on at the next sweep.");
+      say("Its failure no longer holds the copies in other namespaces. They go on within 5 minutes.");
     if (reattached.length > 0) say(`Reattached ${count(reattached.length, "Pod")}: ${listOf(reattached)}.`);
     if (dropped) say(STILL_READ);
   }

@@ -116,7 +116,7 @@ export async function resume(options: PauseOptions): Promise<ExitCode> {
   );
   const pauses = pausesIn(install, now);
   await tellResumed(installation, install).catch((error: unknown) =>
-    warn(`Until the next sweep, Events may still say that restarts are paused. ${explain(error)}`),
+    warn(`For up to 5 minutes, Events may still say that restarts are paused. ${explain(error)}`),
   );
   const wider = pauses.find(({ only }) => only === undefined);
   if (options.output)
@@ -128,7 +128,7 @@ export async function resume(options: PauseOptions): Promise<ExitCode> {
     });
   else if (!wider)
     say(
-      `Resumed ${options.only ? `namespace ${listOf(options.only)} of ` : ""}${subjectOf(installation)}. Pending restarts go on by the next sweep.`,
+      `Resumed ${options.only ? `namespace ${listOf(options.only)} of ` : ""}${subjectOf(installation)}. Pending restarts go on within 5 minutes.`,
     );
   for (const left of wider ? [wider] : options.only ? [] : pauses)
     warn(
@@ -192,7 +192,7 @@ async function reattach(
           ? `reattach all of ${listOf(found.map(({ name }) => name))}`
           : "look for detached Pods";
       result.problems.push(
-        `Could not ${task}. ${explain(error)} A running function reattaches them by its next sweep.`,
+        `Could not ${task}. ${explain(error)} A running function reattaches them within 5 minutes.`,
       );
       result.failed ||= found.length > 0;
     }

@@ -22,7 +22,7 @@ export async function restart(name: string, options: RestartOptions): Promise<Ex
   const record = seesRecords ? await installation.state.peekRecord(ref) : undefined;
   if (seesRecords && !record)
     throw new Error(
-      `config-watcher has not recorded ${formatName(ref)} yet, and would not act on a request. Try again after its next sweep, within 5 minutes.`,
+      `config-watcher has not seen ${formatName(ref)} yet, and would not act on a request. Try again in 5 minutes.`,
     );
   if (options.stale && !record?.lastChange && !metadata.managedFields?.length)
     throw new Error(`Nothing shows when ${formatName(ref)} last changed. Leave out --stale.`);

@@ -24,7 +24,7 @@ export async function checkDetached(installation: Installation): Promise<Finding
   return leftover.map(({ namespace, name, templateHash: hash }) =>
     failed(
       `Pod ${name} in ${namespace} is detached from its ReplicaSet, and no running restart needs that.`,
-      `If the function may patch Pods, the next sweep reattaches it. Otherwise run: kubectl label pod ${name} -n ${namespace} pod-template-hash=${hash} k8spatterns.io/detached-`,
+      `If the function may patch Pods, it reattaches this one within 5 minutes. Otherwise run: kubectl label pod ${name} -n ${namespace} pod-template-hash=${hash} k8spatterns.io/detached-`,
     ),
   );
 }

@@ -56,7 +56,7 @@ export function checkSelfCall({ selfCall }: Install): Finding[] {
     "Let the function's Pods reach their own Service through any NetworkPolicy or mesh, or set SELF_URL.";
   return [
     failed(
-      `The function cannot call itself, so long restarts advance only with sweeps: ${selfCall.problem}`,
+      `The function cannot call itself, so a long restart may advance only every 5 minutes: ${selfCall.problem}`,
       fix,
     ),
   ];

@@ -75,7 +75,7 @@ export function missingBrokerClass({
   if (status?.conditions?.length) return undefined;
   const name = metadata.annotations?.["eventing.knative.dev/broker.class"];
   return {
-    problem: `No controller has taken up the Broker ${metadata.name}, so only sweeps find changes. The cluster seems to have no implementation of ${name ? `its class, ${name}` : "a Broker"}.`,
+    problem: `No controller has taken up the Broker ${metadata.name}, so changes are found up to 5 minutes late. The cluster seems to have no implementation of ${name ? `its class, ${name}` : "a Broker"}.`,
     fix: "Install one, such as Eventing's mt-channel-broker.yaml with in-memory-channel.yaml, or run config-watcher install --reuse --no-broker.",
   };
 }

@@ -42,7 +42,7 @@ import type { FileObject } from "./config-file.ts";
 import { wavesAhead } from "./waves.ts";
 import { lacksRecords } from "./no-records.ts";
 
-/** What the function would do about one object. docs/cli.md describes each field. */
+/** What the function would do about one object. docs/cli.md lists the fields. */
 export interface Forecast extends ObjectRef {
   basis: "owed" | "everyKey" | "file" | "newObject";
   watched: boolean;
@@ -136,7 +136,7 @@ export async function forecastFile(context: Context, ref: ObjectRef, file: FileO
   if (before?.restart) result.notes.push("A restart is pending already, and its Pods are included.");
   if (result.watched && stored.found === "nothing" && !lacksRecords(context)) {
     result.notes.push(
-      `It has no record yet, so any edit may restart all of its Pods once. To prevent that, first run: config-watcher adopt ${formatName(ref)} -n ${ref.namespace}`,
+      `config-watcher has not seen it yet, so any edit may restart all of its Pods once. To prevent that, first run: config-watcher adopt ${formatName(ref)} -n ${ref.namespace}`,
     );
   }
   return result;

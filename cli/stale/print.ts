@@ -64,7 +64,7 @@ export function summarize(rows: Row[], checked: number, isPartial: boolean): str
   return `Found no sign of old configuration in ${count(checked, "Pod")}${isPartial ? ", but could not check everything" : ""}.`;
 }
 
-/** docs/cli.md describes each field. */
+/** docs/cli.md lists the fields. */
 export function toItem({ namespace, workload, pods, total, objects, remedy }: Row): object {
   return {
     kind: workload.kind,

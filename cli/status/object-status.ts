@@ -22,7 +22,7 @@ import { type Blocker, readBlockers } from "./blockers.ts";
 import { type ChangeRow, describeChange } from "./changes.ts";
 import { isResumed } from "./resumed.ts";
 
-/** Where one object stands. docs/cli.md describes each field. */
+/** Where one object stands. docs/cli.md lists the fields. */
 export interface ObjectStatus extends ObjectRef {
   /** `current`, `pending`, `unrecorded`, `unknown`, or the state of its restart. */
   state: string;

@@ -47,7 +47,7 @@ export async function tellResumed(
       annotations: statusAnnotation(facts),
       type: "Normal",
       reason: "RestartQueued",
-      note: "The pause was lifted. The restart goes on by the next sweep.",
+      note: "The pause was lifted. The restart goes on within 5 minutes.",
     });
   }
 }

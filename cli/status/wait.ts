@@ -95,7 +95,7 @@ function failure(open: ObjectStatus[], failFast = false): Omit<Waited, "items"> 
   if (open.some(({ state }) => state === "stalled"))
     return {
       code: EXIT.attention,
-      why: "A restart has stalled. Mend what blocks it, and it resumes by the next sweep.",
+      why: "A restart has stalled. Mend what blocks it, and it resumes within 5 minutes.",
     };
   const dropped = open.filter(({ blockers }) => blockers.some(({ reason }) => reason === "NoLongerWatched"));
   if (dropped.length > 0)

@@ -3,10 +3,12 @@ import {
   parseUrl,
   readRuntimeSettings,
   type RuntimeSettings,
-  settingsReader,
+  type Setting,
+  tableReader,
+  toggle,
 } from "../platform/controller/settings.ts";
-import { parseDuration, SECOND } from "../platform/duration.ts";
-import { parseBoolean, type Parsed, parsed, refused, splitList } from "../platform/parsing.ts";
+import { parseDuration } from "../platform/duration.ts";
+import { type Parsed, parsed, refused, splitList } from "../platform/parsing.ts";
 import { quote } from "../platform/printable.ts";
 import { parseWindow } from "../platform/scheduling/window.ts";
 import { parseStrategy } from "./annotations/values.ts";
@@ -24,33 +26,52 @@ export type Settings = RuntimeSettings &
 
 const MIN_KEY_LENGTH = 32;
 
+export const SETTINGS = {
+  WATCH_SECRETS: toggle("Watches Secrets too."),
+  FINGERPRINT_KEY: { parse: parseKey, about: `The key that Secrets are hashed with, of at least ${MIN_KEY_LENGTH} characters.` },
+  WORKLOAD_ANNOTATIONS: toggle("Honours `restartOnChange` and other tools' annotations on workloads."),
+  RESTART_ON_CHANGE: toggle('Makes `restartOnChange` the default, except for Jobs. A workload opts out with `"false"`, or with Reloader\'s `auto: "false"` or `exclude`.'),
+  RESTART_STRATEGY: { parse: parseStrategy, about: "The default for `restartStrategy`." },
+  RESTART_DELAY: { parse: parseDuration, default: "0s", about: "The default for `restartDelay`. Installs set `5s`, so that a release which also changes the image starts its own rollout first." },
+  // Kubelets were seen to serve old content for 54 s.
+  RECONNECT_DELAY: { parse: parseDuration, default: "90s", about: "How long to replace no Pod after the API server was unreachable." },
+  RESTART_WINDOW: { parse: parseWindow, about: "The default for `restartWindow`." },
+  MAX_CONCURRENT_RESTARTS: { parse: parseCap, about: "The most workloads that restart at once, from 1 to 500." },
+  SHARED_OBJECTS: { parse: parseNames, about: "The ConfigMaps whose copies share one canary, such as `ca-bundle,trust-*`." },
+  SHARED_MAX_FAILURES: { parse: parseFailures, default: "0", about: "How many of those copies may fail before the rest are held, up to 99." },
+  RELOAD: toggle("Permits a `reload` by HTTP or `watch`."),
+  RELOAD_EXEC: toggle("Permits a `reload` by `exec`."),
+  RUN_JOBS: toggle("Honours `runOnChange`, and Reloader's annotations on CronJobs and Jobs."),
+  NOTIFY_URL: { parse: parseUrl, about: "A chat webhook." },
+  NOTIFY_LEVEL: { parse: parseNotifyLevel, default: "info", about: "`warning` leaves completed restarts out of the chat." },
+} satisfies Record<string, Setting>;
+
 /** Throws one line that names the invalid setting. */
 export function readSettings(environment: Environment, namespace: string): Settings {
-  const read = settingsReader(environment);
-  const watchSecrets = read("WATCH_SECRETS", parseBoolean) ?? false;
-  const fingerprintKey = watchSecrets ? read("FINGERPRINT_KEY", parseKey) : undefined;
+  const read = tableReader(environment, SETTINGS);
+  const watchSecrets = read("WATCH_SECRETS");
+  const fingerprintKey = watchSecrets ? read("FINGERPRINT_KEY") : undefined;
   if (watchSecrets && fingerprintKey === undefined) {
     throw new Error("FINGERPRINT_KEY is required with WATCH_SECRETS. Make one with: openssl rand -hex 32");
   }
-  const restartOnChange = read("RESTART_ON_CHANGE", parseBoolean) ?? false;
+  const restartOnChange = read("RESTART_ON_CHANGE");
   return {
     ...readRuntimeSettings(environment, namespace, CONTROLLER),
-    restartDelay: read("RESTART_DELAY", parseDuration) ?? 0,
-    // Kubelets were seen to serve old content for 54 s.
-    reconnectDelay: read("RECONNECT_DELAY", parseDuration) ?? 90 * SECOND,
-    restartStrategy: read("RESTART_STRATEGY", parseStrategy),
-    restartWindow: read("RESTART_WINDOW", parseWindow),
-    maxConcurrentRestarts: read("MAX_CONCURRENT_RESTARTS", parseCap),
-    notifyUrl: read("NOTIFY_URL", parseUrl),
-    notifyLevel: read("NOTIFY_LEVEL", parseNotifyLevel),
+    restartDelay: read("RESTART_DELAY"),
+    reconnectDelay: read("RECONNECT_DELAY"),
+    restartStrategy: read("RESTART_STRATEGY"),
+    restartWindow: read("RESTART_WINDOW"),
+    maxConcurrentRestarts: read("MAX_CONCURRENT_RESTARTS"),
+    notifyUrl: read("NOTIFY_URL"),
+    notifyLevel: read("NOTIFY_LEVEL"),
     fingerprintKey,
-    workloadAnnotations: (read("WORKLOAD_ANNOTATIONS", parseBoolean) ?? false) || restartOnChange,
+    workloadAnnotations: (read("WORKLOAD_ANNOTATIONS")) || restartOnChange,
     restartOnChange,
-    sharedObjects: read("SHARED_OBJECTS", parseNames),
-    sharedMaxFailures: read("SHARED_MAX_FAILURES", parseFailures),
-    mayReload: read("RELOAD", parseBoolean) ?? false,
-    mayExec: read("RELOAD_EXEC", parseBoolean) ?? false,
-    runJobs: read("RUN_JOBS", parseBoolean) ?? false,
+    sharedObjects: read("SHARED_OBJECTS"),
+    sharedMaxFailures: read("SHARED_MAX_FAILURES"),
+    mayReload: read("RELOAD"),
+    mayExec: read("RELOAD_EXEC"),
+    runJobs: read("RUN_JOBS"),
   };
 }
 

@@ -4,6 +4,7 @@ import { parseJson } from "../platform/json.ts";
 /** A Lease's annotations hold 256 KiB. A Node whose backoff is dropped only tries again sooner. */
 const MAX_BACKOFFS = 100;
 
+/** A Node that has a slot. */
 const reboot = v.looseObject({
   node: v.string(),
   uid: v.string(),

@@ -7,10 +7,10 @@ import { REASONS } from "../../functions/config-watcher/analyze/report/reasons.t
 import { ANNOTATION_NAMES, readPolicy } from "../../functions/config-watcher/annotations/object.ts";
 import { readWorkloadPolicy, WORKLOAD_PARSERS } from "../../functions/config-watcher/annotations/workload.ts";
 import { STRATEGY_CHOICES } from "../../functions/config-watcher/model.ts";
-import { readSettings } from "../../functions/config-watcher/settings.ts";
 import type { State } from "../../functions/config-watcher/state/object-record.ts";
 import { RUNTIME_INSTRUMENTS } from "../../functions/platform/controller/instruments.ts";
 import { parseWindow } from "../../functions/platform/scheduling/window.ts";
+import { generateDocs } from "../../tools/docs/generate.ts";
 
 const root = path.resolve(import.meta.dirname, "../..");
 const read = (file) => readFileSync(path.join(root, file), "utf8");
@@ -54,23 +54,22 @@ test("each strategy has a section", () => {
   for (const name of STRATEGY_CHOICES) expect(read("docs/strategies.md")).toContain(`\n## ${name}\n`);
 });
 
-test("the reference lists every setting", () => {
-  const asked = new Set<unknown>(["KUBECONFIG", "OTEL_*"]);
-  const values = { WATCH_SECRETS: "true", FINGERPRINT_KEY: "k".repeat(32) };
-  readSettings(new Proxy(values, { get: (target, name) => (asked.add(name), target[name]) }), "shop");
-  expect(names("docs/reference.md", "Settings")).toEqual(asked);
+test("the tables of flags, settings and Event reasons are as npm run generate:docs writes them", async () => {
+  for (const [file, text] of await generateDocs()) expect(readFileSync(file, "utf8"), file).toBe(text);
 });
 
-test("each Event reason is listed once, with its type", () => {
-  const skips = rows("docs/reference.md", "Skipped Pods").map(([name, type]) => `${name} ${type}`);
-  const normal = rows("docs/reference.md", "Event reasons").slice(0, -skips.length);
-  const listed = [
-    ...normal.map(([name]) => `${name} Normal`),
-    ...skips,
-    ...rows("docs/troubleshooting.md", "Warnings").map(([name]) => `${name} Warning`),
-  ];
-  const known = Object.entries(REASONS).map(([name, { type }]) => `${name} ${type}`);
-  expect(listed.sort()).toEqual(known.sort());
+test("each Event reason is listed once", () => {
+  const listed = (read("docs/reference.md") + read("docs/troubleshooting.md")).match(/(?<=^\| `)[A-Z][a-z]\w+(?=`)/gm);
+  expect(listed!.sort()).toEqual(Object.keys(REASONS).sort());
+});
+
+test("the manual stays short", () => {
+  const wordsIn = (files) =>
+    files.flatMap((file) => read(file).split(/\s+/)).filter((word) => /[a-z\d]/i.test(word)).length;
+  const first = ["README.md", "docs/getting-started.md"];
+  expect(pages.length - 1).toBeLessThanOrEqual(16);
+  expect(wordsIn(first)).toBeLessThanOrEqual(1500);
+  expect(wordsIn(pages.filter((page) => !first.includes(page)))).toBeLessThanOrEqual(22_000);
 });
 
 test("the table of states has every state that status shows", () => {

@@ -40,7 +40,7 @@ const COPIES = {
 };
 
 const HEADER =
-  "# Generated from knative/ by `npm run generate:chart`. Do not edit. docs/helm.md explains the fields.\n";
+  "# Generated from knative/ by `npm run generate:chart`. Do not edit. tools/chart/table.ts explains the fields.\n";
 
 /** The text of each generated file, by its path in the chart. */
 export function generateChart(knative = KNATIVE): Record<string, string> {

@@ -29,7 +29,14 @@ const serviceSpec = v.object({
 });
 const sourceSpec = v.object({ mode: v.string(), resources: v.array(v.unknown()) });
 
-/** One controller as the chart's templates take it. docs/helm.md describes the fields. */
+/**
+ * One controller as the chart's templates take it.
+ * - `when` names the component or switch that turns a row on, or the value that holds a table's `enabled` and `env`.
+ * - A role's `scope` is `watched` (in each watched namespace), `own` (in the release's) or `cluster`.
+ * - A `source` role is left out of a standalone install, where the other roles' `standaloneVerbs` apply.
+ * - `clusterScoped` means that `watch` does not apply, and `broker` that `components.broker` does.
+ * - In `env`, `secretFrom` names the value that holds a `secretKeyRef`.
+ */
 export function tableOf(name: string, inputs: TableInputs): object {
   const { base, components, values } = inputs;
   const rows = <Row>(kind: RegExp, toRow: (manifest: Manifest, part: Part) => Row): Row[] =>

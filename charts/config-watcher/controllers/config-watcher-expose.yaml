@@ -1,4 +1,4 @@
-# Generated from knative/ by `npm run generate:chart`. Do not edit. docs/helm.md explains the fields.
+# Generated from knative/ by `npm run generate:chart`. Do not edit. tools/chart/table.ts explains the fields.
 when: expose
 ownSettings: ^EXPOSE_
 args:

@@ -1,4 +1,4 @@
-# Generated from knative/ by `npm run generate:chart`. Do not edit. docs/helm.md explains the fields.
+# Generated from knative/ by `npm run generate:chart`. Do not edit. tools/chart/table.ts explains the fields.
 ownSettings: ^(RESTART_.*|SHARED_.*|RELOAD|RELOAD_EXEC|RUN_JOBS|RECONNECT_DELAY|MAX_CONCURRENT_RESTARTS|NOTIFY_.*|FINGERPRINT_KEY|WATCH_LABELS|SELF_URL)$
 broker: true
 roles:

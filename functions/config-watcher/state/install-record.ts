@@ -19,10 +19,12 @@ const pause = v.looseObject({
 const install = v.looseObject({
   version: v.number(),
   pausedAt: v.optional(v.number()),
-  /** The details of `pausedAt`. */
+  /** The details of `pausedAt`. They count only while their `at` equals it. */
   pause: v.optional(pause),
   pausedNamespaces: v.optional(v.record(v.string(), pause)),
+  /** Tells objects that are older than the install from new ones. */
   firstSweepAt: v.optional(v.number()),
+  /** Where an unfinished sweep stopped. */
   cursor: v.optional(cursor),
   lastSweep: v.optional(
     v.looseObject({

@@ -3,21 +3,27 @@ import { isRecord, parseJson } from "../../platform/json.ts";
 import { OBJECT_KIND_NAMES } from "../model.ts";
 
 // Loose objects keep the fields that a later release adds, so that rolling back loses nothing.
-// Times are milliseconds since 1970. docs/records.md describes each field.
+// Times are milliseconds since 1970.
 
 const keys = v.optional(v.array(v.string()));
 
 const fingerprint = v.looseObject({
+  /** SHA-256 of the keys' hashes in hex, joined in the order of their keys. */
   digest: v.pipe(v.string(), v.length(64)),
+  /** Each key with the start of its hash, if that fits. Otherwise `watched` is the digest of the watched keys alone. */
   keys: v.optional(v.array(v.tuple([v.string(), v.string()]))),
   watched: v.optional(v.string()),
+  /** For a Secret, which HMAC key was used. */
   keyId: v.optional(v.string()),
 });
 
+/** Pods created before `at` are stale, and so are the `uids` of that second. */
 export const cutoff = v.looseObject({
   at: v.number(),
   uids: v.optional(v.array(v.string())),
+  /** With too many UIDs to keep, the whole second is stale, and evictions wait until it is over. */
   holdUntil: v.optional(v.number()),
+  /** Identifies the selector, if one narrowed the list. */
   targets: v.optional(v.string()),
 });
 
@@ -25,8 +31,10 @@ export const cutoff = v.looseObject({
 const baseline = v.looseObject({ digest: v.string(), cutoff, seenAt: v.number() });
 
 const change = v.looseObject({
+  /** The object's version. */
   id: v.string(),
   keys,
+  /** The object has appeared. */
   missingSince: v.optional(v.number()),
   /** The object was deleted. */
   deleted: v.optional(v.boolean()),
@@ -85,14 +93,16 @@ const restart = v.looseObject({
   lastEditAt: v.number(),
   startedAt: v.optional(v.number()),
   progressAt: v.number(),
+  /** Stale Pods at the start, and now. */
   total: v.number(),
   remaining: v.number(),
   ...tally,
   /** Replacements that are not available yet, and workloads that are blocked. */
   unavailable: v.optional(v.number()),
   blocked: v.optional(v.number()),
-  /** Some of the unfinished workloads. Their Leases tell of them all. */
+  /** Some of the unfinished workloads, for the sake of a rollback. Their Leases tell of them all. */
   workloads: v.array(listedWorkload),
+  /** What `status` shows, and hashes of the Events that have been written. */
   blockers: v.array(v.looseObject({ reason: v.string(), message: v.string() })),
   reported: v.array(v.string()),
   /** The lock. */
@@ -123,6 +133,7 @@ const objectRecord = v.looseObject({
   }),
   resourceVersion: v.string(),
   fingerprint,
+  /** Kept while an update from before the adoption may still be on its way. */
   adopted: v.optional(v.looseObject({ resourceVersion: v.string(), at: v.number() })),
   baseline: v.optional(baseline),
   immutable: v.optional(v.boolean()),
@@ -130,6 +141,7 @@ const objectRecord = v.looseObject({
   oldCopy: v.optional(v.looseObject({ nodes: v.optional(v.array(v.string())) })),
   /** With `restartOnDelete`, our annotations, which would be gone when they are needed. */
   onDelete: v.optional(v.record(v.string(), v.string())),
+  /** When it was found gone or unwatched. */
   goneAt: v.optional(v.number()),
   /** The UID that it had when it was last seen unwatched. */
   unwatchedAs: v.optional(v.string()),

@@ -68,6 +68,7 @@ const workloadStatus = v.looseObject({
   change: v.optional(v.string()),
   startedAt: v.optional(v.number()),
   finishedAt: v.optional(v.number()),
+  /** Its available Pods when it began, for `restartOrder`. */
   availableBefore: v.optional(v.number()),
   /** Since when its controller has lacked a Pod, with nothing to wait for. */
   shortSince: v.optional(v.number()),
@@ -109,9 +110,11 @@ const workloadStatus = v.looseObject({
   reloadedOn: v.optional(v.string()),
   run: v.optional(run),
   ...tally,
+  /** The change that its template was patched for. */
   rolledFor: v.optional(v.string()),
   /** What our annotation in its template held before this restart, for a revert. Empty if there was none. */
   markedBefore: v.optional(v.string()),
+  /** The last refused write. It is stored only along with another, so being out of date can cost an early retry. */
   backoff: v.optional(backoff),
   blockers: v.optional(v.array(v.looseObject({ reason: v.string(), message: v.string() }))),
   /** Short hashes of the Events that have been written, and still hold. */
@@ -122,6 +125,7 @@ const record = v.looseObject({
   version: v.literal(1),
   /** For whoever reads the Lease. */
   workload: v.string(),
+  /** When Pods were last claimed, or a restart last began. */
   at: v.number(),
   /** Of the Pod list that the claims were made on. */
   resourceVersion: v.string(),

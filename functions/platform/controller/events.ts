@@ -20,6 +20,6 @@ export function reconcileTimedOut(controller: string, deadline: number): Event {
 }
 
 export function selfCallFailed(controller: string, problem: string): Event {
-  const message = `${controller} cannot call itself (${problem}), so the work goes on only while this instance lives, and then from each sweep. Check SELF_URL and any NetworkPolicy.`;
+  const message = `${controller} cannot call itself (${problem}), so the work goes on only while this instance lives, and then once every 5 minutes. Check SELF_URL and any NetworkPolicy.`;
   return { type: "Warning", reason: "SelfCallFailed", message };
 }

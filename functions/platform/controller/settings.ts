@@ -40,34 +40,76 @@ export function settingsReader(
   };
 }
 
+/** One environment variable. The reference is generated from these. */
+export interface Setting<T = unknown> {
+  parse: (text: string) => Parsed<T>;
+  about: string;
+  /** What is parsed in its place if it is unset. */
+  default?: string;
+}
+
+type ValueOf<S> = S extends Setting<infer T> ? (S extends { default: string } ? T : T | undefined) : never;
+
+/** The same, for the settings of a table. */
+export function tableReader<Table extends Record<keyof Table, Setting>>(
+  environment: Environment,
+  table: Table,
+): <Name extends keyof Table & string>(name: Name) => ValueOf<Table[Name]> {
+  return (name) => {
+    const { parse, default: fallback } = table[name];
+    const read = settingsReader({ [name]: environment[name]?.trim() || fallback });
+    return read(name, parse) as ValueOf<Table[typeof name]>;
+  };
+}
+
+/** A setting that is off unless it is set. */
+export function toggle(about: string): Setting<boolean> & { default: string } {
+  return { parse: parseBoolean, default: "false", about };
+}
+
+export const RUNTIME_SETTINGS = {
+  WATCH_NAMESPACE: { parse: parseScope, about: "Namespaces, if not its own. `*` is all but `kube-*` and `knative-*`; add those by name, as in `*,kube-system`." },
+  WATCH_NAMESPACE_SELECTOR: { parse: parseSelector, about: "Narrows `*` to the namespaces with these labels. It needs the right to list namespaces." },
+  WATCH_LABELS: { parse: parseSelector, about: "Watches only the objects with these labels." },
+  DRY_RUN: toggle("Only reports what it would do."),
+  LOG_LEVEL: { parse: parseLogLevel, default: "info", about: `One of ${LOG_LEVELS.join(", ")}.` },
+  K_SINK: { parse: parseUrl, about: "Where to send CloudEvents." },
+  K_CE_OVERRIDES: { parse: parseOverrides, about: "Extensions for those, as a SinkBinding sets them." },
+  K_SERVICE: { parse: parsed<string>, about: "Set by Knative. This Service's Pods are never restarted." },
+  SELF_URL: { parse: parseUrl, about: "The address at which it calls itself. If unset, its Service's, or else the one that it was called on." },
+  STATE_NAMESPACE: { parse: parseNamespace, about: "Where it keeps its Leases, if not in its own namespace. No two installs may share one." },
+  PORT: { parse: parsePort, default: "8080", about: "The port to listen on." },
+  HOST: { parse: parsed<string>, about: "The address to listen on, if not all interfaces." },
+} satisfies Record<string, Setting>;
+
 export function readRuntimeSettings(
   environment: Environment,
   namespace: string,
   controller: string,
 ): RuntimeSettings {
-  const read = settingsReader(environment);
-  const service = read("K_SERVICE", parsed);
+  const read = tableReader(environment, RUNTIME_SETTINGS);
+  const service = read("K_SERVICE");
   const route = `http://${service}.${namespace}.svc`;
-  const scope = read("WATCH_NAMESPACE", parseScope) ?? { everywhere: false, named: [namespace] };
-  const selector = read("WATCH_NAMESPACE_SELECTOR", parseSelector);
+  const scope = read("WATCH_NAMESPACE") ?? { everywhere: false, named: [namespace] };
+  const selector = read("WATCH_NAMESPACE_SELECTOR");
   if (selector && !scope.everywhere) {
     throw new Error(
       'WATCH_NAMESPACE_SELECTOR chooses among all namespaces, so it needs WATCH_NAMESPACE="*". Set that, or remove the selector.',
     );
   }
   return {
-    port: read("PORT", parsePort) ?? 8080,
-    host: read("HOST", parsed),
+    port: read("PORT"),
+    host: read("HOST"),
     namespace,
     service: service ?? controller,
     scope: selector ? { ...scope, selector } : scope,
-    labels: read("WATCH_LABELS", parseSelector) ?? [],
-    stateNamespace: read("STATE_NAMESPACE", parseNamespace) ?? namespace,
-    selfUrl: read("SELF_URL", parseUrl) ?? (service && URL.canParse(route) ? new URL(route) : undefined),
-    dryRun: read("DRY_RUN", parseBoolean) ?? false,
-    logLevel: read("LOG_LEVEL", parseLogLevel) ?? "info",
-    sink: read("K_SINK", parseUrl),
-    sinkExtensions: read("K_CE_OVERRIDES", parseOverrides) ?? {},
+    labels: read("WATCH_LABELS") ?? [],
+    stateNamespace: read("STATE_NAMESPACE") ?? namespace,
+    selfUrl: read("SELF_URL") ?? (service && URL.canParse(route) ? new URL(route) : undefined),
+    dryRun: read("DRY_RUN"),
+    logLevel: read("LOG_LEVEL"),
+    sink: read("K_SINK"),
+    sinkExtensions: read("K_CE_OVERRIDES") ?? {},
   };
 }
 

@@ -30,9 +30,14 @@ export function install(shop: NodeShop, ...flags: string[]): Promise<void> {
 
 /** With these flags and no others. It is uninstalled after the test. */
 export async function installWith(shop: NodeShop, ...flags: string[]): Promise<void> {
-  if (target.guest) await (nodeImageLoaded ??= loadNodeImage(target.guest));
+  await provideNodeImage();
   shop.cleanups.push(() => configWatcher(shop, "uninstall"));
   await configWatcher(shop, "install", ...flags);
+}
+
+/** The one that an install with no image runs on. Any other cluster pulls it. */
+export async function provideNodeImage(): Promise<void> {
+  if (target.guest) await (nodeImageLoaded ??= loadNodeImage(target.guest));
 }
 
 async function loadNodeImage({ machines, busybox }: Guest): Promise<void> {

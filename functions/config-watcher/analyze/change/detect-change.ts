@@ -67,7 +67,7 @@ export function detectChange(observed: Observed, rules: Rules, now: number): Det
   const policy = readPolicy(config?.annotations ?? stored.record?.onDelete ?? {});
   const known = { ...observed, policy, seenAt: now };
   if (stored.found === "newer") {
-    const message = `Its record has version ${stored.version}, which this release cannot read, so nothing is restarted. Upgrade config-watcher, or delete the record's Lease to adopt the object afresh.`;
+    const message = `A later release of config-watcher wrote the Lease that it keeps for this object (format ${stored.version}), so nothing is restarted. Upgrade config-watcher, or delete that Lease, which forgets any pending restart.`;
     return {
       ...known,
       record: undefined,
@@ -176,7 +176,7 @@ function seeFirst(seen: Seen): Detected {
   const record = snapshot(request, config, seen.filter);
   if (seen.stored.found === "damaged") {
     const message =
-      "Its record was damaged, so the object was adopted afresh. If a change was waiting, restart its Pods by hand.";
+      "The Lease that config-watcher keeps for this object was damaged, so it starts over from the present content. If a change was waiting, run config-watcher restart.";
     return { record, events: [{ reason: "RecordDamaged", message }], outcome: "adopted" };
   }
   if (request.cause === "update" && !config.annotatedLast) return withEdit(seen, undefined, record, {});
@@ -210,7 +210,7 @@ function seeAgain(seen: Seen, before: ObjectRecord): Detected {
   };
   if (before.fingerprint.keyId !== config.content.keyId) {
     const message =
-      "FINGERPRINT_KEY has changed, so the Secret was adopted afresh and an edit made meanwhile restarts nothing. Keep the key the same across upgrades.";
+      "FINGERPRINT_KEY has changed, so config-watcher cannot tell whether this Secret has. If it was just edited, run config-watcher restart. Keep the key the same across upgrades.";
     return { record, events: [{ reason: "FingerprintKeyChanged", message }], outcome: "adopted" };
   }
   if (isOvertakenUpdate(seen, before)) return withEdit(seen, undefined, record, {});
@@ -231,7 +231,7 @@ function seeAgain(seen: Seen, before: ObjectRecord): Detected {
       events: [],
       outcome: "unchanged",
     };
-  const message = `${changedKeys(ignored.keys)} watchKeys and ignoreKeys leave nothing that calls for a restart.`;
+  const message = `${changedKeys(ignored.keys)} Nothing restarts, because watchKeys or ignoreKeys leave those keys out.`;
   const lastChange = kept.restart
     ? kept.lastChange
     : { ...pastChangeOf(config, storable(ignored.keys), now), outcome: "ChangeIgnored" };

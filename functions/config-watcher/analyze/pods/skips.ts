@@ -3,26 +3,9 @@ import { count, listOf } from "../../../platform/phrases.ts";
 import type { Pod, Workload } from "../../model.ts";
 import { kindOf } from "../../workloads/kinds.ts";
 import { type Event, namesOf } from "../report/event.ts";
+import { SKIP_REASONS } from "../report/reasons.ts";
 
-const EXPLANATIONS = {
-  OwnPod: "config-watcher does not restart its own Pods. Narrow the selector to leave them out.",
-  SkipRestart: "They or their workload carry skipRestart. Delete them yourself when it suits.",
-  WorkloadSkipped:
-    "A Pod of their workload carries skipRestart, and a rollout would replace it too. Remove that annotation, or set restartStrategy to evict.",
-  MirrorPod:
-    "The kubelet runs them from a file, and deleting their mirror restarts nothing. Restart them on their node.",
-  FinishedPod: "They have finished, so they hold no configuration.",
-  JobPod: "They belong to a Job, and would lose their work. Its next Pod gets the new content.",
-  NoController:
-    "Nothing would recreate them. Recreate them yourself, or select them and set restartStrategy to delete.",
-  UnknownController:
-    "Their controller is of a kind that may not replace them. If it does, name them in podDeleteSelector.",
-  BelowPartition: "They are below their StatefulSet's partition. Delete them yourself when it suits.",
-  KeysIgnored:
-    "They read only keys that changed with the rest, and that ignoreKeys or watchKeys leave out. Restart them yourself, or let those keys count.",
-} as const;
-
-export type SkipReason = keyof typeof EXPLANATIONS;
+export type SkipReason = keyof typeof SKIP_REASONS;
 
 /** Which Pods a strategy replaces: those that it chooses, all that the selector names, all of the workload's, or none. */
 export type Replaces = "chosen" | "named" | "all" | "none";
@@ -70,7 +53,7 @@ export function skipEvents(skips: Skip[]): Event[] {
     const whose = alike.every(({ workload }) => workload) ? ` of ${listOf(workloads.map(describe), 3)}` : "";
     return {
       reason,
-      message: `Left ${count(pods.length, "stale Pod")}${whose} alone: ${namesOf(pods)}. ${EXPLANATIONS[reason]}`,
+      message: `Left ${count(pods.length, "stale Pod")}${whose} alone: ${namesOf(pods)}. ${SKIP_REASONS[reason].about}`,
       workloads,
       skipped: pods.length,
     };

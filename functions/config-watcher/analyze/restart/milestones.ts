@@ -68,7 +68,7 @@ export function stalledEvent(restart: Restart, open: WorkloadPlan[], patience: n
     : "";
   return {
     reason: "RestartStalled",
-    message: `No progress for over ${formatDuration(patience)}, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale${unavailable}: ${listOf(causes, 3)}. Mend that, and the restart resumes by the next sweep.`,
+    message: `No progress for over ${formatDuration(patience)}, with ${restart.remaining} of ${count(restart.total, "Pod")} still stale${unavailable}: ${listOf(causes, 3)}. Mend that, and the restart resumes within 5 minutes.`,
     workloads: open.flatMap(({ member }) => member.workload ?? []),
     progress: progressOf(restart, now),
   };

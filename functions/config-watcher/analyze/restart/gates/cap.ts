@@ -16,7 +16,7 @@ export const capGate: Gate = {
     const limit = rules.maxConcurrentRestarts;
     if (!slots || limit === undefined || !member.missed || isTaken(slots, slotOf(member))) return undefined;
     if (freeFor(slots, keyOf(member.ref), limit) > object.admitted) return undefined;
-    const message = `waiting for a slot, because MAX_CONCURRENT_RESTARTS allows ${count(limit, "workload")} to restart at a time.`;
+    const message = `waiting for other restarts to finish, because MAX_CONCURRENT_RESTARTS allows ${count(limit, "workload")} to restart at a time.`;
     return { wait: "RestartQueued", message };
   },
 };

@@ -187,7 +187,7 @@ function lackOfRoom(
   const cause = unscheduled
     ? "no node can take it"
     : pods.filter(isAttached).length < desired && spec?.replicaFailure;
-  const message = `has no room for an extra Pod (${cause}). Make room, and the next sweep tries again; or set restartStrategy to evict.`;
+  const message = `has no room for an extra Pod (${cause}). Make room, and it is tried again within 5 minutes. Or set restartStrategy to evict.`;
   return cause ? { message, isForNode: unscheduled !== undefined } : undefined;
 }
 
