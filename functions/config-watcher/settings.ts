@@ -28,22 +28,50 @@ const MIN_KEY_LENGTH = 32;
 
 export const SETTINGS = {
   WATCH_SECRETS: toggle("Watches Secrets too."),
-  FINGERPRINT_KEY: { parse: parseKey, about: `The key that Secrets are hashed with, of at least ${MIN_KEY_LENGTH} characters.` },
+  FINGERPRINT_KEY: {
+    parse: parseKey,
+    about: `The key that Secrets are hashed with, of at least ${MIN_KEY_LENGTH} characters.`,
+  },
   WORKLOAD_ANNOTATIONS: toggle("Honours `restartOnChange` and other tools' annotations on workloads."),
-  RESTART_ON_CHANGE: toggle('Makes `restartOnChange` the default, except for Jobs. A workload opts out with `"false"`, or with Reloader\'s `auto: "false"` or `exclude`.'),
+  RESTART_ON_CHANGE: toggle(
+    'Makes `restartOnChange` the default, except for Jobs. A workload opts out with `"false"`, or with Reloader\'s `auto: "false"` or `exclude`.',
+  ),
   RESTART_STRATEGY: { parse: parseStrategy, about: "The default for `restartStrategy`." },
-  RESTART_DELAY: { parse: parseDuration, default: "0s", about: "The default for `restartDelay`. Installs set `5s`, so that a release which also changes the image starts its own rollout first." },
+  RESTART_DELAY: {
+    parse: parseDuration,
+    default: "0s",
+    about:
+      "The default for `restartDelay`. Installs set `5s`, so that a release which also changes the image starts its own rollout first.",
+  },
   // Kubelets were seen to serve old content for 54 s.
-  RECONNECT_DELAY: { parse: parseDuration, default: "90s", about: "How long to replace no Pod after the API server was unreachable." },
+  RECONNECT_DELAY: {
+    parse: parseDuration,
+    default: "90s",
+    about: "How long to replace no Pod after the API server was unreachable.",
+  },
   RESTART_WINDOW: { parse: parseWindow, about: "The default for `restartWindow`." },
-  MAX_CONCURRENT_RESTARTS: { parse: parseCap, about: "The most workloads that restart at once, from 1 to 500." },
-  SHARED_OBJECTS: { parse: parseNames, about: "The ConfigMaps whose copies share one canary, such as `ca-bundle,trust-*`." },
-  SHARED_MAX_FAILURES: { parse: parseFailures, default: "0", about: "How many of those copies may fail before the rest are held, up to 99." },
+  MAX_CONCURRENT_RESTARTS: {
+    parse: parseCap,
+    about: "The most workloads that restart at once, from 1 to 500.",
+  },
+  SHARED_OBJECTS: {
+    parse: parseNames,
+    about: "The ConfigMaps whose copies share one canary, such as `ca-bundle,trust-*`.",
+  },
+  SHARED_MAX_FAILURES: {
+    parse: parseFailures,
+    default: "0",
+    about: "How many of those copies may fail before the rest are held, up to 99.",
+  },
   RELOAD: toggle("Permits a `reload` by HTTP or `watch`."),
   RELOAD_EXEC: toggle("Permits a `reload` by `exec`."),
   RUN_JOBS: toggle("Honours `runOnChange`, and Reloader's annotations on CronJobs and Jobs."),
   NOTIFY_URL: { parse: parseUrl, about: "A chat webhook." },
-  NOTIFY_LEVEL: { parse: parseNotifyLevel, default: "info", about: "`warning` leaves completed restarts out of the chat." },
+  NOTIFY_LEVEL: {
+    parse: parseNotifyLevel,
+    default: "info",
+    about: "`warning` leaves completed restarts out of the chat.",
+  },
 } satisfies Record<string, Setting>;
 
 /** Throws one line that names the invalid setting. */
@@ -65,7 +93,7 @@ export function readSettings(environment: Environment, namespace: string): Setti
     notifyUrl: read("NOTIFY_URL"),
     notifyLevel: read("NOTIFY_LEVEL"),
     fingerprintKey,
-    workloadAnnotations: (read("WORKLOAD_ANNOTATIONS")) || restartOnChange,
+    workloadAnnotations: read("WORKLOAD_ANNOTATIONS") || restartOnChange,
     restartOnChange,
     sharedObjects: read("SHARED_OBJECTS"),
     sharedMaxFailures: read("SHARED_MAX_FAILURES"),

@@ -15,12 +15,29 @@ import { CONTROLLER, type Named, type Rules } from "./model.ts";
 export type Settings = RuntimeSettings & Rules;
 
 export const SETTINGS = {
-  EXPOSE_DOMAINS: { parse: parseDomains, about: "Allowed domains, separated by commas. The first is the default. Without any, routes have no host." },
+  EXPOSE_DOMAINS: {
+    parse: parseDomains,
+    about:
+      "Allowed domains, separated by commas. The first is the default. Without any, routes have no host.",
+  },
   EXPOSE_HOST_TEMPLATE: { parse: parsed<string>, default: DEFAULT_TEMPLATE, about: "The default host." },
-  EXPOSE_INGRESS_CLASS: { parse: parseName, about: "The `ingressClassName`. If unset, an Ingress keeps its own." },
-  EXPOSE_ISSUER: { parse: parseName, about: "A cert-manager ClusterIssuer, for TLS from the Secret `NAME-expose-tls`." },
-  EXPOSE_GATEWAY: { parse: parseGateway, about: "`namespace/name`. Writes HTTPRoutes, and excludes the two settings above." },
-  EXPOSE_ALLOWED_ANNOTATIONS: { parse: parseGlobs, about: "Keys that `ingress.annotations` may set, with wildcards. Allow few: some ingress controllers execute them." },
+  EXPOSE_INGRESS_CLASS: {
+    parse: parseName,
+    about: "The `ingressClassName`. If unset, an Ingress keeps its own.",
+  },
+  EXPOSE_ISSUER: {
+    parse: parseName,
+    about: "A cert-manager ClusterIssuer, for TLS from the Secret `NAME-expose-tls`.",
+  },
+  EXPOSE_GATEWAY: {
+    parse: parseGateway,
+    about: "`namespace/name`. Writes HTTPRoutes, and excludes the two settings above.",
+  },
+  EXPOSE_ALLOWED_ANNOTATIONS: {
+    parse: parseGlobs,
+    about:
+      "Keys that `ingress.annotations` may set, with wildcards. Allow few: some ingress controllers execute them.",
+  },
 } satisfies Record<string, Setting>;
 
 /** Throws one line that names the invalid setting. */
@@ -29,9 +46,10 @@ export function readSettings(environment: Environment, namespace: string): Setti
   const domains = read("EXPOSE_DOMAINS") ?? [];
   const rules: Rules = {
     domains,
-    hostTemplate: 
-// It can be judged only beside the domains.
-settingsReader(environment)("EXPOSE_HOST_TEMPLATE", (text) => parseTemplate(text, domains)) ?? read("EXPOSE_HOST_TEMPLATE"),
+    hostTemplate:
+      // It can be judged only beside the domains.
+      settingsReader(environment)("EXPOSE_HOST_TEMPLATE", (text) => parseTemplate(text, domains)) ??
+      read("EXPOSE_HOST_TEMPLATE"),
     ingressClass: read("EXPOSE_INGRESS_CLASS"),
     gateway: read("EXPOSE_GATEWAY"),
     issuer: read("EXPOSE_ISSUER"),

@@ -20,12 +20,30 @@ const MAX_SLOTS = 100;
 
 export const SETTINGS = {
   REBOOT_WINDOW: { parse: parseWindow, about: "The window in which drains and approvals may happen." },
-  MAX_CONCURRENT_REBOOTS: { parse: parseSlots, default: "1", about: `Slots, up to ${MAX_SLOTS}. Every NotReady Node uses one.` },
-  DRAIN_TIMEOUT: { parse: parseTimeout, default: "15m", about: "Then the Node is put back. It retries behind the others, after a wait that starts as long and doubles up to 6 hours. A cancel clears that wait." },
-    // The agent may wait for 10 minutes of uptime, and a physical server can take 15 more to boot.
+  MAX_CONCURRENT_REBOOTS: {
+    parse: parseSlots,
+    default: "1",
+    about: `Slots, up to ${MAX_SLOTS}. Every NotReady Node uses one.`,
+  },
+  DRAIN_TIMEOUT: {
+    parse: parseTimeout,
+    default: "15m",
+    about:
+      "Then the Node is put back. It retries behind the others, after a wait that starts as long and doubles up to 6 hours. A cancel clears that wait.",
+  },
+  // The agent may wait for 10 minutes of uptime, and a physical server can take 15 more to boot.
   REBOOT_TIMEOUT: { parse: parseTimeout, default: "30m", about: "From approval to return." },
-  REBOOT_SETTLE: { parse: parseDuration, default: "1m", about: "The wait before the uncordon, and again after. Under `30s`, a late cancel can free a slot too soon." },
-  REBOOT_BLOCKING_PODS: { parse: parseSelectors, about: "Label selectors, separated by `;`. An unfinished Pod that matches, in any namespace, holds its Node back. Sweeps check again." },
+  REBOOT_SETTLE: {
+    parse: parseDuration,
+    default: "1m",
+    about:
+      "The wait before the uncordon, and again after. Under `30s`, a late cancel can free a slot too soon.",
+  },
+  REBOOT_BLOCKING_PODS: {
+    parse: parseSelectors,
+    about:
+      "Label selectors, separated by `;`. An unfinished Pod that matches, in any namespace, holds its Node back. Sweeps check again.",
+  },
   REBOOT_REQUIRED: toggle("Set by `--reboot-required`."),
 } satisfies Record<string, Setting>;
 

@@ -9,7 +9,9 @@ test("the commands of Getting started do what the page says", async () => {
   const access = inject("cluster");
   const tenant = new Tenant(access, adminClient(access), `first-${randomUUID().slice(0, 8)}`);
   const shop = Object.assign(tenant, { cleanups: [] as (() => unknown)[] });
-  onTestFinished(async () => void (await Promise.all(shop.cleanups.map(async (cleanUp) => cleanUp()))));
+  onTestFinished(async () => {
+    for (const cleanUp of shop.cleanups) await cleanUp();
+  });
 
   await followGettingStarted(shop, {
     async afterInstall() {

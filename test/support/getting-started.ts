@@ -13,9 +13,9 @@ interface Reader {
 /** Runs every command of docs/getting-started.md, in a namespace that does not exist yet. */
 export async function followGettingStarted(shop, { afterInstall, messages }: Reader) {
   const page = readFileSync(new URL("../../docs/getting-started.md", import.meta.url), "utf8");
-  const [install, app, change, breakIt, mend, cleanUp, ...rest] = [...page.matchAll(/^```sh\n(.*?)\n```/gms)].map(
-    ([, text]) => text.replaceAll(" shop", ` ${shop.namespace}`).split("\n"),
-  );
+  const [install, app, change, breakIt, mend, cleanUp, ...rest] = [
+    ...page.matchAll(/^```sh\n(.*?)\n```/gms),
+  ].map(([, text]) => text.replaceAll(" shop", ` ${shop.namespace}`).split("\n"));
   expect(rest).toEqual([]);
   const { run } = terminalOf(shop);
   await run(install.slice(0, 2));

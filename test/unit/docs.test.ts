@@ -59,7 +59,9 @@ test("the tables of flags, settings and Event reasons are as npm run generate:do
 });
 
 test("each Event reason is listed once", () => {
-  const listed = (read("docs/reference.md") + read("docs/troubleshooting.md")).match(/(?<=^\| `)[A-Z][a-z]\w+(?=`)/gm);
+  const listed = (read("docs/reference.md") + read("docs/troubleshooting.md")).match(
+    /(?<=^\| `)[A-Z][a-z]\w+(?=`)/gm,
+  );
   expect(listed!.sort()).toEqual(Object.keys(REASONS).sort());
 });
 

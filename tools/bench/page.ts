@@ -22,7 +22,8 @@ export function cellsOf(section: Section, row: Row): string[] {
 export function rewritePage(page: string, outcomes: Outcome[], order: string[], machine: string): string {
   for (const section of SECTIONS) {
     const fresh = outcomes.filter((outcome) => outcome.section === section);
-    if (fresh.length > 0) page = rewritePart(page, `bench:${section}`, (old) => sectionOf(section, old, fresh, order));
+    if (fresh.length > 0)
+      page = rewritePart(page, `bench:${section}`, (old) => sectionOf(section, old, fresh, order));
   }
   return rewritePart(page, "bench:machine", () => machine);
 }
@@ -32,9 +33,7 @@ function sectionOf(section: Section, old: string, fresh: Outcome[], order: strin
     const label = `\`${name}\``;
     const rows = fresh.find((outcome) => outcome.name === name)?.rows;
     return rows
-      ? rows.map((row) =>
-          lineOf([label, ...cellsOf(section, row)]),
-        )
+      ? rows.map((row) => lineOf([label, ...cellsOf(section, row)]))
       : old.split("\n").filter((line) => line.startsWith(`| ${label} `));
   });
   return tableOf(headOf(section), body);

@@ -3,7 +3,11 @@ import path from "node:path";
 import type { Command, Option } from "commander";
 import { format, resolveConfig } from "prettier";
 import { createProgram } from "../../cli/program.ts";
-import { type Meaning, REASONS, SKIP_REASONS } from "../../functions/config-watcher/analyze/report/reasons.ts";
+import {
+  type Meaning,
+  REASONS,
+  SKIP_REASONS,
+} from "../../functions/config-watcher/analyze/report/reasons.ts";
 import { SETTINGS } from "../../functions/config-watcher/settings.ts";
 import { SETTINGS as EXPOSE_SETTINGS } from "../../functions/expose/settings.ts";
 import { SETTINGS as REBOOT_SETTINGS } from "../../functions/node-reboot/settings.ts";
@@ -31,7 +35,8 @@ export async function generateDocs(): Promise<Map<string, string>> {
   for (const [name, parts] of Object.entries(pages)) {
     const filepath = path.join(DOCS, name);
     let page = readFileSync(filepath, "utf8");
-    for (const [part, text] of Object.entries(parts)) page = rewritePart(page, `generated:${part}`, () => text);
+    for (const [part, text] of Object.entries(parts))
+      page = rewritePart(page, `generated:${part}`, () => text);
     generated.set(filepath, await format(page, { ...(await resolveConfig(filepath)), filepath }));
   }
   return generated;

@@ -68,16 +68,30 @@ export function toggle(about: string): Setting<boolean> & { default: string } {
 }
 
 export const RUNTIME_SETTINGS = {
-  WATCH_NAMESPACE: { parse: parseScope, about: "Namespaces, if not its own. `*` is all but `kube-*` and `knative-*`; add those by name, as in `*,kube-system`." },
-  WATCH_NAMESPACE_SELECTOR: { parse: parseSelector, about: "Narrows `*` to the namespaces with these labels. It needs the right to list namespaces." },
+  WATCH_NAMESPACE: {
+    parse: parseScope,
+    about:
+      "Namespaces, if not its own. `*` is all but `kube-*` and `knative-*`; add those by name, as in `*,kube-system`.",
+  },
+  WATCH_NAMESPACE_SELECTOR: {
+    parse: parseSelector,
+    about: "Narrows `*` to the namespaces with these labels. It needs the right to list namespaces.",
+  },
   WATCH_LABELS: { parse: parseSelector, about: "Watches only the objects with these labels." },
   DRY_RUN: toggle("Only reports what it would do."),
   LOG_LEVEL: { parse: parseLogLevel, default: "info", about: `One of ${LOG_LEVELS.join(", ")}.` },
   K_SINK: { parse: parseUrl, about: "Where to send CloudEvents." },
   K_CE_OVERRIDES: { parse: parseOverrides, about: "Extensions for those, as a SinkBinding sets them." },
   K_SERVICE: { parse: parsed<string>, about: "Set by Knative. This Service's Pods are never restarted." },
-  SELF_URL: { parse: parseUrl, about: "The address at which it calls itself. If unset, its Service's, or else the one that it was called on." },
-  STATE_NAMESPACE: { parse: parseNamespace, about: "Where it keeps its Leases, if not in its own namespace. No two installs may share one." },
+  SELF_URL: {
+    parse: parseUrl,
+    about:
+      "The address at which it calls itself. If unset, its Service's, or else the one that it was called on.",
+  },
+  STATE_NAMESPACE: {
+    parse: parseNamespace,
+    about: "Where it keeps its Leases, if not in its own namespace. No two installs may share one.",
+  },
   PORT: { parse: parsePort, default: "8080", about: "The port to listen on." },
   HOST: { parse: parsed<string>, about: "The address to listen on, if not all interfaces." },
 } satisfies Record<string, Setting>;

@@ -6,7 +6,9 @@ import { NodeShop, target } from "../support/node-shop.ts";
 
 test("the commands of Getting started do what the page says", async () => {
   const shop = new NodeShop(target.access, adminClient(target.access), "shop");
-  onTestFinished(async () => void (await Promise.all(shop.cleanups.map((cleanUp) => cleanUp()))));
+  onTestFinished(async () => {
+    for (const cleanUp of shop.cleanups) await cleanUp();
+  });
   await provideNodeImage();
 
   await followGettingStarted(shop, { messages: () => shop.messages() });

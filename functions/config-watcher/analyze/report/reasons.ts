@@ -20,14 +20,24 @@ const failure = (about: string): Meaning => ({ ...needsPerson(about), isFailure:
 export const SKIP_REASONS = {
   OwnPod: normal("config-watcher does not restart its own Pods. Narrow the selector to leave them out."),
   SkipRestart: normal("They or their workload carry skipRestart. Delete them yourself when it suits."),
-  WorkloadSkipped: warning("A Pod of their workload carries skipRestart, and a rollout would replace it too. Remove that annotation, or set restartStrategy to evict."),
-  MirrorPod: warning("The kubelet runs them from a file, and deleting their mirror restarts nothing. Restart them on their node."),
+  WorkloadSkipped: warning(
+    "A Pod of their workload carries skipRestart, and a rollout would replace it too. Remove that annotation, or set restartStrategy to evict.",
+  ),
+  MirrorPod: warning(
+    "The kubelet runs them from a file, and deleting their mirror restarts nothing. Restart them on their node.",
+  ),
   FinishedPod: normal("They have finished, so they hold no configuration."),
   JobPod: normal("They belong to a Job, and would lose their work. Its next Pod gets the new content."),
-  NoController: warning("Nothing would recreate them. Recreate them yourself, or select them and set restartStrategy to delete."),
-  UnknownController: warning("Their controller is of a kind that may not replace them. If it does, name them in podDeleteSelector."),
+  NoController: warning(
+    "Nothing would recreate them. Recreate them yourself, or select them and set restartStrategy to delete.",
+  ),
+  UnknownController: warning(
+    "Their controller is of a kind that may not replace them. If it does, name them in podDeleteSelector.",
+  ),
   BelowPartition: normal("They are below their StatefulSet's partition. Delete them yourself when it suits."),
-  KeysIgnored: warning("They read only keys that changed with the rest, and that ignoreKeys or watchKeys leave out. Restart them yourself, or let those keys count."),
+  KeysIgnored: warning(
+    "They read only keys that changed with the rest, and that ignoreKeys or watchKeys leave out. Restart them yourself, or let those keys count.",
+  ),
 };
 
 /** Every Event reason, with its meaning. These are public: add to them, and rename none. */
@@ -49,39 +59,91 @@ export const REASONS = {
   RestartCancelled: normal("Someone has cancelled the restart."),
   UpToDate: normal("Nothing is pending. It follows a change of metadata, and repeats every 40 minutes."),
 
-  ReplacementFailing: failure("New Pods crash, or stay unready for longer than their probes allow. Read their logs, and fix or revert the content. If it is sound, mend the workload, or cancel."),
-  ReplacementPending: needsPerson("New Pods cannot start, or an app does not answer its reload, and the content is not to blame. It comes at once for an error such as a quota, and otherwise after 2 minutes. Describe the Pod."),
-  ReloadFailed: failure("An app refused its reload, or failed after it. Read its logs, and fix or revert the content."),
-  JobFailed: failure("The Job for this change failed or was deleted. Fix or revert the content, or run `config-watcher restart` to go on without it."),
-  MissingKey: needsPerson("The Pod template requires a key or an object that is not there. Put it back, or change the template."),
-  RestartHalted: needsPerson("Another workload's new Pods are failing. Fix or revert the object that it names. If that workload is at fault, raise `maxFailures`."),
-  RestartStalled: blocks("No progress for 10 minutes plus `minReady`. A longer `progressDeadlineSeconds` or probe extends that. It names what holds each workload."),
+  ReplacementFailing: failure(
+    "New Pods crash, or stay unready for longer than their probes allow. Read their logs, and fix or revert the content. If it is sound, mend the workload, or cancel.",
+  ),
+  ReplacementPending: needsPerson(
+    "New Pods cannot start, or an app does not answer its reload, and the content is not to blame. It comes at once for an error such as a quota, and otherwise after 2 minutes. Describe the Pod.",
+  ),
+  ReloadFailed: failure(
+    "An app refused its reload, or failed after it. Read its logs, and fix or revert the content.",
+  ),
+  JobFailed: failure(
+    "The Job for this change failed or was deleted. Fix or revert the content, or run `config-watcher restart` to go on without it.",
+  ),
+  MissingKey: needsPerson(
+    "The Pod template requires a key or an object that is not there. Put it back, or change the template.",
+  ),
+  RestartHalted: needsPerson(
+    "Another workload's new Pods are failing. Fix or revert the object that it names. If that workload is at fault, raise `maxFailures`.",
+  ),
+  RestartStalled: blocks(
+    "No progress for 10 minutes plus `minReady`. A longer `progressDeadlineSeconds` or probe extends that. It names what holds each workload.",
+  ),
   RestartPaused: blocks("The object, its namespace or the install is paused. Resume it."),
   InvalidAnnotation: needsPerson("Correct the annotation as the message shows."),
-  NoLongerWatched: needsPerson("One write changed the data and dropped our annotation. Put that back within a day, and the Pods restart. A new instance notices at its first sweep."),
-  NoMatchingPods: blocks("Compare the selector with `kubectl get pods --show-labels`. If the workload is scaled to zero, do nothing."),
-  ObjectMissing: blocks("The object is gone or no longer annotated. Restore it within a day, or the restart is forgotten."),
+  NoLongerWatched: needsPerson(
+    "One write changed the data and dropped our annotation. Put that back within a day, and the Pods restart. A new instance notices at its first sweep.",
+  ),
+  NoMatchingPods: blocks(
+    "Compare the selector with `kubectl get pods --show-labels`. If the workload is scaled to zero, do nothing.",
+  ),
+  ObjectMissing: blocks(
+    "The object is gone or no longer annotated. Restore it within a day, or the restart is forgotten.",
+  ),
   MissingPermission: needsPerson("Install again, with the flag and the namespace that it names."),
-  SurgeBlocked: needsPerson("Make room in the quota for an extra Pod. If the workload cannot surge, use `auto`."),
-  BudgetBlocked: blocks("A PodDisruptionBudget refuses the eviction. The message says what would work for this workload."),
+  SurgeBlocked: needsPerson(
+    "Make room in the quota for an extra Pod. If the workload cannot surge, use `auto`.",
+  ),
+  BudgetBlocked: blocks(
+    "A PodDisruptionBudget refuses the eviction. The message says what would work for this workload.",
+  ),
   MultipleBudgets: needsPerson("A Pod under two budgets cannot be evicted. Narrow their selectors."),
   EvictionDenied: blocks("An admission webhook or policy refused. The message quotes it."),
-  WorkloadUnhealthy: blocks("Other Pods of the workload are unready or missing. Repair them, or read its `FailedCreate` Events."),
-  PodStuck: blocks("A Pod outlasts its grace period, or its node does not answer. Check the node and finalizers."),
-  PendingUpgrade: needsPerson("An `OnDelete` workload has a newer template, which a restart would apply too. Delete its Pods when that upgrade is due."),
-  RolloutUnsupported: needsPerson("Patching this template would restart nothing. Resume the Deployment, or use `evict`."),
-  RolloutFailed: needsPerson("The rollout passed its deadline, or something undid the patch. Fix the content. If an operator owns the template, use `evict`."),
+  WorkloadUnhealthy: blocks(
+    "Other Pods of the workload are unready or missing. Repair them, or read its `FailedCreate` Events.",
+  ),
+  PodStuck: blocks(
+    "A Pod outlasts its grace period, or its node does not answer. Check the node and finalizers.",
+  ),
+  PendingUpgrade: needsPerson(
+    "An `OnDelete` workload has a newer template, which a restart would apply too. Delete its Pods when that upgrade is due.",
+  ),
+  RolloutUnsupported: needsPerson(
+    "Patching this template would restart nothing. Resume the Deployment, or use `evict`.",
+  ),
+  RolloutFailed: needsPerson(
+    "The rollout passed its deadline, or something undid the patch. Fix the content. If an operator owns the template, use `evict`.",
+  ),
   ApiError: blocks("Writes keep failing. Check the API server, and any quota or policy on Leases."),
-  RecordTooNew: blocks("A later release wrote the object's Lease. Upgrade, or delete that Lease, which forgets what was pending."),
+  RecordTooNew: blocks(
+    "A later release wrote the object's Lease. Upgrade, or delete that Lease, which forgets what was pending.",
+  ),
 
-  DowntimeExpected: warning("`evict` will leave no Ready Pod, or go against the update strategy. Add a replica, or use `auto`."),
-  RestartLoop: warning("A workload has restarted 5 times in 10 minutes, or a Job writes what it reads. Use `ignoreKeys` or `restartDelay`."),
-  NoMatchingKeys: warning("An entry of `watchKeys` matches no key. Entries take `*`, not regular expressions."),
-  SelfCallFailed: warning("The function cannot reach itself, so Knative may stop it in mid-restart until the next sweep. Check NetworkPolicies, or set `SELF_URL`."),
-  ReconcileTimedOut: warning("One step took over 20 s, and is tried again. If it repeats, check the API server's load."),
-  RecordDamaged: warning("The object's Lease was unreadable. If the object had just changed, run `config-watcher restart`."),
-  FingerprintKeyChanged: warning("Find what regenerates the key. If the Secret had just changed, run `config-watcher restart`."),
-  ImmutableRecreated: warning("A node may give new Pods its old copy of a recreated immutable object. Put the content under a new name."),
+  DowntimeExpected: warning(
+    "`evict` will leave no Ready Pod, or go against the update strategy. Add a replica, or use `auto`.",
+  ),
+  RestartLoop: warning(
+    "A workload has restarted 5 times in 10 minutes, or a Job writes what it reads. Use `ignoreKeys` or `restartDelay`.",
+  ),
+  NoMatchingKeys: warning(
+    "An entry of `watchKeys` matches no key. Entries take `*`, not regular expressions.",
+  ),
+  SelfCallFailed: warning(
+    "The function cannot reach itself, so Knative may stop it in mid-restart until the next sweep. Check NetworkPolicies, or set `SELF_URL`.",
+  ),
+  ReconcileTimedOut: warning(
+    "One step took over 20 s, and is tried again. If it repeats, check the API server's load.",
+  ),
+  RecordDamaged: warning(
+    "The object's Lease was unreadable. If the object had just changed, run `config-watcher restart`.",
+  ),
+  FingerprintKeyChanged: warning(
+    "Find what regenerates the key. If the Secret had just changed, run `config-watcher restart`.",
+  ),
+  ImmutableRecreated: warning(
+    "A node may give new Pods its old copy of a recreated immutable object. Put the content under a new name.",
+  ),
 
   ...SKIP_REASONS,
 };
