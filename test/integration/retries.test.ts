@@ -70,14 +70,15 @@ test("a retry that fails costs no further Ready Pod, and the halt stands", async
 });
 
 test("a failed workload tries again when its template changes", async ({ open }) => {
-  const shop = await open();
+  const shop = await open({ movableClock: true });
   // A StatefulSet does not roll a new template out past a Pod that is crashing, so the try has to be ours.
   await apiAndWeb(shop, { kind: "StatefulSet" });
   await haltOnGoodValue(shop);
 
   const template = { metadata: { annotations: { release: "2" } } };
   await shop.admin.patch(shop.app("StatefulSet", "api"), { spec: { template } });
-  await shop.sweep();
+  // A workload whose Pods stay the same is read only once a minute.
+  await shop.skip(2 * MINUTE);
 
   await shop.event("RestartCompleted");
   expect(await shop.outcome("api")).toEqual({ content: ["two", "two"], replaced: 3, fewestReady: 1 });

@@ -31,7 +31,7 @@ test.for([
 
 test("NOTIFY_LEVEL is info or warning", () => {
   const levelOf = (NOTIFY_LEVEL) => readSettings({ NOTIFY_LEVEL }, "shop").notifyLevel;
-  expect(["", "Warning", "warn"].map(levelOf)).toEqual([undefined, "warning", "warning"]);
+  expect(["", "Warning", "warn"].map(levelOf)).toEqual(["info", "warning", "warning"]);
   expect(() => levelOf("error")).toThrow(/NOTIFY_LEVEL.*"warning".*"info"/);
 });
 
