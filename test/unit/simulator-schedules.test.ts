@@ -419,6 +419,170 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "a fix whose files are late reaches a Pod that the bad value made unready",
+    schedule: {
+      seed: 4581,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"], reload: "http" }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-1" },
+        { after: 30, do: "edit", object: "settings", value: "good-3", filesAfter: 110 },
+      ],
+    },
+  },
+  {
+    name: "an edit that concerns no Pod keeps the recheck",
+    schedule: {
+      seed: 6411,
+      objects: [{ name: "flags" }],
+      workloads: [{ name: "web", reads: ["flags"], reload: "http" }],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "good-1" },
+        { after: 5, do: "edit", object: "flags", value: "good-0", filesAfter: 110 },
+        { after: 18, do: "editUnread", object: "flags" },
+      ],
+    },
+  },
+  {
+    name: "a retry past a budget detaches a failing Pod once",
+    schedule: {
+      seed: 6203,
+      strategy: "auto",
+      instances: 3,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "api", reads: ["settings", "flags"], budget: { maxUnavailable: 1 } },
+        { name: "search", reads: ["settings", "flags"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "brief-1" },
+        { after: 112, do: "edit", object: "flags", value: "missing-2" },
+        { after: 86, do: "retire", object: "flags" },
+        { after: 120, do: "edit", object: "flags", value: "good-0" },
+      ],
+    },
+  },
+  {
+    name: "a first Pod that fell before its call is still called",
+    schedule: {
+      seed: 9807,
+      cap: 1,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      cronJob: { name: "check", reads: ["settings"], order: -1 },
+      workloads: [
+        { name: "api", reads: ["settings"], pull: 200, reload: "http" },
+        { name: "cart", reads: ["flags"], replicas: 2, minReadySeconds: 20 },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-1" },
+        { after: 0, do: "killContainer", workload: "api" },
+        { after: 0, do: "edit", object: "flags", value: "good-2" },
+        { after: 5, do: "deletePod", workload: "api" },
+        { after: 13, do: "kill", writes: 7 },
+        { after: 9, do: "edit", object: "settings", value: "brief-3" },
+        { after: 189, do: "edit", object: "settings", value: "good-1" },
+      ],
+    },
+  },
+  {
+    name: "a container that is killed before its reload halts no copy for long",
+    schedule: {
+      seed: 9899,
+      objects: [{ name: "settings" }, { name: "settings-1", namespace: "team-1" }],
+      shared: "settings",
+      workloads: [
+        { name: "cart", reads: ["settings"] },
+        { name: "app-1", reads: ["settings-1"], namespace: "team-1", reload: "watch" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings-1", value: "good-4" },
+        { after: 3, do: "killContainer", workload: "app-1" },
+        { after: 0, do: "edit", object: "settings", value: "unready-5" },
+        { after: 5, do: "edit", object: "settings", value: "good-4" },
+      ],
+    },
+  },
+  {
+    name: "an edit during a recheck waits for the gates",
+    schedule: {
+      seed: 4021,
+      objects: [{ name: "flags" }],
+      workloads: [{ name: "web", reads: ["flags"], interval: 3600, reload: "http" }],
+      steps: [
+        { after: 3, do: "edit", object: "flags", value: "good-1" },
+        { after: 233, do: "edit", object: "flags", value: "good-2" },
+      ],
+    },
+  },
+  {
+    name: "a reload stays the canary when its instance dies in the call",
+    schedule: {
+      seed: 5971,
+      objects: [{ name: "flags" }],
+      workloads: [
+        { name: "web", reads: ["flags"] },
+        { name: "api", reads: ["flags"], reload: "http" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "crash-1" },
+        { after: 3, do: "kill", writes: 2 },
+        { after: 600, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "an edit that another instance has stored is acted on at once",
+    schedule: {
+      seed: 3779,
+      instances: 3,
+      objects: [
+        { name: "settings" },
+        { name: "flags" },
+        { name: "routes" },
+        { name: "settings-1", namespace: "team-1" },
+        { name: "settings-2", namespace: "team-2" },
+        { name: "settings-3", namespace: "team-3" },
+      ],
+      shared: "settings",
+      workloads: [
+        { name: "web", reads: ["flags"], window: true },
+        {
+          name: "api",
+          reads: ["settings", "flags"],
+          kind: "StatefulSet",
+          replicas: 2,
+          strategy: "delete",
+          pull: 20,
+          stop: 5,
+        },
+        { name: "cart", reads: ["settings", "routes"], stop: 5 },
+      ],
+      steps: [
+        { after: 4417, do: "edit", object: "flags", value: "unready-1@api" },
+        { after: 19, do: "edit", object: "routes", value: "good-2" },
+        { after: 24, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a replacement that finds no node is reported after a failure too",
+    schedule: {
+      seed: 9859,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "cart", reads: ["settings", "flags"], replicas: 2 },
+        { name: "app-1", reads: [], namespace: "team-1" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "unready-1" },
+        { after: 5, do: "edit", object: "settings", value: "good-2" },
+        { after: 5, do: "room", free: 0 },
+        { after: 0, do: "scale", workload: "app-1", replicas: 4 },
+        { after: 600, do: "wait" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

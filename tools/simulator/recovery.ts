@@ -64,7 +64,8 @@ export function tidyUp(witness: Witness): string[] {
       object.wentUnnoticed(resourceVersion)
     );
   };
-  const blamed = job?.hasFailed && job.readings.every(isUnmendable) ? readByJob(witness) : [];
+  const isInLoop = witness.objects.some(({ change }) => change?.told.has("RestartLoop"));
+  const blamed = job?.hasFailed && (isInLoop || job.readings.every(isUnmendable)) ? readByJob(witness) : [];
   for (const { name } of blamed.filter(({ exists, isPending }) => exists && isPending)) {
     server.patch("configmaps", name, { data: dataOf(`good-after-${job?.name}`) }, "user");
     done.push(

@@ -87,7 +87,10 @@ export class WorkQueue {
       item.dirty = item.state !== "idle";
       const [kept, dropped] = session?.holdsReads ? [session, item.session] : [item.session, session];
       dropped?.end();
-      kept.hasMissedNews ||= session !== undefined && kept !== session;
+      // Another instance has had the object if it hands over a lock that is not ours.
+      kept.hasMissedNews ||= session
+        ? kept !== session
+        : (takeOver ?? item.lock.current) !== item.lock.current;
       item.session = kept;
       item.session.wakeAt(requeueAt);
     } else {

@@ -133,7 +133,9 @@ function checkReplacements(
   const dueAt = object.isPending ? now - BY_NEXT_SWEEP : object.endedAt + RECHECK_AFTER - 25_000;
   const isRechecked = object.isPending || (now - dueAt > BY_NEXT_SWEEP && witness.steppedAt < object.endedAt);
   const failing = newPods(object, change, workload).find((pod) => pod.failingFor(now) > now - dueAt);
-  if (failing && isRechecked && !isToldAsFailing(change, workload))
+  // With late files it is the recheck itself that loads the value.
+  const isLoadedLate = change.hasLateFiles && workload.spec.reload && !object.isPending;
+  if (failing && isRechecked && !isLoadedLate && !isToldAsFailing(change, workload))
     witness.report(
       "failure-unreported",
       `${failing.name} has been failing for ${formatDuration(failing.failingFor(now))}, and no Event says so.`,

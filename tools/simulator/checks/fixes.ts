@@ -66,6 +66,9 @@ export function expectQuickFix(witness: Witness, object: ObjectHistory): void {
   if (!superseded || object.spec.restartDelay || object.pendingSince > superseded.recordedAt) return;
   // An instance that has died may still hold the object's lock.
   if (witness.faultAt >= superseded.recordedAt) return;
+  // The fix may be blamed for a container that was killed in another namespace.
+  const wasKilled = witness.workloads.some(({ pods }) => pods.some((pod) => pod.wasKilled));
+  if (wasKilled && witness.copiesOf(object).length > 0) return;
   for (const workload of witness.workloads) {
     if (workload.strategy === "rollout" || workload.spec.recreate || !isFree(witness, workload)) continue;
     const attempt = superseded.attempts.get(workload.name);

@@ -37,6 +37,10 @@ export function checkCall(witness: Witness, pod: PodHistory): void {
   const isKnown = current === object.change && current.recordedAt < witness.now - IN_FLIGHT;
   if (reasons.length > 1 || !isKnown || current.hasLateFiles || !pod.isSound(witness.now)) return;
   if (!EARLY_FAULTS.has(faultOf(current.value, pod.workload.name) ?? "")) return;
+  // The model's app shows one fault at a time.
+  const isBadToo = (other: ObjectHistory): boolean =>
+    other !== object && pod.reads.includes(other.name) && faultOf(other.current.value) !== undefined;
+  if (witness.objects.some(isBadToo)) return;
   const first = [...current.called].find(
     (each) => each !== pod && each.isLive && each.workload === pod.workload,
   );

@@ -96,7 +96,9 @@ function checkHold(
   const { current } = object;
   const halted = object.changes.findLast((change) => change !== current);
   if (!halted || halted.haltedAt > witness.now - IN_FLIGHT || halted.haltedAt < object.pendingSince) return;
-  if (object.spec.maxFailures || halted.attempts.has(disruption.workload.name)) return;
+  if (object.spec.maxFailures || !object.exists || halted.attempts.has(disruption.workload.name)) return;
+  // A Pod that something else has added may have failed there too.
+  if (disruption.workload.pods.some((pod) => pod.isLive && pod.holdsBadValue)) return;
   const broken = others.filter(
     (other) =>
       halted.failures.has(other.name) &&
@@ -105,6 +107,10 @@ function checkHold(
       other.pods.some((pod) => pod.leftAt > current.editedAt && pod.hasReadBadValue) &&
       !witness.hasBudget(other) &&
       !other.hasLackedRoom &&
+      // Another object's halt may hold it.
+      !witness.objects.some(
+        (each) => each !== object && other.spec.reads.includes(each.name) && each.isPending,
+      ) &&
       !witness.objects.some(
         (each) =>
           other.spec.reads.includes(each.name) && each.exists && faultOf(each.current.value) === "missing",

@@ -124,14 +124,17 @@ export class Witness {
     );
   }
 
-  /** Its content may be blamed for a bad value beside it, by a workload that has no Pod left to clear it with. */
+  /** Its content may be blamed for a bad value beside it or a killed container, by a workload that has no Pod left to clear it with. */
   mayStayBlamed({ name, change, isPending }: ObjectHistory): boolean {
     if (!isPending || !change) return false;
     return this.workloads.some(
       (workload) =>
         this.cluster.desired(workload.name) === 0 &&
         workload.pods.some(
-          (pod) => pod.hasReadBadValue && pod.reads.includes(name) && pod.leftAt >= change.recordedAt,
+          (pod) =>
+            (pod.hasReadBadValue || pod.wasKilled) &&
+            pod.reads.includes(name) &&
+            pod.leftAt >= change.recordedAt,
         ),
     );
   }

@@ -48,7 +48,7 @@ export function withEdit(
   { keys, ignored }: Pick<Change, "keys" | "ignored">,
 ): { record: ObjectRecord; events: Event[]; outcome: "changed" } {
   const { config, now } = seen;
-  const pending = record.restart;
+  const pending = pendingIn(record);
   const isRevert = pending?.before?.digest === record.fingerprint.digest && pending.changes.every(isEdit);
   // A revert takes the place of every change that it undoes.
   const change = isRevert
@@ -75,7 +75,7 @@ export function withChange(
   record: ObjectRecord,
   change: Change,
 ): ObjectRecord {
-  const pending = record.restart;
+  const pending = pendingIn(record);
   const restart = {
     ...pending,
     changes: addChange(pending?.changes ?? [], change),
@@ -101,6 +101,11 @@ export function withChange(
     reported: [],
   };
   return { ...record, restart };
+}
+
+/** A recheck that has found nothing is no restart to add to. Its workloads would count as past the gates. */
+function pendingIn({ restart }: ObjectRecord): Restart | undefined {
+  return restart?.reopened && restart.failingSince === undefined ? undefined : restart;
 }
 
 /** A kubelet stops watching an immutable object, and keeps its copy while any Pod on its node uses it. */

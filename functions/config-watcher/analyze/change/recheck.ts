@@ -45,8 +45,9 @@ export function withRecheck(
   { recheck, ...record }: ObjectRecord,
   { sweptAt = 0, policy, rules }: { sweptAt?: number | undefined; policy: Policy; rules: Rules },
 ): ObjectRecord {
-  if (!recheck || record.restart) return record;
-  if (sweptAt < recheck.at) return { ...record, recheck };
+  if (!recheck) return record;
+  // A later change may turn out to concern no Pod.
+  if (record.restart || sweptAt < recheck.at) return { ...record, recheck };
   const isWanted = policy.problems.length === 0 && !policy.dryRun && !rules.dryRun;
   return isWanted ? { ...record, restart: { ...recheck.restart, progressAt: sweptAt } } : record;
 }

@@ -47,8 +47,10 @@ export function withCancel(
   const later = restart?.changes.filter(({ id }) => upTo !== undefined && isOlderVersion(upTo, id)) ?? [];
   if (!restart || later.length === restart.changes.length) return { record, dropped: undefined };
   const dropped = { ...restart, changes: restart.changes.filter((change) => !later.includes(change)) };
+  // An earlier recheck would reload what has been dropped.
+  const kept = { ...record, recheck: undefined };
   if (later.length > 0)
-    return { record: { ...record, restart: { ...restart, changes: later, before: undefined } }, dropped };
+    return { record: { ...kept, restart: { ...restart, changes: later, before: undefined } }, dropped };
   const lastChange = {
     ...(includesEdit(dropped.changes) && record.lastChange),
     at: dropped.lastEditAt,
@@ -57,7 +59,7 @@ export function withCancel(
     cancelledBy: by,
     cancelledAt: now,
   };
-  return { record: { ...record, restart: undefined, baseline: undefined, lastChange }, dropped };
+  return { record: { ...kept, restart: undefined, baseline: undefined, lastChange }, dropped };
 }
 
 export function cancelledEvent({ changes }: Restart, by: string): Event {

@@ -107,7 +107,8 @@ export function updateStatus(
     const baseline = hasNewBaseline
       ? baselineAfter(record, restart, hasSkipped, detection.seenAt)
       : record.baseline;
-    const recheck = ended === "RestartCompleted" && isEdit ? recheckOf(restart, now) : undefined;
+    const earlier = ended === "NothingToRestart" ? record.recheck : undefined;
+    const recheck = ended === "RestartCompleted" && isEdit ? recheckOf(restart, now) : earlier;
     return {
       ...common,
       record: { ...record, lastChange, baseline, recheck, restart: undefined },

@@ -20,10 +20,11 @@ import type { WorkloadRestart, WorkloadState } from "./workload-restart.ts";
 const SLACK = 20 * SECOND;
 
 export function diagnose(member: WorkloadRestart, now: number): Event[] {
-  const { workload, phase } = member;
+  const { workload, phase, failing } = member;
   if (!workload || phase === "done") return strandedEvents(member, now);
   return [
-    phase === "failing" ? failureEvent(member, workload) : pendingEvent(member, workload, now),
+    phase === "failing" ? failureEvent(member, workload) : undefined,
+    failing.length === 0 ? pendingEvent(member, workload, now) : undefined,
     backoffEvent(member),
     ...stuckEvents(member, now),
     ...strandedEvents(member, now),

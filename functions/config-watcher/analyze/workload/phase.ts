@@ -45,6 +45,8 @@ export function givesWayAt(state: WorkloadState, now: number): number {
     STRATEGIES[strategy].isNeverCanary ||
     status?.gaveWayFor === change ||
     fresh.some(({ hasRun }) => hasRun) ||
+    // A reload's first Pod may have been called by an instance that has died since.
+    (status?.round?.first?.wasReady && !status.backoff) ||
     hasLostPods(state, now);
   return stays ? Infinity : (triedAt(state) ?? Infinity) + TO_START;
 }

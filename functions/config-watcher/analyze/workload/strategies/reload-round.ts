@@ -45,7 +45,9 @@ function withRecheck(state: WorkloadState, stored: WorkloadStatus | undefined): 
   const { reload, skipRestart } = workload?.spec?.policy ?? {};
   if (!restart.reopened || stored?.reloadedOn !== inputs || heldBy || skipRestart || reload?.by === "watch")
     return state;
-  const stale = pods.filter((pod) => isReady(pod) && !pod.exempt && pod.note?.state === "reloaded");
+  // One that is unready may still hold the content that made it so.
+  const isRunning = (pod: Pod): boolean => isLive(pod) && pod.started && !pod.trouble && !pod.nodeLost;
+  const stale = pods.filter((pod) => isRunning(pod) && !pod.exempt && pod.note?.state === "reloaded");
   if (stale.length === 0) return state;
   const fresh = state.fresh.filter((pod) => !stale.includes(pod));
   const status = { ...stored, ...state.status, change, provenFor: change, finishedAt: undefined };

@@ -142,11 +142,19 @@ function callFailing(
   return actions.filter(({ pods }) => pods.length > 0);
 }
 
+/** A first Pod that fell before its call still gets it. Nothing else could clear the failure. */
 function clearedPods(member: WorkloadRestart, clearance: Clearance, now: number): Pod[] {
+  const { stale, phase, failure, change } = member;
   const urgent = clearance === "none" ? [] : urgentPods(member, now);
-  return member.stale
+  const first = phase === "failing" && !failure ? roundOf(member).first?.pod : undefined;
+  const hasFallen = (pod: Pod): boolean => shortUid(pod) === first && pod.note?.change === change;
+  return stale
     .filter(
-      (pod) => clearance === "all" || urgent.includes(pod) || (clearance === "broken" && isBroken(pod, now)),
+      (pod) =>
+        clearance === "all" ||
+        urgent.includes(pod) ||
+        hasFallen(pod) ||
+        (clearance === "broken" && isBroken(pod, now)),
     )
     .sort((a, b) => Number(isReady(b)) - Number(isReady(a)) || (a.name < b.name ? -1 : 1));
 }

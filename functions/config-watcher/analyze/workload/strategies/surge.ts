@@ -84,9 +84,9 @@ export const surgeStrategy: Strategy = {
         first: first.size > 0 ? 2 : 1,
       }),
     ];
-    const unwanted = pods.filter(
-      (pod) => pod.detached && isLive(pod) && (desired === 0 || !stale.includes(pod)),
-    );
+    // A retry replaces Pods that are not stale.
+    const leaving = desired === 0 ? [] : [...stale, ...urgentPods(member, now)];
+    const unwanted = pods.filter((pod) => pod.detached && isLive(pod) && !leaving.includes(pod));
     const reattach = release(member, unwanted);
     if (reattach.length > 0) return { actions: reattach, verdicts };
     // The ReplicaSet is about to remove the Pods that it has too many of, and chooses the unready ones.
