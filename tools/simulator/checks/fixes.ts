@@ -45,6 +45,8 @@ export function checkFixes(witness: Witness): void {
     const broken = workload.pods.find(
       (pod) =>
         pod.failingFor(now) > patience &&
+        // Only the recheck, after the whole restart, makes up for late files.
+        !witness.reasonsFor(pod).some(({ name, current }) => pod.mounts(name) && current.hasLateFiles) &&
         witness
           .reasonsFor(pod)
           .some(({ name }) =>
