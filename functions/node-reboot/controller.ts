@@ -7,7 +7,7 @@ import { analyze, analyzeDryRun, analyzeEvictions } from "./analyze/analyze.ts";
 import { event } from "./analyze/events.ts";
 import { isNewReport, wants } from "./analyze/marks.ts";
 import { CONTROLLER, type Node } from "./model.ts";
-import { type FleetReader, listFleet, listRequiredBoots, observe } from "./observe.ts";
+import { type NodesReader, listNodes, listRequiredBoots, observe } from "./observe.ts";
 import { rebootOf } from "./record.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { openRecord, whyUnreadable } from "./store.ts";
@@ -18,7 +18,7 @@ export const NODE_REBOOT: ControllerDefinition<Settings> = { readSettings, creat
 
 function createController(settings: Settings): Controller {
   // With 200 Nodes in line, a list for each would make every sweep read 40,000 Nodes.
-  let sweepsFleet: FleetReader | undefined;
+  let sweepsNodes: NodesReader | undefined;
   // A report names its boot, so one from the last sweep is never wrong, only late.
   let requiredBoots = new Map<string, string>();
   return {
@@ -28,11 +28,11 @@ function createController(settings: Settings): Controller {
     reconcile: (context, request) =>
       reconcile(context, request, settings, {
         requiredBoot: requiredBoots.get(request.ref.name),
-        sharedFleet: request.cause === "sweep" ? sweepsFleet : undefined,
+        sharedNodes: request.cause === "sweep" ? sweepsNodes : undefined,
       }),
     async openLedger({ kubernetes }) {
-      let fleet: Promise<Node[]> | undefined;
-      sweepsFleet = () => (fleet ??= listFleet(kubernetes, settings));
+      let allNodes: Promise<Node[]> | undefined;
+      sweepsNodes = () => (allNodes ??= listNodes(kubernetes, settings));
       if (settings.readsSentinels) requiredBoots = await listRequiredBoots(kubernetes, settings.namespace);
       // A Node that was deleted while nothing listened is in no list, and would keep its slot.
       const { record } = await openRecord(kubernetes, settings.stateNamespace);
@@ -45,14 +45,14 @@ function createController(settings: Settings): Controller {
 /** What a sweep has read once, for all the Nodes. */
 interface FromSweep {
   requiredBoot: string | undefined;
-  sharedFleet?: FleetReader | undefined;
+  sharedNodes?: NodesReader | undefined;
 }
 
 async function reconcile(
   context: Context,
   request: Request,
   settings: Settings,
-  { requiredBoot, sharedFleet }: FromSweep,
+  { requiredBoot, sharedNodes }: FromSweep,
 ): Promise<Result> {
   const { kubernetes, clock } = context;
   const { name } = request.ref;
@@ -60,14 +60,14 @@ async function reconcile(
   if (!record)
     return { outcome: "held", events: [event("RecordUnreadable", whyUnreadable(settings.stateNamespace))] };
 
-  const observed = await observe(kubernetes, name, record, settings, clock.now(), sharedFleet);
+  const observed = await observe(kubernetes, name, record, settings, clock.now(), sharedNodes);
   let decision = (settings.dryRun ? analyzeDryRun : analyze)(
     { ...observed, requiredBoot },
     settings,
     clock.now(),
   );
   // A list that may be minutes old is good enough to wait on, but not to write on.
-  if (sharedFleet && decision.record) return reconcile(context, request, settings, { requiredBoot });
+  if (sharedNodes && decision.record) return reconcile(context, request, settings, { requiredBoot });
   if (decision.evict?.length) {
     // Evictions can be slow, and the source sends nothing else until it has its answer.
     decision = request.storeOnly

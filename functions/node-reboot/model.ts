@@ -52,7 +52,7 @@ export interface Node {
   bootId: string;
   /** Those that keep Pods away, as `key=value:effect`. Kubernetes' own, which mirror conditions, are left out. */
   taints: string[];
-  /** The Pods that hold it back, as `namespace/name`. Known only where its Pods or the fleet were read. */
+  /** The Pods that hold it back, as `namespace/name`. Known only where its Pods or all Nodes were read. */
   blockingPods: string[];
 }
 
@@ -84,7 +84,7 @@ export interface Observed {
   /** The Node's. Read only until its approval. */
   pods: Pod[];
   /** Every Node that is counted. Read only when one could start. */
-  fleet: Node[];
+  allNodes: Node[];
   /** The boot in which it last reported /var/run/reboot-required. */
   requiredBoot?: string | undefined;
 }

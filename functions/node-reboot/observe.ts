@@ -12,7 +12,7 @@ import { APP, type Node, type Observed, type Pod, SENTINEL } from "./model.ts";
 import { type RebootRecord, rebootOf } from "./record.ts";
 import type { Settings } from "./settings.ts";
 
-export type FleetReader = () => Promise<Node[]>;
+export type NodesReader = () => Promise<Node[]>;
 
 /** Reads the Node, and of the two costly lists only what its step needs. `record` must have been read before. */
 export async function observe(
@@ -21,7 +21,7 @@ export async function observe(
   record: RebootRecord,
   settings: Settings,
   now: number,
-  readFleet: FleetReader = () => listFleet(kubernetes, settings),
+  readNodes: NodesReader = () => listNodes(kubernetes, settings),
 ): Promise<Observed> {
   const stored = await kubernetes.get(nodes(undefined, name));
   const node = stored && toNode(stored);
@@ -37,25 +37,25 @@ export async function observe(
     (reboot?.step === "approved" && node && !showsApproval(node, reboot.agent)) ||
     (isInLine && settings.dryRun);
 
-  const fleet = mayStart || freesSlot ? await readFleet() : [];
+  const allNodes = mayStart || freesSlot ? await readNodes() : [];
   const onNode = needsPods
     ? await listPods(kubernetes, { fieldSelector: `spec.nodeName=${name}` }, settings)
     : [];
   const blockingPods =
-    fleet.find((each) => each.name === name)?.blockingPods ?? blockingAmong(onNode, settings);
-  return { name, record, node: node && { ...node, blockingPods }, fleet, pods: onNode };
+    allNodes.find((each) => each.name === name)?.blockingPods ?? blockingAmong(onNode, settings);
+  return { name, record, node: node && { ...node, blockingPods }, allNodes, pods: onNode };
 }
 
 /** Each with the Pods that hold it back, so that the line can pass it by. */
-export async function listFleet(kubernetes: Kubernetes, settings: Settings): Promise<Node[]> {
-  const [fleet, ...lists] = await Promise.all([
+export async function listNodes(kubernetes: Kubernetes, settings: Settings): Promise<Node[]> {
+  const [allNodes, ...lists] = await Promise.all([
     listAs(kubernetes, nodes(), { labelSelector: formatSelector(settings.labels) || undefined }, toNode),
     ...settings.blockingPods.map((each) =>
       listPods(kubernetes, { labelSelector: formatSelector(each) }, settings),
     ),
   ]);
   const matching = lists.flat();
-  return fleet.map((each) => {
+  return allNodes.map((each) => {
     const onNode = matching.filter(({ node }) => node === each.name);
     return { ...each, blockingPods: blockingAmong(onNode, settings) };
   });

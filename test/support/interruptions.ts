@@ -43,7 +43,7 @@ const untouched = { content: ["one", "one"], replaced: 0, created: 0, fewestRead
 const oneGone = { content: ["one"], replaced: 1, created: 1, fewestReady: 1 };
 const eachOnce = { content: ["two", "two"], replaced: 2, fewestReady: 1 };
 
-export const INTERRUPTIONS = {
+const INTERRUPTIONS = {
   "at rest": {
     apps: [{ name: "web", config }],
     value: "two",

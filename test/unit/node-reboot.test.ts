@@ -76,29 +76,29 @@ function patched(node, patch) {
 describe("whose turn it is", () => {
   // prettier-ignore
   test.for([
-    { name: "one slot goes to the first by name", fleet: [asking("b"), asking("a")], starts: ["a"] },
-    { name: "a NotReady Node uses up the slot", fleet: [asking("a"), idle("b"), idle("c", { ready: false })], starts: [], why: /out of service.*: c\./ },
-    { name: "a Node that is down for its reboot counts once", slots: 2, reboots: [reboot("c", "down")], fleet: [asking("a"), idle("b"), asking("c", { ready: false })], starts: ["a"] },
-    { name: "a Node that is NotReady itself does not start", slots: 2, fleet: [asking("a", { ready: false }), idle("b")], starts: [] },
-    { name: "an administrator's cordon uses no slot", fleet: [asking("a"), idle("b"), idle("c", { unschedulable: true })], starts: ["a"] },
-    { name: "one zone at a time", slots: 3, fleet: [asking("a", { labels: zone("y") }), asking("b", { labels: zone("x") }), asking("c", { labels: zone("x") })], starts: ["b", "c"], why: /another zone/ },
-    { name: "a zone that has begun goes on", slots: 3, reboots: [reboot("d", "down", { zone: "y" })], fleet: [asking("a", { labels: zone("x") }), asking("b", { labels: zone("y") })], starts: ["b"] },
-    { name: "the control plane goes last", slots: 3, fleet: [asking("a", { labels: CONTROL_PLANE }), asking("b"), idle("c")], starts: ["b"], why: /go last/ },
-    { name: "the control plane goes singly", slots: 3, fleet: [asking("a", { labels: CONTROL_PLANE }), asking("b", { labels: CONTROL_PLANE }), idle("c")], starts: ["a"] },
-    { name: "no worker joins a control-plane Node", slots: 3, reboots: [reboot("c", "down", { controlPlane: true })], fleet: [asking("a"), idle("b")], starts: [] },
-    { name: "a control plane that has lost a member waits", slots: 3, fleet: [asking("a", { labels: CONTROL_PLANE }), idle("b", { labels: CONTROL_PLANE, ready: false }), idle("c")], starts: [], why: /quorum/ },
-    { name: "never the only Node", fleet: [asking("a")], starts: [], why: /nowhere to go/ },
-    { name: "never the only schedulable Node", fleet: [asking("a"), idle("b", { unschedulable: true }), idle("c", { taints: ["gpu=:NoSchedule"] })], starts: [], why: /nowhere to go/ },
-    { name: "a Node with the same taint will do", fleet: [asking("a", { taints: ["gpu=:NoSchedule"] }), idle("b", { taints: ["gpu=:NoSchedule"] })], starts: ["a"] },
-    { name: "spare slots still leave one Node", slots: 5, fleet: [asking("a"), asking("b"), asking("c")], starts: ["a", "b"] },
-    { name: "a paused Node is passed", fleet: [asking("a", { labels: { [`${PEER}/reboot-paused`]: "true" } }), asking("b")], starts: ["b"] },
-    { name: "a Node that a Pod holds back is passed", fleet: [asking("a", { blockingPods: ["shop/backup"] }), asking("b")], starts: ["b"] },
-    { name: "a Node that backs off waits", backoffs: [backoff("a", NOW + 1)], fleet: [asking("a"), idle("b")], starts: [] },
-    { name: "after its backoff it is behind the others", backoffs: [backoff("a", NOW)], fleet: [asking("a"), asking("b")], starts: ["b"] },
-    { name: "an overdue Node halts all", slots: 5, reboots: [reboot("c", "overdue")], fleet: [asking("a"), idle("b")], starts: [] },
-    { name: "a Node with no boot ID cannot be checked", fleet: [asking("a", { bootId: "" }), idle("b")], starts: [] },
-  ])("$name", ({ fleet, slots = 1, reboots, backoffs, starts, why }) => {
-    const turns = takeTurns(fleet, { record: recordOf(reboots, backoffs), rules: { ...rulesOf(), slots }, now: NOW });
+    { name: "one slot goes to the first by name", allNodes: [asking("b"), asking("a")], starts: ["a"] },
+    { name: "a NotReady Node uses up the slot", allNodes: [asking("a"), idle("b"), idle("c", { ready: false })], starts: [], why: /out of service.*: c\./ },
+    { name: "a Node that is down for its reboot counts once", slots: 2, reboots: [reboot("c", "down")], allNodes: [asking("a"), idle("b"), asking("c", { ready: false })], starts: ["a"] },
+    { name: "a Node that is NotReady itself does not start", slots: 2, allNodes: [asking("a", { ready: false }), idle("b")], starts: [] },
+    { name: "an administrator's cordon uses no slot", allNodes: [asking("a"), idle("b"), idle("c", { unschedulable: true })], starts: ["a"] },
+    { name: "one zone at a time", slots: 3, allNodes: [asking("a", { labels: zone("y") }), asking("b", { labels: zone("x") }), asking("c", { labels: zone("x") })], starts: ["b", "c"], why: /another zone/ },
+    { name: "a zone that has begun goes on", slots: 3, reboots: [reboot("d", "down", { zone: "y" })], allNodes: [asking("a", { labels: zone("x") }), asking("b", { labels: zone("y") })], starts: ["b"] },
+    { name: "the control plane goes last", slots: 3, allNodes: [asking("a", { labels: CONTROL_PLANE }), asking("b"), idle("c")], starts: ["b"], why: /go last/ },
+    { name: "the control plane goes singly", slots: 3, allNodes: [asking("a", { labels: CONTROL_PLANE }), asking("b", { labels: CONTROL_PLANE }), idle("c")], starts: ["a"] },
+    { name: "no worker joins a control-plane Node", slots: 3, reboots: [reboot("c", "down", { controlPlane: true })], allNodes: [asking("a"), idle("b")], starts: [] },
+    { name: "a control plane that has lost a member waits", slots: 3, allNodes: [asking("a", { labels: CONTROL_PLANE }), idle("b", { labels: CONTROL_PLANE, ready: false }), idle("c")], starts: [], why: /quorum/ },
+    { name: "never the only Node", allNodes: [asking("a")], starts: [], why: /nowhere to go/ },
+    { name: "never the only schedulable Node", allNodes: [asking("a"), idle("b", { unschedulable: true }), idle("c", { taints: ["gpu=:NoSchedule"] })], starts: [], why: /nowhere to go/ },
+    { name: "a Node with the same taint will do", allNodes: [asking("a", { taints: ["gpu=:NoSchedule"] }), idle("b", { taints: ["gpu=:NoSchedule"] })], starts: ["a"] },
+    { name: "spare slots still leave one Node", slots: 5, allNodes: [asking("a"), asking("b"), asking("c")], starts: ["a", "b"] },
+    { name: "a paused Node is passed", allNodes: [asking("a", { labels: { [`${PEER}/reboot-paused`]: "true" } }), asking("b")], starts: ["b"] },
+    { name: "a Node that a Pod holds back is passed", allNodes: [asking("a", { blockingPods: ["shop/backup"] }), asking("b")], starts: ["b"] },
+    { name: "a Node that backs off waits", backoffs: [backoff("a", NOW + 1)], allNodes: [asking("a"), idle("b")], starts: [] },
+    { name: "after its backoff it is behind the others", backoffs: [backoff("a", NOW)], allNodes: [asking("a"), asking("b")], starts: ["b"] },
+    { name: "an overdue Node halts all", slots: 5, reboots: [reboot("c", "overdue")], allNodes: [asking("a"), idle("b")], starts: [] },
+    { name: "a Node with no boot ID cannot be checked", allNodes: [asking("a", { bootId: "" }), idle("b")], starts: [] },
+  ])("$name", ({ allNodes, slots = 1, reboots, backoffs, starts, why }) => {
+    const turns = takeTurns(allNodes, { record: recordOf(reboots, backoffs), rules: { ...rulesOf(), slots }, now: NOW });
     expect(turns.starts).toEqual(starts);
     if (why) expect(turns.holds.get("a").event.message).toMatch(why);
   });
@@ -191,7 +191,7 @@ describe("the next step", () => {
     });
     const record = recordOf([reboot("a", from, { agent, approvedAt: NOW })]);
     const decision = analyze(
-      { name: "a", node: before, record, pods: all, fleet: [] },
+      { name: "a", node: before, record, pods: all, allNodes: [] },
       rulesOf(settings),
       NOW + after,
     );
@@ -245,7 +245,7 @@ describe("the next step", () => {
     (rebooted) => {
       let record: any = recordOf([reboot("a", "releasing", { rebooted })]);
       const slotsTaken = [10 * MINUTE, 11 * MINUTE - 1, 11 * MINUTE].map((after) => {
-        const observed = { name: "a", node: idle("a"), record, pods: [], fleet: [] };
+        const observed = { name: "a", node: idle("a"), record, pods: [], allNodes: [] };
         record = analyze(observed, rulesOf(), NOW + after).record ?? record;
         return record.reboots.length;
       });
@@ -263,7 +263,7 @@ describe("the next step", () => {
     { name: "not in a dry run", boot: "old", decide: analyzeDryRun, asks: false, tells: "DryRun" },
   ])("reboot-required: $name", ({ boot, annotations = {}, settings, decide = analyze, asks, tells }) => {
     const node = idle("a", { annotations });
-    const observed = { name: "a", node, record: recordOf(), pods: [], fleet: [], requiredBoot: boot };
+    const observed = { name: "a", node, record: recordOf(), pods: [], allNodes: [], requiredBoot: boot };
     const { request, events } = decide(observed, rulesOf(settings), NOW);
     expect({ node: patched(node, request), tells: events[0]?.reason }).toEqual(
       asks
@@ -274,14 +274,18 @@ describe("the next step", () => {
 
   test("a request that comes just after a reboot is kept", () => {
     const record = recordOf([reboot("a", "releasing", { rebooted: true, releasedAt: NOW - MINUTE })]);
-    const decision = analyze({ name: "a", node: asking("a"), record, pods: [], fleet: [] }, rulesOf(), NOW);
+    const decision = analyze(
+      { name: "a", node: asking("a"), record, pods: [], allNodes: [] },
+      rulesOf(),
+      NOW,
+    );
     expect([decision.record, decision.patch, decision.requeueAt]).toEqual([recordOf(), undefined, NOW]);
   });
 
   test("a new Node of the same name inherits nothing, and the next in line is woken", () => {
-    const fleet = [idle("a", { uid: "other" }), asking("b")];
+    const allNodes = [idle("a", { uid: "other" }), asking("b")];
     const decision = analyze(
-      { name: "a", node: fleet[0], record: recordOf([reboot("a", "down")]), pods: [], fleet },
+      { name: "a", node: allNodes[0], record: recordOf([reboot("a", "down")]), pods: [], allNodes },
       rulesOf(),
       NOW,
     );
@@ -295,7 +299,7 @@ describe("the next step", () => {
     };
     const node = idle("a", { ...marks, unschedulable: true });
     const { patch, events } = analyze(
-      { name: "a", node, record: recordOf(), pods: [], fleet: [] },
+      { name: "a", node, record: recordOf(), pods: [], allNodes: [] },
       rulesOf(),
       NOW,
     );
@@ -308,7 +312,7 @@ describe("the next step", () => {
       node: asking("a"),
       record: recordOf([reboot("a")]),
       pods: [pod("web")],
-      fleet: [],
+      allNodes: [],
     };
     expect(analyzeDryRun(observed, rulesOf(), NOW)).toEqual({
       outcome: "dryRun",
@@ -328,8 +332,8 @@ describe("input", () => {
     { node: { labels: ASKS }, outcome: "invalid", says: /asks for nothing by itself/ },
     { node: { annotations: ASKS }, settings: { WATCH_LABELS: "pool=gpu" }, outcome: "unwatched" },
   ])("$node is $outcome", ({ node, settings, outcome, says }) => {
-    const fleet = [idle("a", node), idle("b")];
-    const decision = analyze({ name: "a", node: fleet[0], record: recordOf(), pods: [], fleet }, rulesOf(settings), NOW);
+    const allNodes = [idle("a", node), idle("b")];
+    const decision = analyze({ name: "a", node: allNodes[0], record: recordOf(), pods: [], allNodes }, rulesOf(settings), NOW);
     expect(decision.outcome).toBe(outcome);
     if (says) expect(decision.events[0].message).toMatch(says);
   });
@@ -400,7 +404,7 @@ test("whatever the order of three instances, their crashes and the cluster's doi
           return [node.name, { spec, node, pods: [pod("web")] }];
         }),
       );
-      const fleet = () => [idle("spare"), ...[...world.values()].map(({ node }) => node)];
+      const allNodes = () => [idle("spare"), ...[...world.values()].map(({ node }) => node)];
       const change = (machine, patch, status = {}) => {
         machine.node = { ...patched(machine.node, patch), ...status };
         machine.node.resourceVersion += "+";
@@ -415,7 +419,7 @@ test("whatever the order of three instances, their crashes and the cluster's doi
         const { node } = machine;
         yield;
         const decision = analyze(
-          { name, node, record: read.record, pods: machine.pods, fleet: fleet() },
+          { name, node, record: read.record, pods: machine.pods, allNodes: allNodes() },
           rules,
           now,
         );
@@ -478,7 +482,7 @@ test("whatever the order of three instances, their crashes and the cluster's doi
         world.forEach(runMachine);
         check();
       }
-      expect(fleet().filter((node) => hasOurMarks(node) || agentsAsked(node).length > 0)).toEqual([]);
+      expect(allNodes().filter((node) => hasOurMarks(node) || agentsAsked(node).length > 0)).toEqual([]);
       expect(lease.record).toEqual(recordOf());
     },
   );

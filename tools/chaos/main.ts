@@ -1,9 +1,10 @@
-import { InvalidArgumentError, program } from "commander";
+import { program } from "commander";
 import pLimit from "p-limit";
 import { formatDuration } from "../../functions/platform/duration.ts";
 import { adminClient } from "../cluster/access.ts";
 import { startControlPlane } from "../cluster/control-plane.ts";
 import { startNode } from "../cluster/node.ts";
+import { positive } from "../lab/options.ts";
 import { runAcrossApiRestart } from "./api-restart.ts";
 import { type Result, runSchedule } from "./run.ts";
 import { copiesOf, scheduleOf } from "./schedule.ts";
@@ -11,11 +12,6 @@ import { summarize } from "./summary.ts";
 
 /** The seeds that are a multiple of this also get an API server restart. */
 const API_RESTART_EVERY = 10;
-
-function positive(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number above 0.");
-}
 
 const { first, count, parallel, copies } = program
   .name("npm run chaos --")

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { InvalidArgumentError, Option, program } from "commander";
+import { Option, program } from "commander";
 import { load } from "js-yaml";
 import { formatDuration, HOUR } from "../../functions/platform/duration.ts";
+import { positive } from "../lab/options.ts";
 import { type Check, CHECKS, type Violation } from "./checks/violation.ts";
 import { scheduleOf } from "./generate.ts";
 import { runAll } from "./pool.ts";
@@ -11,11 +12,6 @@ import { storyOf } from "./story.ts";
 import { timeOf } from "./trace.ts";
 
 const SEEDS_SHOWN = 12;
-
-function positive(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number above 0.");
-}
 
 const options = program
   .name("npm run simulate --")

@@ -1,16 +1,12 @@
 import { constants } from "node:os";
-import { InvalidArgumentError, program } from "commander";
+import { program } from "commander";
 import pLimit from "p-limit";
 import { formatDuration } from "../../functions/platform/duration.ts";
+import { positive } from "../lab/options.ts";
 import { report } from "./report.ts";
 import { startRig } from "./rig.ts";
 import { runSituation } from "./run.ts";
 import { TABLE } from "./table/table.ts";
-
-function positive(text: string): number {
-  if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number from 1 to 999.");
-}
 
 const { only, parallel, list } = program
   .name("npm run twins --")

@@ -77,13 +77,13 @@ export function analyzeDryRun(observed: Observed, rules: Rules, now: number): De
   return { outcome: "dryRun", events: [event("DryRun", message.filter(Boolean).join(" "))] };
 }
 
-function startOrWait({ record, fleet }: Observed, node: Node, rules: Rules, now: number): Decision {
+function startOrWait({ record, allNodes }: Observed, node: Node, rules: Rules, now: number): Decision {
   const situation = { record, rules, now };
   const wait = ({ event, until }: Hold, wake: string[] = []): Decision => {
     return { outcome: "waiting", events: [event], requeueAt: until, wake };
   };
   const hold = holdOnStart(node, situation);
-  const { starts, holds } = takeTurns(fleet, situation);
+  const { starts, holds } = takeTurns(allNodes, situation);
   // Those ahead may have no label, or have missed their event. They would hold this one up until the next sweep.
   const others = starts.filter((name) => name !== node.name);
   if (hold || !starts.includes(node.name)) return wait(hold ?? holds.get(node.name) ?? NO_SLOT, others);
@@ -143,9 +143,9 @@ function letPodsReturn(observed: Observed, reboot: Reboot, rules: Rules, now: nu
 }
 
 /** It is reconciled once more, since its request may still stand. */
-function freeSlot({ name, node, record, fleet }: Observed, rules: Rules, now: number): Decision {
+function freeSlot({ name, node, record, allNodes }: Observed, rules: Rules, now: number): Decision {
   const next = withReboot(record, name, undefined);
-  const wake = takeTurns(fleet, { record: next, rules, now }).starts.filter((other) => other !== name);
+  const wake = takeTurns(allNodes, { record: next, rules, now }).starts.filter((other) => other !== name);
   return { outcome: "released", record: next, wake, requeueAt: node && now };
 }
 

@@ -25,10 +25,10 @@ export function placeOf({ name, labels }: Node): Place {
 }
 
 /** Every instance works out the same line from the same facts, so no Node can jump it by being reconciled first. */
-export function takeTurns(fleet: Node[], situation: Situation): Turns {
+export function takeTurns(allNodes: Node[], situation: Situation): Turns {
   const { record, rules } = situation;
   const failures = ({ name }: Node): number => backoffOf(record, name)?.failures ?? 0;
-  const line = fleet
+  const line = allNodes
     .filter((node) => requestsOf(node, rules).length > 0 && !rebootOf(record, node.name))
     .filter((node) => !hasOurMarks(node) && !holdOnStart(node, situation))
     .map((node) => ({ node, place: placeOf(node), failures: failures(node) }))
@@ -41,14 +41,14 @@ export function takeTurns(fleet: Node[], situation: Situation): Turns {
     );
 
   // A Node that is down for its reboot holds a slot already, and must not count twice.
-  const down = fleet.filter((node) => (!node.ready || hasOurMarks(node)) && !rebootOf(record, node.name));
+  const down = allNodes.filter((node) => (!node.ready || hasOurMarks(node)) && !rebootOf(record, node.name));
   const active: Place[] = [...record.reboots];
   const turns: Turns = { starts: [], holds: new Map() };
   for (const { node, place } of line) {
     const hold =
       holdForSlot(active, down, rules.slots) ??
       holdForPlace(place, active, down) ??
-      holdForRoom(node, fleet, active);
+      holdForRoom(node, allNodes, active);
     if (hold) turns.holds.set(node.name, hold);
     else {
       turns.starts.push(node.name);
@@ -79,8 +79,8 @@ function holdForPlace(place: Place, active: Place[], down: Node[]): Hold | undef
 }
 
 /** A Node with a taint that this one lacks, as a control-plane Node has, is no home for this one's Pods. */
-function holdForRoom(node: Node, fleet: Node[], active: Place[]): Hold | undefined {
-  const homes = fleet.filter(
+function holdForRoom(node: Node, allNodes: Node[], active: Place[]): Hold | undefined {
+  const homes = allNodes.filter(
     (other) => other !== node && other.taints.every((taint) => node.taints.includes(taint)),
   );
   const isActive = ({ name }: Node): boolean => active.some((place) => place.node === name);

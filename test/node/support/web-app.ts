@@ -5,7 +5,7 @@ export const CONFIG = "webapp-config";
 export const PORT = 8080;
 
 /** As the first process of its container, a shell would ignore SIGTERM without the trap. */
-export const SERVE = `trap 'exit 0' TERM; httpd -f -p ${PORT} -h /tmp & wait`;
+const SERVE = `trap 'exit 0' TERM; httpd -f -p ${PORT} -h /tmp & wait`;
 
 export const MESSAGE_ENV = [
   { name: "MESSAGE", valueFrom: { configMapKeyRef: { name: CONFIG, key: "message" } } },
