@@ -583,6 +583,52 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "a revert that spares every stale Pod is not blamed for the value before",
+    schedule: {
+      seed: 16418,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [{ name: "api", reads: ["settings", "flags"], replicas: 2, init: 75 }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "crash-1" },
+        { after: 1, do: "restart", object: "settings" },
+        { after: 120, do: "edit", object: "flags", value: "good-2" },
+        { after: 5, do: "edit", object: "settings", value: "good-0" },
+      ],
+    },
+  },
+  {
+    name: "a Job that has failed does not halt the workload that it waits for",
+    schedule: {
+      seed: 15937,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      cronJob: { name: "check", reads: ["settings", "flags"], order: 1 },
+      workloads: [{ name: "web", reads: ["settings", "flags"] }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "late-5" },
+        { after: 0, do: "edit", object: "flags", value: "good-6", event: "late" },
+        { after: 120, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a DaemonSet's Pod that has waited for room is not taken for stranded",
+    schedule: {
+      seed: 15154,
+      objects: [{ name: "settings" }],
+      workloads: [
+        { name: "api", reads: ["settings"], replicas: 2 },
+        { name: "cart", reads: ["settings"], kind: "DaemonSet" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-1" },
+        { after: 0, do: "room", free: 0 },
+        { after: 0, do: "scale", workload: "api", replicas: 3 },
+        { after: 30, do: "scale", workload: "api", replicas: 2 },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { run } from "./run.ts";
@@ -18,6 +18,7 @@ export function writeArchive({ name, command, env = [], fill }: Image, archive: 
   return inScratch(path.join(tmpdir(), "image-"), async (folder) => {
     const file = (each: string): string => path.join(folder, each);
     await mkdir(file("root/tmp"), { recursive: true });
+    await chmod(file("root/tmp"), 0o1777);
     await fill(file("root"));
     await run("tar", "-C", file("root"), "--mode=a+rX", "-cf", file("layer.tar"), ".");
     const digest = createHash("sha256")

@@ -42,7 +42,9 @@ export function tidyUp(witness: Witness): string[] {
         pod.isLive &&
         pod.readings.some(({ object: objectName, value, resourceVersion }) => {
           const object = witness.object(objectName);
-          if (!object?.exists) return faultOf(value, name) !== undefined;
+          // A file outlasts its object, and the app goes on refusing it.
+          if (!object?.exists)
+            return faultOf(value, name) !== undefined || (pod.mounts(objectName) && pod.hasReadBadValue);
           return value !== object.current.value && object.wentUnnoticed(resourceVersion);
         });
       const cannotMount =
@@ -66,7 +68,10 @@ export function tidyUp(witness: Witness): string[] {
   };
   const isInLoop = witness.objects.some(({ change }) => change?.told.has("RestartLoop"));
   const blamed = job?.hasFailed && (isInLoop || job.readings.every(isUnmendable)) ? readByJob(witness) : [];
-  for (const { name } of blamed.filter(({ exists, isPending }) => exists && isPending)) {
+  const edited = blamed
+    .filter(({ isPending }) => isPending)
+    .flatMap((each) => [each, ...witness.copiesOf(each)]);
+  for (const { name } of new Set(edited.filter(({ exists }) => exists))) {
     server.patch("configmaps", name, { data: dataOf(`good-after-${job?.name}`) }, "user");
     done.push(
       `${name} is edited, since its Job failed on content that was undone unnoticed, or whose object is gone`,

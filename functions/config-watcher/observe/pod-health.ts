@@ -62,6 +62,8 @@ export function healthOf({ metadata, spec, status }: Stored<V1Pod>, ref: ObjectR
   const error = reasons.find((reason) => !STARTING.includes(reason) && !TROUBLES.includes(reason));
   const gate = containersReady.status === "True" ? ready.reason : undefined;
   const reason = error ?? (scheduled.status === "False" ? scheduled.reason : undefined) ?? reasons[0] ?? gate;
+  // The wait for a node is no part of its start-up.
+  const placedAt = (scheduled.status === "True" && scheduled.since) || Date.parse(metadata.creationTimestamp);
   return {
     readySince: ready.status === "True" ? ready.since : undefined,
     unreadySince: ready.status && ready.status !== "True" ? ready.since : undefined,
@@ -70,7 +72,7 @@ export function healthOf({ metadata, spec, status }: Stored<V1Pod>, ref: ObjectR
     hasProbe:
       (spec?.containers ?? []).some((each) => each.readinessProbe && !isProxy(each)) &&
       longRunning.every((each) => each.readinessProbe || !isReadBy(each, spec, ref)),
-    startsBy: Date.parse(metadata.creationTimestamp) + Math.max(0, ...longRunning.map(allowanceOf)),
+    startsBy: placedAt + Math.max(0, ...longRunning.map(allowanceOf)),
     startedAt: starts.length > 0 && !starts.some(Number.isNaN) ? Math.max(...starts) : undefined,
     overdueAt: overdue.length > 0 ? Math.min(...overdue) : undefined,
     hasRun: starts.some((at) => at > 0) || statuses.some(({ restartCount }) => restartCount > 0),

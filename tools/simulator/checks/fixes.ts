@@ -76,9 +76,17 @@ export function expectQuickFix(witness: Witness, object: ObjectHistory): void {
     const attempt = superseded.attempts.get(workload.name);
     // In a run of edits, a replacement of such a Pod is left to finish starting.
     const isRun = workload.pods.some(
-      (pod) => !pod.isLive && !pod.leftAvailable && pod.leftAt >= superseded.recordedAt,
+      (pod) => !pod.isLive && !pod.leftAvailable && pod.leftAt >= object.pendingSince,
     );
-    if (!attempt?.wasHealthy || !attempt.isOwn || isRun) continue;
+    // Another object that was blamed beside it may hold the workload until that is cleared.
+    const isHeld = witness.objects.some(
+      ({ name, isPending, change }) =>
+        name !== object.name &&
+        isPending &&
+        workload.spec.reads.includes(name) &&
+        change?.told.has("RestartHalted"),
+    );
+    if (!attempt?.wasHealthy || !attempt.isOwn || isRun || isHeld) continue;
     const pod = workload.pods.find(
       (each) =>
         each.isLive &&

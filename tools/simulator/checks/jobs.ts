@@ -67,6 +67,8 @@ export function checkJobFirst(witness: Witness, disruption: Disruption): void {
   // A patch is the only way to broken Pods, which pass the order.
   if (verb === "patch" && workload.pods.some((each) => each.isLive && !each.isSound(witness.now))) return;
   const lately = witness.now - IN_FLIGHT;
+  // Where one object's content is already failing, another's change is tried as its fix.
+  if (reasons.length > 1 && workload.pods.some((each) => each.holdsBadValue && each.leftAt > lately)) return;
   const unchecked = reasons.filter(
     ({ name, change, isPending }) =>
       cronJob.reads.includes(name) &&

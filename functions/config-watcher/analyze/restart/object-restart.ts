@@ -80,11 +80,14 @@ export function isJudged(member: WorkloadRestart, object: Pick<ObjectRestart, "p
   );
 }
 
-/** One that was unhealthy before may fail for reasons of its own, so it holds up no healthy one of its order. */
+/**
+ * One that was unhealthy before may fail for reasons of its own, so it holds up no healthy one of its order.
+ * A Job holds up none of a lower order, since it could not run again until that had finished.
+ */
 export function restartSeenBy(member: WorkloadRestart, object: ObjectRestart): ObjectRestart {
-  if (member.wasUnhealthy) return object;
   const counts = (other: WorkloadRestart): boolean =>
-    !other.wasUnhealthy || orderOf(other) !== orderOf(member);
+    (member.wasUnhealthy || !other.wasUnhealthy || orderOf(other) !== orderOf(member)) &&
+    (mayBeCanary(other) || orderOf(other) <= orderOf(member));
   return { ...object, failing: object.failing.filter(counts), unproven: object.unproven.filter(counts) };
 }
 

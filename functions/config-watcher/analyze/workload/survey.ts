@@ -100,7 +100,7 @@ function stateOf(
     failing: [],
     changes,
     restart,
-    change: (sorted.missed ?? newestChangeFor(workload, survey))?.id ?? "",
+    change: changeFor(workload, sorted.missed, survey)?.id ?? "",
     status: unfinished,
   };
   const state = strategy.review?.(byAge, stored, now) ?? byAge;
@@ -124,18 +124,19 @@ function stateOf(
   };
 }
 
-/** For a workload with no stale Pod to go by. */
-function newestChangeFor(
+/** The stale Pods tell, if there are any. A revert may spare them all, and is still what new Pods read. */
+function changeFor(
   workload: Workload | undefined,
+  missed: Change | undefined,
   { ref, changes, policy }: Survey,
 ): Change | undefined {
   const isWhole = policy.podDeleteSelector !== undefined || workload?.spec?.optedIn?.whole;
   const read = isWhole ? undefined : referenceTo(ref, workload)?.keys;
-  return (
-    changes.findLast(
-      ({ keys, asked }) => asked || !keys || !read || read.some((key) => keys.includes(key)),
-    ) ?? changes.at(-1)
+  const concerning = changes.filter(
+    ({ keys, asked }) => asked || !keys || !read || read.some((key) => keys.includes(key)),
   );
+  if (!missed) return concerning.at(-1) ?? changes.at(-1);
+  return changes.findLast((each) => each === missed || (each.spares && concerning.includes(each)));
 }
 
 function sortPods(
