@@ -629,6 +629,80 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "a retry whose Pod is briefly available is not repeated at once",
+    schedule: {
+      seed: 37725,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "api", reads: ["flags"] },
+        { name: "cart", reads: ["flags"], noProbe: true },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "brief-3" },
+        { after: 8550, do: "edit", object: "settings", value: "good-0" },
+      ],
+    },
+  },
+  {
+    name: "a failing workload does not wait for the lower order that it halts",
+    schedule: {
+      seed: 48321,
+      objects: [{ name: "flags" }, { name: "routes" }],
+      workloads: [
+        { name: "api", reads: ["flags", "routes"], strategy: "surge", order: 1 },
+        { name: "cart", reads: ["flags"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "routes", value: "crash-1" },
+        { after: 5, do: "edit", object: "flags", value: "good-2" },
+        { after: 5, do: "edit", object: "routes", value: "good-0" },
+      ],
+    },
+  },
+  {
+    name: "under delete, a second edit waits for its Job too",
+    schedule: {
+      seed: 22797,
+      objects: [{ name: "settings" }],
+      cronJob: { name: "check", reads: ["settings"], order: -1 },
+      workloads: [{ name: "cart", reads: ["settings"], strategy: "delete", pull: 75 }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-1" },
+        { after: 30, do: "kill", writes: 2 },
+        { after: 0, do: "edit", object: "settings", value: "good-3" },
+        { after: 5, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a retry waits for the Job that checks the content",
+    schedule: {
+      seed: 37995,
+      strategy: "auto",
+      objects: [{ name: "settings" }, { name: "flags" }],
+      cronJob: { name: "check", reads: ["settings", "flags"], takes: 120 },
+      workloads: [{ name: "web", reads: ["settings"], minReady: 60, order: 2 }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-1" },
+        { after: 149, do: "edit", object: "flags", value: "good-2" },
+        { after: 3, do: "edit", object: "settings", value: "unready-3" },
+        { after: 9718, do: "wait" },
+      ],
+    },
+  },
+  {
+    name: "a recheck reports a Pod that is Ready between crashes",
+    schedule: {
+      seed: 20021,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"], reload: "http" }],
+      steps: [
+        { after: 30, do: "edit", object: "settings", value: "late-3@web" },
+        { after: 1507, do: "edit", object: "settings", value: "good-1" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

@@ -82,12 +82,12 @@ export function isJudged(member: WorkloadRestart, object: Pick<ObjectRestart, "p
 
 /**
  * One that was unhealthy before may fail for reasons of its own, so it holds up no healthy one of its order.
- * A Job holds up none of a lower order, since it could not run again until that had finished.
+ * Between a Job and a workload, the later never holds up the earlier, for which its own next try must wait.
  */
 export function restartSeenBy(member: WorkloadRestart, object: ObjectRestart): ObjectRestart {
   const counts = (other: WorkloadRestart): boolean =>
     (member.wasUnhealthy || !other.wasUnhealthy || orderOf(other) !== orderOf(member)) &&
-    (mayBeCanary(other) || orderOf(other) <= orderOf(member));
+    ((mayBeCanary(other) && mayBeCanary(member)) || orderOf(other) <= orderOf(member));
   return { ...object, failing: object.failing.filter(counts), unproven: object.unproven.filter(counts) };
 }
 

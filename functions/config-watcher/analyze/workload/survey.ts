@@ -115,13 +115,23 @@ function stateOf(
   const failing = state.fresh.filter((pod) => isFailing(pod) && readsContent(pod, policy));
   // A finished workload still counts.
   const reopens = !state.missed && failing.length > 0;
-  const status = state.status ?? (reopens ? stored && { ...stored, finishedAt: undefined } : undefined);
+  const status = state.status ?? (reopens ? stored && reopened(stored, state) : undefined);
   return {
     ...state,
     superseded: state.stale.filter((pod) => isSuperseded(pod) && !state.fresh.includes(pod)),
     failing,
     status: status && withoutOldBackoff(status, choice.strategy, restart),
   };
+}
+
+/** Its rest counts from when it finished. From its beginning, a restart over an hour old would retry without end. */
+function reopened(
+  { finishedAt, ...status }: WorkloadStatus,
+  { change, inputs }: WorkloadState,
+): WorkloadStatus {
+  return finishedAt === undefined || status.startedAt === undefined
+    ? status
+    : { ...status, tried: { change, at: finishedAt, inputs } };
 }
 
 /** The stale Pods tell, if there are any. A revert may spare them all, and is still what new Pods read. */

@@ -21,7 +21,7 @@ export function reviewReload(
   stored: WorkloadStatus | undefined,
   now: number,
 ): WorkloadState {
-  const state = withFirstPod(withNotedPods(withRecheck(surveyed, stored), stored), now);
+  const state = withFirstPod(withNotedPods(withRecheck(surveyed, stored, now), stored), now);
   const { status, pods, stale, fresh, restart, inputs } = state;
   const { refused, ...round } = roundOf(state);
   const noted = pods.filter(
@@ -40,13 +40,15 @@ export function reviewReload(
 }
 
 /** Nothing shows that the files had arrived, so each Pod is called once more, unless a later change is to reach it. */
-function withRecheck(state: WorkloadState, stored: WorkloadStatus | undefined): WorkloadState {
+function withRecheck(state: WorkloadState, stored: WorkloadStatus | undefined, now: number): WorkloadState {
   const { restart, pods, changes, change, inputs, heldBy, workload } = state;
   const { reload, skipRestart } = workload?.spec?.policy ?? {};
   if (!restart.reopened || stored?.reloadedOn !== inputs || heldBy || skipRestart || reload?.by === "watch")
     return state;
-  // One that is unready may still hold the content that made it so.
-  const isRunning = (pod: Pod): boolean => isLive(pod) && pod.started && !pod.trouble && !pod.nodeLost;
+  // One that is unready may still hold the content that made it so. One that keeps crashing is to be reported.
+  const isCrashing = (pod: Pod): boolean =>
+    pod.trouble !== undefined || (pod.restarted && isReady(pod) && availableIn(state, now, [pod]) === 0);
+  const isRunning = (pod: Pod): boolean => isLive(pod) && pod.started && !pod.nodeLost && !isCrashing(pod);
   const stale = pods.filter((pod) => isRunning(pod) && !pod.exempt && pod.note?.state === "reloaded");
   if (stale.length === 0) return state;
   const fresh = state.fresh.filter((pod) => !stale.includes(pod));
