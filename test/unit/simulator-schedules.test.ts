@@ -703,6 +703,26 @@ const STORIES: { name: string; schedule: Schedule }[] = [
       ],
     },
   },
+  {
+    name: "two restarts with nothing to do do not take turns at a slot",
+    schedule: {
+      seed: 20638,
+      strategy: "rollout",
+      cap: 1,
+      objects: [{ name: "settings" }, { name: "flags" }, { name: "routes" }],
+      workloads: [
+        { name: "web", reads: ["flags", "routes"] },
+        { name: "api", reads: ["settings"], startUp: 660 },
+        { name: "cart", reads: ["settings"], replicas: 2 },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "routes", value: "good-1" },
+        { after: 0, do: "restart", object: "settings" },
+        { after: 0, do: "edit", object: "flags", value: "crash-2" },
+        { after: 1800, do: "restart", object: "flags" },
+      ],
+    },
+  },
 ];
 
 describe("config-watcher, in the simulator", () => {

@@ -157,6 +157,7 @@ function checkReplacements(
   if (
     waiting &&
     hasStale &&
+    !isToldAsFailing(change, workload) &&
     !change.told.has(`ReplacementPending ${name}`) &&
     !change.told.has(`SurgeBlocked ${name}`)
   )

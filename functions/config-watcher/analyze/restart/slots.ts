@@ -22,7 +22,7 @@ export function slotsWanted(
   before: ReadonlyMap<string, number>,
   { stalled, now }: { stalled: boolean; now: number },
 ): SlotsWanted {
-  const waits = plans.some(({ gate }) => gate?.needsSlot);
+  const waits = plans.some(({ waitsForSlot }) => waitsForSlot);
   const held = plans.filter(({ member, step, gate, yields, resting }) => {
     if (step && triesContent(step.actions) && !gate) return true;
     const takenAt = before.get(slotOf(member));

@@ -41,6 +41,8 @@ export interface WorkloadPlan {
   stop: ClosedGate | undefined;
   /** The first other gate that is closed. */
   gate: ClosedGate | undefined;
+  /** A slot is all that it lacks to act. Two that stood in line with nothing to do would take turns without end. */
+  waitsForSlot: boolean;
   /** It is the first to try the content. */
   canary?: boolean;
   /** It is a canary that cannot start, and leaves its place and its slot to whoever waits. */
@@ -135,6 +137,7 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
     step: stepOf(member, { ...plan, ...told }, { clearance, isHeld, givesWay: release.length > 0 }, now),
     stop: closed.find(stopsEverything),
     gate,
+    waitsForSlot: gate?.needsSlot === true && wouldAct(member, facts.object, now),
     yields,
     resting: isIdle ? rest : undefined,
     blockers,
@@ -152,6 +155,11 @@ function planWorkload(member: WorkloadRestart, facts: Facts, now: number): Workl
       nextDiagnosisAt(member, now),
     ]),
   };
+}
+
+function wouldAct(member: WorkloadRestart, { failing }: ObjectRestart, now: number): boolean {
+  const { actions } = planStrategy(member, ownClearance(member, failing, now), now);
+  return afterBackoff(member, actions, now).length > 0;
 }
 
 /** By its own workloads' failures or by those of its copies. Either holds other objects' restarts too. */
