@@ -1,8 +1,12 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8";
 import { CommanderError } from "commander";
 import { EXIT, explain, UsageError } from "./exit.ts";
 import { remark } from "./output.ts";
 import { createProgram } from "./program.ts";
+
+// Node 24 would let the young heap grow by 70 MiB on pages of Pods that are garbage at once.
+setFlagsFromString("--semi-space-growth-factor=1");
 
 // `| head` closes the pipe early. The command still finishes, so that its exit code stays true.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
