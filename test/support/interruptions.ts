@@ -174,6 +174,12 @@ export class Scene {
       return expect(news).not.toContain("RestartStarted");
 
     if (script.value !== "two") await shop.change("two");
+    await this.expectFinished(script.end);
+  }
+
+  /** Lets the new Pods start. */
+  async expectFinished(ends: Interruption["end"]) {
+    const { shop } = this;
     await this.#startPodsUntil("every restart to end", async () =>
       (await Promise.all(this.configs.map((name) => shop.record(name)))).every(
         (each) => each && !each.restart,
@@ -182,7 +188,7 @@ export class Scene {
     for (const name of this.configs) await this.#event("RestartCompleted", name);
     // A change that was taken for a new one would start again here.
     await this.#sweepAndLinger();
-    for (const [app, end] of Object.entries(script.end))
+    for (const [app, end] of Object.entries(ends))
       expect(await this.#outcome(app), app).toEqual({ ...end, created: end.replaced, detached: 0 });
   }
 
