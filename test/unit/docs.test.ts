@@ -112,7 +112,7 @@ test("every YAML example parses, and its annotations are valid", () => {
   const workloads = examples.filter((example) => ["apps/v1", "batch/v1"].includes(example.apiVersion));
   const policies = annotationsIn(examples.filter((example) => !workloads.includes(example))).map(readPolicy);
   const workloadPolicies = annotationsIn(workloads).map(readWorkloadPolicy);
-  expect(policies.filter(({ annotated }) => annotated).length).toBeGreaterThan(0);
+  expect(policies.filter(({ annotated }) => annotated).length).toBeGreaterThanOrEqual(3);
   expect(workloadPolicies.length).toBeGreaterThan(0);
   expect([...policies, ...workloadPolicies].flatMap(({ problems }) => problems)).toEqual([]);
 });

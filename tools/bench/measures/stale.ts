@@ -19,7 +19,7 @@ const CLI = path.resolve(import.meta.dirname, "../../../dist/cli.js");
 const REPLICAS = 10;
 const MEMORY = 256 * MIB;
 
-/** Has the command tell its own peak, in KiB, as the last thing on standard error. `maxRSS` would start at ours. */
+/** Has the command tell its own peak, in KiB, as the last thing on standard error. */
 const TELL_PEAK = `data:text/javascript,import {readFileSync} from "node:fs";
 process.on("exit",()=>console.error(parseInt(readFileSync("/proc/self/status","utf8").split("VmHWM:")[1])))`;
 

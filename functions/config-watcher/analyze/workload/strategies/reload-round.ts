@@ -1,6 +1,7 @@
 import { formatTime, HOUR, MINUTE, SECOND } from "../../../../platform/duration.ts";
 import { isLive, isReady, type Pod, shortUid } from "../../../model.ts";
 import type { ReloadRound, WorkloadStatus } from "../../../state/workload-record.ts";
+import { verdictOn } from "../../pods/verdict.ts";
 import { availableIn } from "../capacity.ts";
 import { describeWorkload, type WorkloadState } from "../workload-restart.ts";
 import type { Outcome } from "./strategy.ts";
@@ -47,7 +48,7 @@ function withRecheck(state: WorkloadState, stored: WorkloadStatus | undefined, n
     return state;
   // One that is unready may still hold the content that made it so. One that keeps crashing is to be reported.
   const isCrashing = (pod: Pod): boolean =>
-    pod.trouble !== undefined || (pod.restarted && isReady(pod) && availableIn(state, now, [pod]) === 0);
+    pod.trouble !== undefined || (isReady(pod) && verdictOn(pod, state, now) === "failing");
   const isRunning = (pod: Pod): boolean => isLive(pod) && pod.started && !pod.nodeLost && !isCrashing(pod);
   const stale = pods.filter((pod) => isRunning(pod) && !pod.exempt && pod.note?.state === "reloaded");
   if (stale.length === 0) return state;
