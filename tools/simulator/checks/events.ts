@@ -180,10 +180,11 @@ function checkReplacements(
   const { now } = witness;
   const { name } = workload;
   // After its end, a restart answers for what fails by the time of its one recheck.
-  const dueAt = object.isPending ? now - BY_NEXT_SWEEP : object.endedAt + RECHECK_AFTER - 25_000;
+  const dueAt = object.isPending ? now - BY_NEXT_SWEEP : change.endedAt + RECHECK_AFTER - 25_000;
   const isRechecked =
     object.isPending ||
-    (now - dueAt > BY_NEXT_SWEEP && !excused("lateFailure", witness.steppedAt >= object.endedAt));
+    (now - object.endedAt > RECHECK_AFTER + BY_NEXT_SWEEP - 25_000 &&
+      !excused("lateFailure", witness.steppedAt >= object.endedAt));
   const isOwn = change.attempts.get(name)?.isOwn;
   const failing = newPods(object, change, workload).find(
     (pod) => pod.failingFor(now) > now - dueAt && (isOwn || faultOf(change.value, name)),

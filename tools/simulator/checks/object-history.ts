@@ -51,6 +51,8 @@ export interface Version {
   /** When each reason was last given in an Event, and `REASON WORKLOAD` for each workload that the Event named. */
   told: Map<string, number>;
   haltedAt: number;
+  /** When an Event first said that its restart had ended. A later end is about other keys. */
+  endedAt: number;
   isCancelled: boolean;
   /** Another key that counts for some Pod has changed since. */
   isAmended: boolean;
@@ -128,12 +130,15 @@ export class ObjectHistory {
     return version;
   }
 
-  /** Whether two writes differ in a key that counts for the workload. */
-  differ(workload: WorkloadSpec, a: Write, b: Write): boolean {
-    if (a === b) return false;
+  /** The keys of two writes that count for the workload. */
+  keysFor(workload: WorkloadSpec, a: Write, b: Write): string[] {
     const { namedBy, ignoreKeys } = this.spec;
     const keys = namedBy === "selector" ? Object.keys({ ...a.data, ...b.data }) : keysReadBy(workload);
-    return keys.some((key) => key !== ignoreKeys && a.data[key] !== b.data[key]);
+    return keys.filter((key) => key !== ignoreKeys);
+  }
+
+  differ(workload: WorkloadSpec, a: Write, b: Write): boolean {
+    return a !== b && this.keysFor(workload, a, b).some((key) => a.data[key] !== b.data[key]);
   }
 
   /** Returns the version that it begins, if any. */
@@ -170,6 +175,7 @@ export class ObjectHistory {
       failures: new Map(),
       told: new Map(),
       haltedAt: Infinity,
+      endedAt: Infinity,
       isCancelled: false,
       isAmended: false,
       hasLateFiles: false,
@@ -216,6 +222,8 @@ export class ObjectHistory {
     if (this.isPending) return;
     if (wasOpen) this.endedAt = now;
     this.settled = told;
+    const version = this.versionAt(told.resourceVersion);
+    version.endedAt = Math.min(version.endedAt, now);
     if (told === this.newest) this.touched.clear();
   }
 

@@ -29,9 +29,9 @@ export function isLeftAlone(witness: Witness, pod: PodHistory, object: ObjectHis
   const lacksOnly = ({ data }: Write): boolean =>
     outdated.length > 0 &&
     outdated.every((held) =>
-      Object.keys({ ...held.data, ...newest.data }).every((key) =>
-        [held.data[key], data[key]].includes(newest.data[key]),
-      ),
+      object
+        .keysFor(pod.workload, held, newest)
+        .every((key) => [held.data[key], data[key]].includes(newest.data[key])),
     );
   return (
     excused("objectGone", !object.exists) ||

@@ -3,6 +3,7 @@ import { formatDuration, HOUR, MINUTE, SECOND } from "../../../functions/platfor
 import { SWEEP_EVERY, WINDOW } from "../schedule.ts";
 import { faultOf } from "../values.ts";
 import { describe, type Disruption } from "./disruption.ts";
+import { excused } from "./exemptions.ts";
 import type { ObjectHistory } from "./object-history.ts";
 import type { PodHistory } from "./pod-history.ts";
 import { isStale, reasonsFor } from "./staleness.ts";
@@ -78,7 +79,10 @@ export function checkGoesOn(witness: Witness): void {
     const readers = witness.workloads.filter(({ spec }) => spec.reads.includes(object.name));
     for (const workload of readers) {
       const { name, spec, pods } = workload;
-      if (!current.attempts.get(name)?.isOwn || spec.kind || spec.reload || workload.hasHadBudget) continue;
+      const attempt = current.attempts.get(name);
+      if (!attempt?.isOwn || spec.kind || spec.reload || workload.hasHadBudget) continue;
+      // A broken Pod is replaced behind a closed gate too, and that is no beginning.
+      if (excused("broken", !attempt.wasHealthy && (spec.window ?? spec.interval ?? spec.order))) continue;
       if (spec.recreate || (readers.length > 1 && !current.passed.has(name))) continue;
       // A restart that has stalled may wait for a sweep.
       const since =

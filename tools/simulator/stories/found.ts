@@ -1342,4 +1342,66 @@ export const FOUND: Story[] = [
       warnings: "DowntimeExpected ReplacementFailing RestartHalted",
     },
   },
+  {
+    name: "a revert after a cancel leaves the cancelled key alone, whatever becomes of a key that nothing reads",
+    schedule: {
+      seed: 286593,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "cart", reads: ["settings"], readsExtra: true }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "missing-1" },
+        { after: 0, do: "editExtra", object: "settings", value: "2" },
+        { after: 0, do: "cancel", object: "settings" },
+        { after: 0, do: "editUnread", object: "settings" },
+        { after: 0, do: "edit", object: "settings", value: "good-0" },
+      ],
+    },
+    outcome: {
+      afterSteps: { cart: "good-0" },
+      content: { cart: "good-0" },
+      replaced: { cart: 0 },
+      fewestReady: { cart: 1 },
+      warnings: "",
+    },
+  },
+  {
+    name: "a workload whose broken Pod has gone still waits for its window",
+    schedule: {
+      seed: 288781,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [{ name: "api", reads: ["settings", "flags"], window: true, startUp: 660 }],
+      steps: [
+        { after: 0, do: "retire", object: "flags" },
+        { after: 0, do: "deletePod", workload: "api" },
+        { after: 5, do: "edit", object: "settings", value: "good-2" },
+      ],
+    },
+    outcome: {
+      afterSteps: { api: "good-0 missing" },
+      content: { api: "good-2" },
+      replaced: { api: 6 },
+      fewestReady: { api: 0 },
+      warnings: "DowntimeExpected ReplacementFailing RestartStalled",
+    },
+  },
+  {
+    name: "a Pod that crashes long after the recheck is not reported for a key that it does not read",
+    schedule: {
+      seed: 296991,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"] }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-1" },
+        { do: "crashLoop", workload: "web", seconds: 900, after: 600 },
+        { after: 0, do: "editExtra", object: "settings", value: "8" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-1" },
+      content: { web: "good-1" },
+      replaced: { web: 1 },
+      fewestReady: { web: 0 },
+      warnings: "DowntimeExpected",
+    },
+  },
 ];
