@@ -53,6 +53,7 @@ export const EXEMPTIONS = {
   eachBlamed: "A failing Pod does not say which object broke it, so each changed object is blamed.",
   staysBlamed:
     "If the workload is then scaled to zero, or it or a shared copy is deleted, a good change stays halted until you edit or cancel it, or revert the other object.",
+  retryBehindJob: "It also stays halted if the retry waits for a Job that follows a halted workload.",
   otherCause:
     "A new Pod that fails for another reason, such as a container that is killed twice or a database that is down, is blamed on the content too.",
   undoneForOtherCause: "With `undoOnFailure`, such a failure gets a good value undone.",

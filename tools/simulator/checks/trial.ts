@@ -131,21 +131,36 @@ export function mayStayBlamed(witness: Witness, object: ObjectHistory): boolean 
   const isDeletedCopy = !exists && copies.length > 0;
   const holdsAny = ({ value }: Version): boolean =>
     [object, ...copies].some((each) => each.exists && each.isPending && each.current.value === value);
+  const cannotRetry = (workload: WorkloadHistory): boolean =>
+    isDeletedCopy || excused("retryBehindJob", waitsForHaltedJob(witness, object, workload));
   const isBlamedBy = (version: Version, workload: WorkloadHistory): boolean =>
-    (isDeletedCopy || witness.cluster.desired(workload.name) === 0) &&
+    (cannotRetry(workload) || witness.cluster.desired(workload.name) === 0) &&
     isToldAsFailing(version, workload) &&
     workload.pods.some(
       (pod) =>
         (pod.hasReadBadValue || pod.wasHurt) &&
         pod.reads.includes(name) &&
         pod.leftAt >= version.write.at &&
-        (isDeletedCopy || !isUndone(witness, object, workload, pod)),
+        (cannotRetry(workload) || !isUndone(witness, object, workload, pod)),
     );
   return (isDeletedCopy ? versions : [current]).some((version) =>
     excused(
       "staysBlamed",
       holdsAny(version) && witness.workloads.some((workload) => isBlamedBy(version, workload)),
     ),
+  );
+}
+
+/** It has no broken Pod left to replace, and a Job of a lower order waits for a workload that the halt holds. */
+function waitsForHaltedJob(witness: Witness, object: ObjectHistory, workload: WorkloadHistory): boolean {
+  const { reads = [], order = 0 } = witness.schedule.cronJob ?? {};
+  const isHeldAhead = ({ name, spec }: WorkloadHistory): boolean =>
+    (spec.order ?? 0) < order && object.current.told.has(`RestartHalted ${name}`);
+  return (
+    reads.includes(object.name) &&
+    order < (workload.spec.order ?? 0) &&
+    witness.isHealthy(workload) &&
+    witness.workloads.some(isHeldAhead)
   );
 }
 
