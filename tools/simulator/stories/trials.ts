@@ -807,7 +807,7 @@ export const TRIALS: Story[] = [
     },
   },
   {
-    name: "a failure holds no workload that its retry waits for through a Job",
+    name: "a halt stands until the next edit if its retry waits for a Job that follows a halted workload",
     schedule: {
       seed: 170295,
       objects: [{ name: "settings" }, { name: "flags" }],
@@ -825,7 +825,7 @@ export const TRIALS: Story[] = [
     },
     outcome: {
       afterSteps: { api: "good-0", cart: "good-0 good-1 unready-2" },
-      content: { api: "good-1", cart: "good-1 good-last" },
+      content: { api: "good-at-80", cart: "good-at-80 good-last" },
       replaced: { api: 1, cart: 2 },
       fewestReady: { api: 0, cart: 0 },
       warnings: "DowntimeExpected ReplacementFailing RestartHalted",
@@ -907,6 +907,31 @@ export const TRIALS: Story[] = [
       replaced: { api: 8 },
       fewestReady: { api: 2 },
       warnings: "JobFailed ReplacementFailing RestartHalted",
+    },
+  },
+  {
+    name: "a halt stands through a second release of the failed workload, with a Job between the two",
+    schedule: {
+      seed: 291765,
+      objects: [{ name: "flags", restartDelay: 5 }],
+      cronJob: { name: "check", reads: ["flags"], order: 1 },
+      workloads: [
+        { name: "api", reads: ["flags"] },
+        { name: "cart", reads: ["flags"], order: 2 },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "crash-1" },
+        { after: 1, do: "newImage", workload: "cart" },
+        { after: 30, do: "newImage", workload: "cart" },
+        { after: 5, do: "edit", object: "flags", value: "good-0" },
+      ],
+    },
+    outcome: {
+      afterSteps: { api: "good-0", cart: "crash-1 good-0" },
+      content: { api: "good-0", cart: "good-0" },
+      replaced: { api: 0, cart: 3 },
+      fewestReady: { api: 1, cart: 1 },
+      warnings: "ReplacementFailing RestartHalted",
     },
   },
 ];

@@ -3,7 +3,7 @@ import type { Policy } from "../../annotations/object.ts";
 import type { Work } from "../../state/object-record.ts";
 import type { WorkloadStatus } from "../../state/workload-record.ts";
 import type { Timeline } from "../change/timeline.ts";
-import { availableIn, desiredIn, hasLostPods, isHealthy } from "../workload/capacity.ts";
+import { availableIn, desiredIn, hasLostPods } from "../workload/capacity.ts";
 import { startError } from "../workload/diagnosis.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { positionOf, type WorkloadRestart } from "../workload/workload-restart.ts";
@@ -78,28 +78,13 @@ export function isJudged(workload: WorkloadRestart, object: Pick<ObjectRestart, 
  * A workload that was unhealthy before may fail for reasons of its own, so it holds up no healthy one of its order.
  * Between a Job and a workload, the later never holds up the earlier, for which its own next try must wait.
  */
-export function restartSeenBy(workload: WorkloadRestart, object: ObjectRestart, now: number): ObjectRestart {
+export function restartSeenBy(workload: WorkloadRestart, object: ObjectRestart): ObjectRestart {
   const counts = (other: WorkloadRestart): boolean =>
-    !retryWaitsFor(workload, other, object, now) &&
     (workload.wasUnhealthy || !other.wasUnhealthy || orderOf(other) !== orderOf(workload)) &&
     ((mayBeCanary(other) && mayBeCanary(workload)) || orderOf(other) <= orderOf(workload));
   const place = object.trying.indexOf(workload);
   const ahead = place === -1 ? object.trying : object.trying.slice(0, place);
   return { ...object, failed: object.failed.filter(counts), trying: ahead.filter(counts) };
-}
-
-/** The other may have been blamed for another object, and its retry needs a Ready Pod, which it may not take before a Job that follows this workload. */
-function retryWaitsFor(
-  workload: WorkloadRestart,
-  other: WorkloadRestart,
-  object: ObjectRestart,
-  now: number,
-): boolean {
-  const { trial, fresh } = other;
-  if (!trial?.retry || !trial.alsoChanged || fresh.length > 0 || !isHealthy(other, now)) return false;
-  return object.unfinished.some(
-    (job) => !mayBeCanary(job) && orderOf(workload) < orderOf(job) && orderOf(job) < orderOf(other),
-  );
 }
 
 /** Only a pass on this workload's version, or on a later one, counts for it. */

@@ -55,7 +55,7 @@ export interface WorkloadPlan {
 export function planWorkloads(workloads: WorkloadRestart[], facts: Facts, now: number): WorkloadPlan[] {
   let { object } = facts;
   const plans = bestFirst(workloads, now).map((workload) => {
-    const plan = planWorkload(workload, { ...facts, object: restartSeenBy(workload, object, now) }, now);
+    const plan = planWorkload(workload, { ...facts, object: restartSeenBy(workload, object) }, now);
     const goes = plan.step !== undefined && triesContent(plan.step.actions);
     if (goes && !plan.gate && facts.slots && !isTaken(facts.slots, slotOf(workload)))
       object = { ...object, admitted: object.admitted + 1 };
