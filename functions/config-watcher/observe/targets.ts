@@ -15,7 +15,6 @@ import type { Action } from "../analyze/workload/strategies/strategy.ts";
 import type { Context } from "../context.ts";
 import type { ObjectRef, OwnerRef, Pod, Rules } from "../model.ts";
 import { newestOf, pendingIn, type Version } from "../state/object-record.ts";
-import { statusIn } from "../state/workload-record.ts";
 import { findOptedIn, type OptedIn } from "./opted-in.ts";
 import { readPodsAsOf } from "./past.ts";
 import { PodSource } from "./pod-source.ts";
@@ -124,8 +123,9 @@ export class TargetReader {
     // Another instance may have begun a workload whose Pods have changed. Unknown to us, it would count as no canary.
     const { pods } = this.pods;
     const changed = this.workloads.changed(pods, this.#reached(pods), this.#pending);
+    const notBegun = changed.filter((owner) => !this.workloads.isBegun(owner, this.#pending));
     await Promise.all([
-      this.#reread(context, this.#notBegun(changed)),
+      this.#reread(context, notBegun),
       this.workloads.others.readRestarting(context, record?.restart?.holds === "failed"),
     ]);
     return this.targets;
@@ -287,13 +287,6 @@ export class TargetReader {
         (pod) => !pod.terminating && isStale(pod, reachOf(pod, policy, undefined), staleness),
       ),
     };
-  }
-
-  #notBegun(owners: OwnerRef[]): OwnerRef[] {
-    const ref = this.#detection?.request.ref;
-    return owners.filter(
-      ({ uid }) => ref && statusIn(this.workloads.recordOf(uid), ref, this.#pending)?.startedAt === undefined,
-    );
   }
 
   /** Claims are dropped once their Pods are seen to be gone, so an older list could count those Pods as available. */

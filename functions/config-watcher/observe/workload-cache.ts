@@ -102,6 +102,14 @@ export class WorkloadCache {
     return this.#entries.get(uid)?.record;
   }
 
+  /** Whether its trial of the newest version is known to have begun. Otherwise another instance may have begun it since. */
+  isBegun({ uid }: OwnerRef, pending: Version[]): boolean {
+    const { startedAt, trial } = statusIn(this.recordOf(uid), this.#ref, pending) ?? {};
+    return (
+      startedAt !== undefined && trial?.version === pending.at(-1)?.id && trial?.result?.is !== "refused"
+    );
+  }
+
   leaseOf({ uid }: OwnerRef): VersionedLease | undefined {
     return this.#entries.get(uid)?.lease;
   }
@@ -259,13 +267,15 @@ export class WorkloadCache {
   }
 
   #podSet(pods: Pod[]): (entry: Entry) => string {
-    const podSet = new Map<string | undefined, string[]>();
+    const podSets = new Map<string | undefined, Set<string>>();
     for (const pod of pods) {
       const uid = this.#ownerOf(pod)?.uid;
-      if (!podSet.has(uid)) podSet.set(uid, []);
-      podSet.get(uid)?.push(`${shortUid(pod)}${pod.terminating ? "-" : pod.detached ? "+" : ""}`);
+      const podSet = podSets.get(uid) ?? new Set();
+      podSets.set(uid, podSet.add(`${shortUid(pod)}${pod.terminating ? "-" : pod.detached ? "+" : ""}`));
+      // A reload replaces no Pod, so only its first note shows that it has begun.
+      if (pod.note) podSet.add(`@${pod.note.change}`);
     }
-    return ({ owner }) => podSet.get(owner.uid)?.sort().join() ?? "";
+    return ({ owner }) => [...(podSets.get(owner.uid) ?? [])].sort().join();
   }
 
   async #refresh(context: Context, entry: Entry, podSet: string, pending: Version[]): Promise<void> {
@@ -274,7 +284,7 @@ export class WorkloadCache {
     const readAt = clock.now();
     // A write to the Lease would show that it has changed. Without one, only its Pods or its template show that
     // another instance has begun. The status is stored before either changes, so it is read after them.
-    const isBegun = statusIn(entry.record, this.#ref, pending)?.startedAt !== undefined;
+    const isBegun = this.isBegun(owner, pending);
     const readLease = (): Promise<VersionedLease> => state.readWorkloadRecord(this.#ref, owner);
     // Objects share their Jobs through the Lease. It comes first, or a Job that it names could seem to be gone.
     const shared = kindOf(owner)?.asJob && (await readLease());
