@@ -44,7 +44,9 @@ export async function act(
   const wanted = plan.steps.slice(0, MAX_STEPS[cause === "continue" ? "worker" : "caller"]);
   const steps = await observer.confirm(context, observation, wanted);
 
-  if (plan.slots && slotsLease && !storeOnly) await state.writeSlots(slotsLease, plan.slots);
+  // The source waits for its answer, so slots that no step needs yet are left to the next reconcile.
+  if (plan.slots && slotsLease && (!storeOnly || steps.length > 0))
+    await state.writeSlots(slotsLease, plan.slots);
   if (plan.shared && sharedLease) await state.writeShared(sharedLease, plan.shared);
   const store = (): Promise<VersionedLease> =>
     state.writeRecord(observation.lease, asSeen(plan.record, observation));

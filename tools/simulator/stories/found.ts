@@ -1505,4 +1505,29 @@ export const FOUND: Story[] = [
       warnings: "DowntimeExpected",
     },
   },
+  {
+    name: "a step that is taken as the change is stored takes its slot first",
+    schedule: {
+      seed: 278262,
+      cap: 1,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "web", reads: ["flags"], replicas: 2 },
+        { name: "api", reads: ["settings", "flags"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "good-1" },
+        { after: 5, do: "edit", object: "flags", value: "missing-2", event: "lost" },
+        { after: 0, do: "edit", object: "settings", value: "fade-3" },
+        { after: 5, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-0", api: "good-0 good-1" },
+      content: { web: "good-last", api: "good-last" },
+      replaced: { web: 2, api: 2 },
+      fewestReady: { web: 1, api: 0 },
+      warnings: "DowntimeExpected MissingKey",
+    },
+  },
 ];
