@@ -74,6 +74,6 @@ function atRest(detection: Detection, record: ObjectRecord | undefined, now: num
       outcome === "changed" ? "unchanged" : outcome,
     ),
     slots: changedSlots(detection, NO_SLOTS, now),
-    shared: changedShared(detection, [], { isGoing: false, hasEnded: false }, now),
+    shared: changedShared(detection, [], { isGoing: false }, now),
   };
 }

@@ -934,4 +934,35 @@ export const TRIALS: Story[] = [
       warnings: "ReplacementFailing RestartHalted",
     },
   },
+  {
+    name: "a copy that is trying keeps its place through a pause",
+    schedule: {
+      seed: 285829,
+      objects: [
+        { name: "flags" },
+        { name: "settings-1", namespace: "team-1" },
+        { name: "settings-2", namespace: "team-2" },
+        { name: "settings-3", namespace: "team-3" },
+      ],
+      shared: "settings",
+      workloads: [
+        { name: "app-1", reads: ["settings-1"], namespace: "team-1" },
+        { name: "app-3", reads: ["settings-3"], namespace: "team-3" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings-1", value: "unready-2" },
+        { after: 0, do: "edit", object: "settings-3", value: "unready-2" },
+        { after: 5, do: "pause" },
+        { after: 122, do: "resume" },
+        { after: 109, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { "app-1": "unready-2", "app-3": "good-0" },
+      content: { "app-1": "good-last", "app-3": "good-last" },
+      replaced: { "app-1": 2, "app-3": 1 },
+      fewestReady: { "app-1": 0, "app-3": 0 },
+      warnings: "DowntimeExpected ReplacementFailing RestartHalted RestartPaused",
+    },
+  },
 ];

@@ -103,10 +103,7 @@ export function planOf(
     shared: changedShared(
       detection,
       progress.plans,
-      {
-        isGoing: !ended && !["paused", "delayed"].includes(state),
-        hasEnded: ended !== undefined && ended !== "DryRun",
-      },
+      { isGoing: !["paused", "delayed"].includes(state), ended },
       now,
     ),
     requeueAt,

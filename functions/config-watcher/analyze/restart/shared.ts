@@ -4,6 +4,7 @@ import type { Rules } from "../../model.ts";
 import type { SharedRecord } from "../../state/shared-record.ts";
 import type { Detection } from "../change/detect-change.ts";
 import { availableAt } from "../pods/availability.ts";
+import type { Reason } from "../report/reasons.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { triesContent } from "../workload/strategies/strategy.ts";
 import { evidenceIn } from "../workload/trial.ts";
@@ -18,11 +19,11 @@ import type { WorkloadPlan } from "./workload-plan.ts";
 const MAX_WORKLOADS = 3;
 const MAX_ENTRIES = 100;
 
-/** The shared record as it should be, if that is not how it is. `isGoing` is false behind a pause, a delay or a dry run. */
+/** The shared record as it should be, if that is not how it is. Unless it `isGoing`, no try begins, though one that has goes on. */
 export function changedShared(
   { request, shared }: Detection,
   plans: WorkloadPlan[],
-  { isGoing, hasEnded }: { isGoing: boolean; hasEnded: boolean },
+  { isGoing, ended }: { isGoing: boolean; ended?: Reason | undefined },
   now: number,
 ): SharedRecord | undefined {
   if (!shared) return undefined;
@@ -33,6 +34,7 @@ export function changedShared(
   const { [own]: since = now, ...trying } = shared.trying;
 
   // A failure outlasts a cancel. It ends once its workload has passed, or the copy's restart for this content has ended.
+  const hasEnded = ended !== undefined && ended !== "DryRun";
   const cleared = workloads
     .filter(({ phase }) => phase === "passed" || phase === "done")
     .map(describeWorkload);
@@ -52,8 +54,8 @@ export function changedShared(
     mayBeCanary(workload) &&
     (workload.phase === "trying" ||
       workload.phase === "passed" ||
-      (!gate && workload.phase !== "failed" && triesContent(step?.actions ?? [])));
-  if (isOpen && !proves && isGoing && judged.some(isTrying) && Object.keys(trying).length < MAX_ENTRIES)
+      (isGoing && !gate && workload.phase !== "failed" && triesContent(step?.actions ?? [])));
+  if (isOpen && !proves && !ended && judged.some(isTrying) && Object.keys(trying).length < MAX_ENTRIES)
     trying[own] = since;
 
   const next = { ...shared, trying, failures, proofs: proves ? [...shared.proofs, own] : shared.proofs };
