@@ -965,4 +965,29 @@ export const TRIALS: Story[] = [
       warnings: "DowntimeExpected ReplacementFailing RestartHalted RestartPaused",
     },
   },
+  {
+    name: "new content goes first to the workload that the last edit broke",
+    schedule: {
+      seed: 276373,
+      objects: [{ name: "settings", restartDelay: 5 }],
+      workloads: [
+        { name: "api", reads: ["settings"], reload: "http" },
+        { name: "cart", reads: ["settings"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "crash-1" },
+        { after: 30, do: "edit", object: "settings", value: "crash-2" },
+        { after: 1, do: "newImage", workload: "cart" },
+        { after: 5, do: "edit", object: "settings", value: "fade-3@cart" },
+        { after: 30, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { api: "fade-3@cart", cart: "fade-3@cart" },
+      content: { api: "good-last", cart: "good-last" },
+      replaced: { api: 0, cart: 3 },
+      fewestReady: { api: 1, cart: 0 },
+      warnings: "DowntimeExpected ReloadFailed ReplacementFailing RestartHalted",
+    },
+  },
 ];

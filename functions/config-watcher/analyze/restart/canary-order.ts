@@ -10,7 +10,7 @@ export function bestFirst(workloads: WorkloadRestart[], now: number): WorkloadRe
   const ranked = workloads.map((workload) => ({
     workload,
     rank: [
-      urgencyOf(workload, now),
+      ...urgencyOf(workload, now),
       orderOf(workload),
       Number(!isHealthy(workload, now)),
       shareAtRisk(workload, now),
@@ -31,11 +31,17 @@ export function isHarmedByEarlierEdit(workload: WorkloadRestart, now: number): b
 }
 
 /** New content goes first to what the last has broken, and last to a canary that could not start. */
-function urgencyOf(workload: WorkloadRestart, now: number): number {
-  const { phase, status, superseded } = workload;
-  if (phase !== "waiting") return phase === "refused" ? 4 : 0;
-  if (!isHarmedByEarlierEdit(workload, now)) return 3;
-  return superseded.some(({ trouble }) => trouble) || status?.trial?.result?.is === "failed" ? 1 : 2;
+function urgencyOf(workload: WorkloadRestart, now: number): [number, number] {
+  const { phase } = workload;
+  if (phase !== "waiting") return [phase === "refused" ? 3 : 0, 0];
+  return isHarmedByEarlierEdit(workload, now) ? [1, -lastFailed(workload)] : [2, 0];
+}
+
+/** The latest pending version that has failed on it, or -1. */
+function lastFailed({ status, superseded, timeline }: WorkloadRestart): number {
+  const ids = superseded.map((pod) => pod.trouble && bornOn(pod, timeline)?.id);
+  if (status?.trial?.result?.is === "failed") ids.push(status.trial.version);
+  return ids.reduce((latest, id) => Math.max(latest, positionOf(timeline, id)), -1);
 }
 
 /** The share of its Pods that a bad value would cost: none under surge, and all of a single replica under evict. */
