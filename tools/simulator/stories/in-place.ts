@@ -480,4 +480,77 @@ export const IN_PLACE: Story[] = [
       warnings: "DowntimeExpected ReloadFailed RestartHalted",
     },
   },
+  {
+    name: "a Pod that a reload has mended is left to its workload's rollout",
+    schedule: {
+      seed: 273401,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"], replicas: 2, exitsOnce: true, reload: "http" }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-2" },
+        { after: 0, do: "deletePod", workload: "web" },
+        { after: 90, do: "edit", object: "settings", value: "good-3" },
+        { after: 16, do: "edit", object: "settings", value: "good-4" },
+        { after: 0, do: "newImage", workload: "web" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-3" },
+      content: { web: "good-4" },
+      replaced: { web: 3 },
+      fewestReady: { web: 0 },
+      warnings: "ReloadFailed",
+    },
+  },
+  {
+    name: "a Pod that a reload has mended waits for the check Job",
+    schedule: {
+      seed: 274277,
+      objects: [{ name: "settings" }],
+      cronJob: { name: "check", reads: ["settings"], takes: 800 },
+      workloads: [
+        { name: "web", reads: ["settings"], replicas: 2, order: 2, reload: "exec", reloadTakes: 34 },
+      ],
+      steps: [
+        { do: "deletePod", workload: "web", after: 0 },
+        { after: 0, do: "edit", object: "settings", value: "brief-2" },
+        { do: "deletePod", workload: "web", after: 5 },
+        { after: 3, do: "kill", writes: 7 },
+        { after: 0, do: "edit", object: "settings", value: "fade-1" },
+        { after: 144, do: "edit", object: "settings", value: "crash-3@check" },
+        { after: 55, do: "edit", object: "settings", value: "good-0" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "crash-3@check" },
+      content: { web: "good-0" },
+      replaced: { web: 3 },
+      fewestReady: { web: 0 },
+      warnings: "RestartStalled",
+    },
+  },
+  {
+    name: "a failure is not cleared beside a Pod that has crashed since the reload began",
+    schedule: {
+      seed: 289994,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "cart", reads: ["settings", "flags"], replicas: 2, reload: "http" },
+        { name: "search", reads: ["flags"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "late-1" },
+        { after: 0, do: "kill", writes: 9 },
+        { after: 30, do: "edit", object: "settings", value: "good-2" },
+        { after: 451, do: "editUnread", object: "flags" },
+      ],
+    },
+    outcome: {
+      afterSteps: { cart: "good-2 late-1", search: "late-1" },
+      content: { cart: "good-2 good-last", search: "good-last" },
+      replaced: { cart: 4, search: 2 },
+      fewestReady: { cart: 0, search: 0 },
+      warnings: "DowntimeExpected ReloadFailed RestartHalted",
+    },
+  },
 ];

@@ -122,8 +122,10 @@ function withFirstPod(workload: WorkloadState, now: number): WorkloadState {
   const hasFallen = first.wasReady && !isReady(pod) && !pod.nodeLost;
   if (!hasFallen && (acceptedAt === undefined || !(isReady(pod) || pod.nodeLost))) return workload;
 
+  // A failure is not cleared beside a Pod that has been crashing since the workload began.
+  const since = workload.hasFailed ? (workload.status?.startedAt ?? first.at) : first.at;
   const asNew: Pod = {
-    ...withCrashesSince(pod, first.at),
+    ...withCrashesSince(pod, since),
     readySince: pod.readySince && Math.max(pod.readySince, Math.max(acceptedAt ?? 0, first.at) - SECOND),
     hasProbe: false,
   };

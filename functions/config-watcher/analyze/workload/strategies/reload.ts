@@ -173,7 +173,8 @@ function replaceUnreloadable(
 /** A first Pod that fell before its call still gets it. Nothing else could clear the failure. */
 function clearedPods(workload: WorkloadRestart, mayReplace: MayReplace, now: number): Pod[] {
   const { stale, phase, failure, version } = workload;
-  const urgent = mayReplace === "none" ? [] : urgentPods(workload, now);
+  // A reload need not wait for a Pod to become available, so one that serves passes no gate.
+  const urgent = mayReplace === "none" ? [] : urgentPods(workload, now).filter((pod) => !isReady(pod));
   const first = phase === "failed" && !failure ? progressOf(workload).first?.pod : undefined;
   const hasFallen = (pod: Pod): boolean =>
     shortUid(pod) === first &&
