@@ -533,4 +533,27 @@ export const UNDOS: Story[] = [
       warnings: "ChangeUndone ReloadFailed",
     },
   },
+  {
+    name: "a good value is not undone for a bad one that has only just passed",
+    schedule: {
+      seed: 275834,
+      strategy: "auto",
+      objects: [{ name: "settings", undoOnFailure: true }, { name: "routes" }],
+      undo: true,
+      workloads: [{ name: "api", reads: ["settings", "routes"], replicas: 2, maxUnavailable: 2 }],
+      steps: [
+        { after: 30, do: "edit", object: "routes", value: "brief-2" },
+        { after: 5, do: "edit", object: "settings", value: "good-4" },
+        { after: 1, do: "kill", writes: 2 },
+        { after: 203, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { api: "brief-2 good-4" },
+      content: { api: "good-4 good-last" },
+      replaced: { api: 7 },
+      fewestReady: { api: 0 },
+      warnings: "NotUndone ReplacementFailing",
+    },
+  },
 ];

@@ -1,7 +1,8 @@
 import { keyOf } from "../../../platform/kubernetes/resources.ts";
 import { isReady } from "../../model.ts";
-import { newestOf } from "../../state/object-record.ts";
+import { newestOf, type ObjectRecord } from "../../state/object-record.ts";
 import type { Trial } from "../../state/workload-record.ts";
+import { RECHECK_AFTER } from "../change/detect-change.ts";
 import { digestOfContent } from "../change/fingerprint.ts";
 import { lackOf, readerOf, timelineOf } from "../change/timeline.ts";
 import { keysOf } from "../change/versions.ts";
@@ -26,11 +27,7 @@ export function alsoChanged(workload: WorkloadState, trial = workload.status?.tr
   const changed = spec?.references.find((reference) => {
     const key = keyOf({ ...ref, ...reference });
     const { content, record, writes = new Map() } = otherObjects.get(key) ?? {};
-    // A Pod with no probe is Ready long before it has passed on that object's change.
-    const itsTrial = record?.restart && workload.record?.restarts?.[key]?.trial;
-    if (key !== keyOf(ref) && itsTrial && itsTrial.result?.is !== "passed") return true;
-    // A value can still fail in the minutes before its recheck.
-    if (key !== keyOf(ref) && (record?.recheck?.at ?? 0) > timeline.newest.at) return true;
+    if (key !== keyOf(ref) && record && provenAt(record, workload) > timeline.newest.at) return true;
     // The event of an edit can be late, and the record then lacks it.
     if (content && record && digestOfContent(content) !== newestOf(record).digest) return true;
     if (!newest) return record?.restart !== undefined;
@@ -43,6 +40,13 @@ export function alsoChanged(workload: WorkloadState, trial = workload.status?.tr
     );
   });
   return changed && keyOf({ ...ref, ...changed });
+}
+
+/** A value can fail on a Pod that is Ready, and for as long after its pass as a recheck waits. */
+function provenAt({ object, restart, recheck }: ObjectRecord, { record }: WorkloadState): number {
+  const trial = restart && record?.restarts?.[keyOf(object)]?.trial;
+  const passedAt = trial?.result?.is === "passed" ? trial.result.at : Infinity;
+  return Math.max(recheck?.at ?? 0, trial ? passedAt + RECHECK_AFTER : 0);
 }
 
 /** An edit that has been reverted counts too, since a new Pod may have read it. */
