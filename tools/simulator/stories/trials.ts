@@ -662,7 +662,7 @@ export const TRIALS: Story[] = [
       content: { web: "good-0", api: "good-0 good-last", cart: "good-0", "app-3": "good-last" },
       replaced: { web: 0, api: 4, cart: 0, "app-3": 2 },
       fewestReady: { web: 1, api: 1, cart: 1, "app-3": 1 },
-      warnings: "ReplacementFailing RestartHalted RestartStalled",
+      warnings: "ReplacementFailing RestartHalted RestartStalled RolloutFailed",
     },
   },
   {
@@ -988,6 +988,35 @@ export const TRIALS: Story[] = [
       replaced: { api: 0, cart: 3 },
       fewestReady: { api: 1, cart: 0 },
       warnings: "DowntimeExpected ReloadFailed ReplacementFailing RestartHalted",
+    },
+  },
+  {
+    name: "a revert lets a rollout finish once its new Pods hold the content",
+    schedule: {
+      seed: 191535,
+      strategy: "rollout",
+      objects: [
+        { name: "settings", restartDelay: 5 },
+        { name: "flags", noCanary: true, restartDelay: 30 },
+      ],
+      workloads: [
+        { name: "web", reads: ["settings", "flags"], minReadySeconds: 20 },
+        { name: "api", reads: ["settings", "flags"], noProbe: true },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "good-1" },
+        { after: 600, do: "edit", object: "flags", value: "unready-2" },
+        { after: 30, do: "edit", object: "settings", value: "crash-3@check" },
+        { after: 16, do: "edit", object: "settings", value: "good-0" },
+        { after: 0, do: "edit", object: "flags", value: "good-1" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "crash-3@check good-0 good-1 unready-2", api: "crash-3@check unready-2" },
+      content: { web: "good-0 good-1", api: "good-0 good-1" },
+      replaced: { web: 3, api: 3 },
+      fewestReady: { web: 1, api: 0 },
+      warnings: "ReplacementFailing RestartHalted",
     },
   },
 ];

@@ -11,7 +11,6 @@ import { allowedUnavailable, isRollingOut } from "../../pods/availability.ts";
 import { isStarting } from "../../pods/verdict.ts";
 import { describeChange, type Event } from "../../report/event.ts";
 import type { Reason } from "../../report/reasons.ts";
-import { alsoChanged } from "../also-changed.ts";
 import { backoffEvent } from "../backoff.ts";
 import { urgentPods } from "../urgency.ts";
 import { type MayReplace, positionOf, type WorkloadRestart } from "../workload-restart.ts";
@@ -84,9 +83,8 @@ function undoing(
   const hasSpared = pods.some((pod) => isReady(pod) && !stale.includes(pod) && !fresh.includes(pod));
   if (!isRevert(workload) || before === undefined || !hasSpared || marked === change) return undefined;
   if ((marked ?? "") !== before) {
-    // A new template has taken the stale Pods away, and will spare no old one.
-    const isPatchedByOther = workload.others.some(({ rolledFor }) => rolledFor !== undefined);
-    if (stale.length === 0 && (isPatchedByOther || alsoChanged(workload) === "template")) return undefined;
+    // New Pods have taken the place of the stale ones, and would have to go for the old ones to stay.
+    if (stale.length === 0 && fresh.length > 0) return undefined;
     const mayPatch = mayReplace === "all" || (mayReplace !== "none" && urgentPods(workload, now).length > 0);
     return mayPatch ? patching(workload, change, before || null, now) : { actions: [], verdicts: [] };
   }
