@@ -553,4 +553,27 @@ export const IN_PLACE: Story[] = [
       warnings: "DowntimeExpected ReloadFailed RestartHalted",
     },
   },
+  {
+    name: "a reload stalls in good time, however old the Pod that cannot start again",
+    schedule: {
+      seed: 305813,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "api", reads: ["settings", "flags"], reload: "watch" },
+        { name: "cart", reads: ["settings", "flags"], reload: "http" },
+      ],
+      steps: [
+        { after: 3239, do: "edit", object: "flags", value: "late-2" },
+        { after: 0, do: "edit", object: "settings", value: "unready-3", filesAfter: 40 },
+        { after: 4561, do: "edit", object: "settings", value: "good-1" },
+      ],
+    },
+    outcome: {
+      afterSteps: { api: "late-2 unready-3", cart: "late-2 unready-3" },
+      content: { api: "good-1 good-last", cart: "good-1 good-last" },
+      replaced: { api: 2, cart: 2 },
+      fewestReady: { api: 0, cart: 0 },
+      warnings: "ReloadFailed RestartStalled",
+    },
+  },
 ];

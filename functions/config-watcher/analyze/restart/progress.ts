@@ -107,7 +107,7 @@ export function advance(
     return { ...going, state, requeueAt: nextOpening(open, now, polls) };
   }
 
-  const patience = open.reduce((most, { workload }) => Math.max(most, patienceFor(workload)), 0);
+  const patience = open.reduce((most, { workload }) => Math.max(most, patienceFor(workload, restart)), 0);
   const tries = open.flatMap(({ workload: { phase, fresh, trial } }) =>
     phase === "trying" && fresh.length > 0 && trial ? trial.startedAt : [],
   );
@@ -191,8 +191,12 @@ function shareAvailable({ workload }: WorkloadPlan, now: number): number {
 }
 
 /** How long a workload may go without progress. Waiting out a start-up or `minReady` is no stall, however long it is. */
-function patienceFor({ spec, policy, fresh }: WorkloadRestart): number {
-  const startUp = fresh.reduce((most, { startsBy, createdAt }) => Math.max(most, startsBy - createdAt), 0);
+function patienceFor({ spec, policy, fresh }: WorkloadRestart, { progressAt }: Restart): number {
+  // A Pod that has reloaded can be months old when its container starts again.
+  const startUp = fresh.reduce(
+    (most, pod) => Math.max(most, pod.startsBy - Math.max(pod.createdAt, progressAt)),
+    0,
+  );
   const { progressDeadline = 0, minReady = 0 } = spec ?? {};
   return Math.max(STALL_AFTER, progressDeadline, startUp) + (policy.minReady ?? minReady);
 }
