@@ -576,4 +576,24 @@ export const IN_PLACE: Story[] = [
       warnings: "ReloadFailed RestartStalled",
     },
   },
+  {
+    name: "a Pod that has stopped crashing, and is unready on late files, gets its second call",
+    schedule: {
+      seed: 315783,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "cart", reads: ["settings"], replicas: 3, reload: "http" }],
+      steps: [
+        { do: "crashLoop", workload: "cart", seconds: 200, after: 0 },
+        { after: 0, do: "edit", object: "settings", value: "unready-2" },
+        { after: 588, do: "edit", object: "settings", value: "good-1", filesAfter: 110 },
+      ],
+    },
+    outcome: {
+      afterSteps: { cart: "good-0 unready-2" },
+      content: { cart: "good-1" },
+      replaced: { cart: 0 },
+      fewestReady: { cart: 0 },
+      warnings: "ReloadFailed",
+    },
+  },
 ];

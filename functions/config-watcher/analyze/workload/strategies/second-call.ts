@@ -9,16 +9,16 @@ import { FIRST_STAYS_READY, progressOf, SECOND_CALL_AFTER, SILENT_AFTER } from "
 
 // A Pod's second call rests on its own note. If its files were late, this is the call that loads the content.
 
-/** A Pod that crashes reads its files anew at each start. After a cancel, a call would load what has been dropped. */
+/** A container that has crashed and is not running reads its files anew when it starts. After a cancel, a call would load what has been dropped. */
 export function owedSecondCall({ spec, pods, stale, timeline }: WorkloadState): Pod[] {
   if (spec?.policy.reload?.by === "watch" || spec?.policy.skipRestart) return [];
   const cancelledAt = Math.max(...timeline.versions.map(({ outcome }) => outcome?.cancelledAt ?? 0));
   const behind = new Set(stale);
   return pods.filter((pod) => {
-    const { note, trouble, exempt } = pod;
+    const { note, trouble, startedAt, exempt } = pod;
     if (note?.state !== "reloaded" || note.at <= cancelledAt) return false;
     const isNow = timeline.isRecheck || positionOf(timeline, note.change) >= 0;
-    return isNow && isLive(pod) && !trouble && !exempt && !behind.has(pod);
+    return isNow && isLive(pod) && (!trouble || startedAt !== undefined) && !exempt && !behind.has(pod);
   });
 }
 
