@@ -78,6 +78,8 @@ const workloadStatus = v.object({
   /** The newest version that concerns the workload. Once that is settled, this status is a leftover. */
   version: v.string(),
   trial: v.optional(trial),
+  /** As in a trial, for an app that watches its files. Those can break it long before its turn. */
+  unavailableBefore: v.optional(v.number()),
   /** When it passed the gates, and when it was whole again with no stale Pod. */
   startedAt: v.optional(v.number()),
   finishedAt: v.optional(v.number()),

@@ -556,4 +556,24 @@ export const UNDOS: Story[] = [
       warnings: "NotUndone ReplacementFailing",
     },
   },
+  {
+    name: "a bad file that crashes an app with no probe behind a closed window is undone",
+    schedule: {
+      seed: 324434,
+      objects: [{ name: "settings", undoOnFailure: true }],
+      undo: true,
+      workloads: [{ name: "web", reads: ["settings"], window: true, noProbe: true, reload: "watch" }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-100" },
+        { after: 600, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-0" },
+      content: { web: "good-0" },
+      replaced: { web: 2 },
+      fewestReady: { web: 0 },
+      warnings: "ChangeUndone ReloadFailed",
+    },
+  },
 ];

@@ -12,6 +12,7 @@ import { referenceTo } from "../workload/inputs.ts";
 import { type Step, stepOf } from "../workload/step.ts";
 import { whySteppedDown } from "../workload/strategies/choice.ts";
 import { withoutPendingUpgrades } from "../workload/strategies/pending-upgrades.ts";
+import { watchesFiles } from "../workload/strategies/reload-progress.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { type StrategyPlan, triesContent, type Verdict } from "../workload/strategies/strategy.ts";
 import { givesWayAt } from "../workload/trial.ts";
@@ -98,10 +99,12 @@ function planWorkload(workload: WorkloadRestart, facts: Facts, now: number): Wor
   const news = found.filter((event) => !isBlocker(event));
   const events = [...stepDownEvents(workload), ...(open.events ?? []), ...news];
   const told = { ...plan, actions, blockers, events: gate ? (status ? news : []) : events };
-  // A workload that only waits for its turn needs no write, unless its status is all that can tell other objects of a halt.
+  // A workload that only waits for its turn needs no write, unless its status is all that can tell other objects of a halt,
+  // or has to keep how healthy it was.
   const isHaltUntold = gates.some(({ wait }) => wait === "RestartHalted") && !referenceTo(ref, workload);
+  const needsStatus = isHaltUntold || watchesFiles(workload);
   const onlyWaits =
-    mayReplace !== "all" && !status && !trial && actions.length + blockers.length === 0 && !isHaltUntold;
+    mayReplace !== "all" && !status && !trial && actions.length + blockers.length === 0 && !needsStatus;
 
   // Broken Pods pass the gate one after another, so it is followed until the last has gone.
   const isMending = mayReplace === "broken" && workload.stale.some((pod) => isBroken(pod, now));

@@ -3,9 +3,10 @@ import type { Trial, WorkloadStatus } from "../../state/workload-record.ts";
 import { type Event, identify, storedBlocker } from "../report/event.ts";
 import { mayHaveLanded } from "../report/refusals.ts";
 import { isSilentlyShort } from "./capacity.ts";
+import { watchesFiles } from "./strategies/reload-progress.ts";
 import { STRATEGIES } from "./strategies/strategies.ts";
 import { type StrategyPlan, triesContent } from "./strategies/strategy.ts";
-import { newTrial } from "./trial.ts";
+import { newTrial, unavailableBefore } from "./trial.ts";
 import type { MayReplace, WorkloadRestart } from "./workload-restart.ts";
 
 /** It begins once for each version. What it does behind a gate is no beginning. */
@@ -47,6 +48,10 @@ export function nextStatus(
   return {
     ...before,
     ...kept,
+    unavailableBefore:
+      kept.trial || !watchesFiles(workload)
+        ? undefined
+        : (before?.unavailableBefore ?? unavailableBefore(workload, now)),
     startedAt: begins(workload, plan, mayReplace) ? now : before?.startedAt,
     finishedAt: isBehind || phase === "failed" ? undefined : before?.finishedAt,
     shortSince: isSilentlyShort(workload, now) ? (before?.shortSince ?? now) : undefined,

@@ -37,7 +37,7 @@ export function newTrial(workload: WorkloadState, now: number): Trial {
 /** The Pods that it lacks for reasons of its own. What an earlier pending version has cost it does not count. */
 export function unavailableBefore(workload: WorkloadState, now: number): number {
   const { pods, fresh, superseded, leaving, status } = workload;
-  const earlier = status?.trial?.unavailableBefore;
+  const earlier = (status?.trial ?? status)?.unavailableBefore;
   const harmed = [...superseded, ...leaving, ...fallenByFiles(workload, workload.timeline.pending[0])];
   const ours = new Set([...fresh, ...(earlier === undefined ? harmed : [])]);
   // A StatefulSet creates its Pods one by one, so a new one lacks the rest only because of the first.

@@ -37,17 +37,16 @@ export function reloadedPods({ pods, stale, timeline }: WorkloadState): Pod[] {
   );
 }
 
-/**
- * An app that watches its files loads a change by itself, whatever the gates say. These have turned unready since that
- * version was written. Without a probe, Ready flaps with each old crash too.
- */
-export function fallenByFiles(
-  { spec, stale, version }: WorkloadState,
-  { at, writtenAt = at } = version,
-): Pod[] {
+/** Its app loads a change by itself, whatever the gates say. */
+export function watchesFiles({ spec }: WorkloadState): boolean {
+  return spec?.policy.reload?.by === "watch";
+}
+
+/** Those that watch their files, and have turned unready since that version. Without a probe, Ready flaps with each old crash too. */
+export function fallenByFiles(workload: WorkloadState, { at, writtenAt = at } = workload.version): Pod[] {
   const hasFallen = ({ hasProbe, createdAt, unreadySince = 0 }: Pod): boolean =>
     hasProbe && createdAt + SECOND < unreadySince && unreadySince > writtenAt;
-  return spec?.policy.reload?.by === "watch" ? stale.filter(hasFallen) : [];
+  return watchesFiles(workload) ? workload.stale.filter(hasFallen) : [];
 }
 
 /** Has the Pods that have reloaded count as new ones do, for the content and against it. */
