@@ -48,6 +48,8 @@ const trial = v.object({
       reason: v.optional(v.string()),
     }),
   ),
+  /** The keys that counted for the workload when it failed, since it may be deleted. Unset for all. */
+  keys: v.optional(v.array(v.string())),
   /** It had passed, before it failed. */
   hasPassed: v.optional(v.literal(true)),
   /** An input that its old Pods have not run on either, by its key in `inputs`. A failure may be due to that. */

@@ -1530,4 +1530,25 @@ export const FOUND: Story[] = [
       warnings: "DowntimeExpected MissingKey",
     },
   },
+  {
+    name: "a deleted workload's failure outlasts an edit of a key that it did not read",
+    schedule: {
+      seed: 331805,
+      objects: [{ name: "settings" }],
+      workloads: [{ name: "web", reads: ["settings"] }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-1" },
+        { after: 120, do: "deleteWorkload", workload: "web" },
+        { after: 0, do: "editUnread", object: "settings" },
+        { after: 5, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "" },
+      content: { web: "" },
+      replaced: { web: 2 },
+      fewestReady: { web: 0 },
+      warnings: "DowntimeExpected ReplacementFailing",
+    },
+  },
 ];

@@ -3,9 +3,10 @@ import { describe, keyOf } from "../../../platform/kubernetes/resources.ts";
 import type { ObjectRef, Pod, StrategyName, Workload } from "../../model.ts";
 import { isRecheck, pendingIn, type Version } from "../../state/object-record.ts";
 import { othersIn, statusIn, type WorkloadRecord, type WorkloadStatus } from "../../state/workload-record.ts";
-import { isEdit, keysOf } from "../change/versions.ts";
+import type { Timeline } from "../change/timeline.ts";
+import { isEdit } from "../change/versions.ts";
 import { type Skip, skipReason } from "../pods/skips.ts";
-import { bornOn, concerningVersion, isStale, reachOf, readsContent } from "../pods/staleness.ts";
+import { bornOn, concerningVersion, isStale, type Reach, reachOf, readsContent } from "../pods/staleness.ts";
 import { shortestStart, withTimeToStart } from "../pods/start-up.ts";
 import { podsByWorkload, type Targets } from "../pods/targets.ts";
 import { verdictOn } from "../pods/verdict.ts";
@@ -32,7 +33,7 @@ export function surveyWorkloads(
     return status && each?.owner ? { owner: each.owner, status } : [];
   });
   // Deleting a workload does not clear its failure, though an edit does. One that is recreated under its name takes its place.
-  const failed = unread.filter(({ status }) => isStillFailed(status, live, survey));
+  const failed = unread.filter(({ status }) => isStillFailed(status, timeline));
   const inherited = new Map(
     failed.map(({ owner, status }) => [describe(owner), { ...status, startedAt: undefined }]),
   );
@@ -56,20 +57,10 @@ export function surveyWorkloads(
   };
 }
 
-/** Nothing tells any more what it read. For the workloads that it holds, an edit counts if it is of their keys or of those tried. */
-function isStillFailed(
-  { finishedAt, trial }: WorkloadStatus,
-  live: Map<Workload, Pod[]>,
-  survey: Survey,
-): boolean {
+/** For a workload that is gone: no key that counted for it has been edited since it failed. */
+function isStillFailed({ finishedAt, trial }: WorkloadStatus, timeline: Timeline): boolean {
   if (finishedAt !== undefined || trial?.result?.is !== "failed") return false;
-  const { timeline, policy } = survey;
-  const tried = timeline.pending.slice(0, positionOf(timeline, trial.version) + 1);
-  const held = [...live].flatMap(([workload, pods]) => versionFor(workload, pods, survey) ?? []);
-  const keys = held.length > 0 ? keysOf(tried, policy) : undefined;
-  const { at: failedAt } = trial.result;
-  const edits = [...held, concerningVersion({ keys, optional: true }, timeline)];
-  return edits.every((edit) => (edit?.at ?? 0) <= failedAt);
+  return (concerningVersion({ keys: trial.keys, optional: true }, timeline)?.at ?? 0) <= trial.result.at;
 }
 
 /** A finished workload has a part again if it fails. So has one with no result, once something else tries the content on it. */
@@ -99,7 +90,9 @@ function stateOf(
     shortestStart(listed.filter((pod) => !bornOn(pod, timeline))) ??
     others.find(({ trial }) => trial?.usualStart !== undefined)?.trial?.usualStart;
   const pods = listed.map((pod) => withTimeToStart(pod, usualStart));
-  const concerning = versionFor(workload, pods, survey);
+  const reaches = reachesOf(workload, pods, survey);
+  const versions = new Set(reaches.map((reach) => concerningVersion(reach, timeline)));
+  const concerning = timeline.pending.findLast((each) => versions.has(each));
   const version = concerning ?? timeline.pending[positionOf(timeline, stored?.version)] ?? timeline.newest;
   const policy = { ...survey.policy, ...workload.spec?.policy, problems: survey.policy.problems };
   const wanted = wantedFor(workload, survey.policy, rules);
@@ -126,6 +119,7 @@ function stateOf(
     timeline,
     restart: survey.record.restart,
     version,
+    reaches,
     isConcerned: concerning !== undefined,
     isBehind: sorted.stale.length > 0,
     hasFailed: status?.trial?.version === version.id && status.trial.result?.is === "failed",
@@ -145,13 +139,10 @@ function stateOf(
 }
 
 /** By its Pods and by its template, which is all that there is to go by while it has no Pods. */
-function versionFor(workload: Workload, pods: Pod[], { ref, policy, timeline }: Survey): Version | undefined {
+function reachesOf(workload: Workload, pods: Pod[], { ref, policy }: Survey): Reach[] {
   const selected = pods.length === 0 && policy.podDeleteSelector !== undefined && !workload.spec?.jobs;
   const readers = [...pods, { selected, reads: referenceTo(ref, workload) }];
-  const concerning = new Set(
-    readers.map((reader) => concerningVersion(reachOf(reader, policy, workload.spec?.optedIn), timeline)),
-  );
-  return timeline.pending.findLast((version) => concerning.has(version));
+  return readers.map((reader) => reachOf(reader, policy, workload.spec?.optedIn));
 }
 
 function sortPods(

@@ -75,6 +75,7 @@ export function judgeTrial(workload: WorkloadState, now: number): Trial | undefi
   const withResult = (is: "passed" | "failed", reason?: string): Trial => ({
     ...trial,
     result: before?.is === is ? before : { is, at: now, reason },
+    ...(before?.is !== "failed" && is === "failed" && { keys: keysReadBy(workload) }),
     ...(before?.is === "passed" && is === "failed" && { hasPassed: true }),
   });
 
@@ -87,6 +88,11 @@ export function judgeTrial(workload: WorkloadState, now: number): Trial | undefi
   if (before?.is === "passed" || passes) return { ...withResult("passed"), retry: undefined };
   const isRefused = before?.is === "refused" && !evidence.some(({ hasRun }) => hasRun);
   return { ...trial, result: isRefused ? before : undefined, retry: undefined };
+}
+
+function keysReadBy({ reaches }: WorkloadState): Keys {
+  if (reaches.some(({ keys }) => !keys)) return undefined;
+  return [...new Set(reaches.flatMap(({ keys = [] }) => keys))];
 }
 
 /**

@@ -5,6 +5,7 @@ import type { ObjectRecord, Restart, Version, Work } from "../../state/object-re
 import type { Trial, WorkloadRecord, WorkloadStatus } from "../../state/workload-record.ts";
 import type { Timeline } from "../change/timeline.ts";
 import type { Skip } from "../pods/skips.ts";
+import type { Reach } from "../pods/staleness.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Choice } from "./strategies/choice.ts";
 
@@ -35,6 +36,8 @@ export interface WorkloadState extends Workload, Choice, Inputs {
   policy: Policy & Pick<WorkloadPolicy, "restartOrder">;
   timeline: Timeline;
   restart: Restart;
+  /** What matters to each of its Pods, and to its template. */
+  reaches: Reach[];
   /** The newest pending version that concerns it. */
   version: Version;
   /** False if no pending version does. `version` then only stands in. */
