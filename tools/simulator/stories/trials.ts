@@ -1019,4 +1019,31 @@ export const TRIALS: Story[] = [
       warnings: "ReplacementFailing RestartHalted",
     },
   },
+  {
+    name: "a workload is held for another object's halt, though it has refused an earlier edit",
+    schedule: {
+      seed: 348031,
+      objects: [{ name: "settings" }, { name: "flags", restartDelay: 5 }],
+      workloads: [
+        { name: "web", reads: ["settings", "flags"], reload: "exec" },
+        { name: "api", reads: ["flags"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "crash-1" },
+        { after: 0, do: "scale", workload: "api", replicas: 0 },
+        { after: 30, do: "edit", object: "flags", value: "good-0" },
+        { after: 1, do: "edit", object: "flags", value: "crash-1", event: "lost" },
+        { after: 1, do: "scale", workload: "api", replicas: 1 },
+        { after: 30, do: "edit", object: "settings", value: "good-2" },
+        { after: 5, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-0", api: "crash-1" },
+      content: { web: "good-2 good-last", api: "good-last" },
+      replaced: { web: 0, api: 2 },
+      fewestReady: { web: 1, api: 0 },
+      warnings: "DowntimeExpected ReloadFailed ReplacementFailing RestartHalted",
+    },
+  },
 ];

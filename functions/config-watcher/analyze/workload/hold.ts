@@ -91,10 +91,12 @@ function holds(record: ObjectRecord, workload: WorkloadState): boolean {
   const reference = referenceTo(object, workload);
   if (!reference && (!status || status.finishedAt !== undefined)) return false;
   const version = concerningVersion({ keys: reference?.keys, optional: false }, timeline);
-  const result = status?.trial?.result?.is;
+  // Once that version has halted, what an earlier one did to this workload no longer counts.
+  const { trial } = status ?? {};
+  const isOfVersion = trial?.version === version?.id;
+  const result = isOfVersion || restart.holds === "unproven" ? trial?.result?.is : undefined;
   // The workload that has failed has nothing more to lose, and this object's change may be its fix.
-  if (!version || result === "failed" || (result === "passed" && status?.trial?.version === version.id))
-    return false;
+  if (!version || result === "failed" || (result === "passed" && isOfVersion)) return false;
   return (
     kindOf(workload)?.asJob !== undefined ||
     workload.pods
