@@ -1046,4 +1046,30 @@ export const TRIALS: Story[] = [
       warnings: "DowntimeExpected ReloadFailed ReplacementFailing RestartHalted",
     },
   },
+  {
+    name: "a slow canary keeps its place when another object's restart replaces its new Pod",
+    schedule: {
+      seed: 350914,
+      strategy: "auto",
+      cap: 1,
+      objects: [{ name: "settings" }, { name: "routes" }],
+      workloads: [
+        { name: "web", reads: ["settings", "routes"], init: 200 },
+        { name: "cart", reads: ["routes"], kind: "StatefulSet" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "routes", value: "brief-100" },
+        { after: 120, do: "edit", object: "settings", value: "missing-1" },
+        { after: 0, do: "edit", object: "settings", value: "good-0" },
+        { after: 5, do: "wait" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-0", cart: "good-0" },
+      content: { web: "good-0 good-last", cart: "good-last" },
+      replaced: { web: 3, cart: 1 },
+      fewestReady: { web: 1, cart: 0 },
+      warnings: "DowntimeExpected ReplacementPending",
+    },
+  },
 ];

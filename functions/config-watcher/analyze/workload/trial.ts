@@ -7,7 +7,7 @@ import { predates, takeCutoff } from "../change/cutoff.ts";
 import { type Keys, overlap, timelineOf } from "../change/timeline.ts";
 import { isEdit } from "../change/versions.ts";
 import { stuckAt } from "../pods/availability.ts";
-import { readsContent } from "../pods/staleness.ts";
+import { bornOn, readsContent } from "../pods/staleness.ts";
 import { isBroken } from "../pods/verdict.ts";
 import { alsoChanged } from "./also-changed.ts";
 import { availableIn, desiredIn, hasLostPods } from "./capacity.ts";
@@ -148,11 +148,14 @@ function withRetry(
 
 /** When a trial with no result stops holding up the others: one that has reached no app, and has no Pod on its way that it has paid for. */
 export function givesWayAt(workload: WorkloadState, trial: Trial, now: number): number {
-  const { fresh, pods, strategy } = workload;
+  const { fresh, pods, leaving, timeline, strategy } = workload;
+  // Something else may replace a new Pod before it has told anything. The next then gets a minute of its own.
+  const cutShort = pods.filter((pod) => pod.terminating && bornOn(pod, timeline) && !leaving.includes(pod));
   const isComing = fresh.length > 0 || pods.some((pod) => pod.terminating && now < stuckAt(pod));
   const stays =
     STRATEGIES[strategy].keepsPlace?.(workload) ||
-    fresh.some(({ hasRun }) => hasRun) ||
+    [...fresh, ...cutShort].some(({ hasRun }) => hasRun) ||
     (isComing && hasLostPods(workload, trial, now));
-  return stays ? Infinity : trial.startedAt + TO_START;
+  const since = fresh.reduce((first, { createdAt }) => Math.min(first, createdAt), Infinity);
+  return stays ? Infinity : Math.max(trial.startedAt, fresh.length > 0 ? since : 0) + TO_START;
 }
