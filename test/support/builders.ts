@@ -115,6 +115,7 @@ export function workloadRestart({ workload: own = workload(), pods, ...fields }:
     listVersion: "1",
     stale: [],
     superseded: [],
+    reaches: [],
     leaving: [],
     skips: [],
     fresh: [],

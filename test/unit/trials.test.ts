@@ -14,7 +14,7 @@ import { LONG_AGO, NOW, pod, REF, RULES, trial, workload, workloadRestart } from
 const [old1, old2] = [pod("old1"), pod("old2")];
 const ready = pod("new", { createdAt: NOW - 5000 });
 const starting = { ...ready, readySince: undefined, startsBy: NOW + MINUTE };
-const pulling = { ...starting, hasRun: false };
+const pulling = { ...starting, createdAt: NOW - MINUTE, hasRun: false };
 const crashing = { ...starting, trouble: "CrashLoopBackOff" };
 const ended = (is, ago = MINUTE) => ({ startedAt: NOW - ago, result: { is, at: NOW - ago } });
 const aMinuteOld = { startedAt: NOW - MINUTE };
@@ -58,6 +58,12 @@ test.each([
     name: "no container just before that",
     pods: [old1, old2, pulling],
     stored: { startedAt: NOW - MINUTE + 1 },
+    phase: "trying",
+  },
+  {
+    name: "no container in a Pod that has just replaced the first",
+    pods: [old1, old2, { ...pulling, createdAt: NOW - 5000 }],
+    stored: aMinuteOld,
     phase: "trying",
   },
   { name: "no container, and a Ready Pod lost", pods: [old1, pulling], stored: aMinuteOld, phase: "trying" },

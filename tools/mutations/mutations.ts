@@ -98,7 +98,7 @@ export const MUTATIONS: Mutation[] = [
   mutation(
     "a failure goes with its workload",
     "workload/survey.ts",
-    "edits.every((edit) => (edit?.at ?? 0) <= failedAt)",
+    "(edit?.at ?? 0) <= trial.result.at",
     "false",
   ),
   mutation(
@@ -110,7 +110,7 @@ export const MUTATIONS: Mutation[] = [
   mutation(
     "a canary never gives way",
     "workload/trial.ts",
-    "stays ? Infinity : trial.startedAt + TO_START",
+    "stays ? Infinity : Math.max(trial.startedAt, firstPodAt) + TO_START",
     "Infinity",
   ),
   mutation(

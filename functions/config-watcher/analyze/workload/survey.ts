@@ -60,7 +60,8 @@ export function surveyWorkloads(
 /** For a workload that is gone: no key that counted for it has been edited since it failed. */
 function isStillFailed({ finishedAt, trial }: WorkloadStatus, timeline: Timeline): boolean {
   if (finishedAt !== undefined || trial?.result?.is !== "failed") return false;
-  return (concerningVersion({ keys: trial.keys, optional: true }, timeline)?.at ?? 0) <= trial.result.at;
+  const edit = concerningVersion({ keys: trial.keys, optional: true }, timeline);
+  return (edit?.at ?? 0) <= trial.result.at;
 }
 
 /** A finished workload has a part again if it fails. So has one with no result, once something else tries the content on it. */

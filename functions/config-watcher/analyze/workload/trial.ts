@@ -156,6 +156,6 @@ export function givesWayAt(workload: WorkloadState, trial: Trial, now: number): 
     STRATEGIES[strategy].keepsPlace?.(workload) ||
     [...fresh, ...cutShort].some(({ hasRun }) => hasRun) ||
     (isComing && hasLostPods(workload, trial, now));
-  const since = fresh.reduce((first, { createdAt }) => Math.min(first, createdAt), Infinity);
-  return stays ? Infinity : Math.max(trial.startedAt, fresh.length > 0 ? since : 0) + TO_START;
+  const firstPodAt = fresh.reduce((first, pod) => Math.min(first, pod.createdAt), fresh[0]?.createdAt ?? 0);
+  return stays ? Infinity : Math.max(trial.startedAt, firstPodAt) + TO_START;
 }
