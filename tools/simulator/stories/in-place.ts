@@ -596,4 +596,29 @@ export const IN_PLACE: Story[] = [
       warnings: "ReloadFailed",
     },
   },
+  {
+    name: "a Pod that fell in another object's reload does not make its workload unhealthy before",
+    schedule: {
+      seed: 360981,
+      objects: [{ name: "settings" }, { name: "flags" }],
+      workloads: [
+        { name: "web", reads: ["settings", "flags"] },
+        { name: "cart", reads: ["settings", "flags"], replicas: 4, reload: "exec" },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "brief-1", event: "late" },
+        { after: 0, do: "edit", object: "settings", value: "good-2" },
+        { after: 12, do: "deletePod", workload: "cart" },
+        { after: 30, do: "cancel", object: "settings" },
+        { after: 5, do: "createWorkload", workload: "cart" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-0", cart: "brief-1 good-0 good-2" },
+      content: { web: "good-2 good-last", cart: "good-2 good-last" },
+      replaced: { web: 1, cart: 3 },
+      fewestReady: { web: 0, cart: 2 },
+      warnings: "DowntimeExpected ReloadFailed RestartHalted",
+    },
+  },
 ];

@@ -42,11 +42,16 @@ export function watchesFiles({ spec }: WorkloadState): boolean {
   return spec?.policy.reload?.by === "watch";
 }
 
-/** Those that watch their files, and have turned unready since that version. Without a probe, Ready flaps with each old crash too. */
+/**
+ * Those that may have loaded that version, by themselves or in a reload for another object, and have turned unready since.
+ * Without a probe, Ready flaps with each old crash too.
+ */
 export function fallenByFiles(workload: WorkloadState, { at, writtenAt = at } = workload.version): Pod[] {
   const hasFallen = ({ hasProbe, createdAt, unreadySince = 0 }: Pod): boolean =>
     hasProbe && createdAt + SECOND < unreadySince && unreadySince > writtenAt;
-  return watchesFiles(workload) ? workload.stale.filter(hasFallen) : [];
+  const mayHaveLoaded = ({ refreshedAt = 0 }: Pod): boolean =>
+    watchesFiles(workload) || refreshedAt > writtenAt;
+  return workload.stale.filter((pod) => mayHaveLoaded(pod) && hasFallen(pod));
 }
 
 /** Has the Pods that have reloaded count as new ones do, for the content and against it. */

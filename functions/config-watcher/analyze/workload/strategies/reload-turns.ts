@@ -5,7 +5,13 @@ import { availableAt } from "../../pods/availability.ts";
 import type { WorkloadRestart } from "../workload-restart.ts";
 import { isRefusal, meaningOfMiss } from "./reload-answers.ts";
 import { missOf, runningCall } from "./reload-calls.ts";
-import { fallenByFiles, FIRST_STAYS_READY, progressOf, SILENT_AFTER } from "./reload-progress.ts";
+import {
+  fallenByFiles,
+  FIRST_STAYS_READY,
+  progressOf,
+  SILENT_AFTER,
+  watchesFiles,
+} from "./reload-progress.ts";
 
 // One Pod goes first. If it cannot be reloaded, and has come to no harm, another takes its place.
 
@@ -37,7 +43,8 @@ export function whoseTurn(workload: WorkloadRestart, cleared: Pod[], now: number
   if (next === holder && first?.wasReady === isReady(next) && missedAt(next) <= first.at)
     return { progress, pods: [next] };
   // One that crashes is replaced, and its replacement tells.
-  const wasReady = isReady(next) || (!next.restarted && fallenByFiles(workload).includes(next));
+  const hasFallen = watchesFiles(workload) && !next.restarted && fallenByFiles(workload).includes(next);
+  const wasReady = isReady(next) || hasFallen;
   return { progress: { ...progress, first: { pod: shortUid(next), at: now, wasReady } }, pods: [next] };
 }
 
