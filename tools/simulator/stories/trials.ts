@@ -1072,4 +1072,28 @@ export const TRIALS: Story[] = [
       warnings: "DowntimeExpected ReplacementPending",
     },
   },
+  {
+    name: "a StatefulSet that is scaled up onto a new value is its canary, though it lacks the later Pods",
+    schedule: {
+      seed: 372261,
+      objects: [{ name: "settings", restartDelay: 5 }],
+      workloads: [
+        { name: "api", reads: ["settings"] },
+        { name: "cart", reads: ["settings"], kind: "StatefulSet", replicas: 3 },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "crash-1" },
+        { after: 0, do: "scale", workload: "cart", replicas: 0 },
+        { after: 1, do: "scale", workload: "cart", replicas: 3 },
+        { after: 5, do: "edit", object: "settings", value: "good-0" },
+      ],
+    },
+    outcome: {
+      afterSteps: { api: "good-0", cart: "crash-1 good-0" },
+      content: { api: "good-0", cart: "good-0" },
+      replaced: { api: 0, cart: 3 },
+      fewestReady: { api: 1, cart: 1 },
+      warnings: "ReplacementFailing RestartHalted",
+    },
+  },
 ];

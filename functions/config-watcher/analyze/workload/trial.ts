@@ -36,13 +36,15 @@ export function newTrial(workload: WorkloadState, now: number): Trial {
 
 /** The Pods that it lacks for reasons of its own. What an earlier pending version has cost it does not count. */
 export function unavailableBefore(workload: WorkloadState, now: number): number {
-  const { pods, fresh, superseded, leaving, status } = workload;
+  const { pods, fresh, superseded, leaving, status, spec } = workload;
   const earlier = (status?.trial ?? status)?.unavailableBefore;
   const harmed = [...superseded, ...leaving, ...fallenByFiles(workload, workload.timeline.pending[0])];
   const ours = new Set([...fresh, ...(earlier === undefined ? harmed : [])]);
-  // A StatefulSet creates its Pods one by one, so a new one lacks the rest only because of the first.
-  if (pods.length > 0 && pods.every((pod) => fresh.includes(pod)) && earlier === undefined) return 0;
-  const short = desiredIn(workload, now) - pods.filter((pod) => isReady(pod) || ours.has(pod)).length;
+  // A StatefulSet creates its Pods one by one, so it may lack the rest only because of a new one.
+  const isFilling =
+    earlier === undefined && fresh.length > 0 && (spec?.sticksOnBrokenPods || fresh.length === pods.length);
+  const wanted = Math.min(desiredIn(workload, now), isFilling ? pods.length : Infinity);
+  const short = wanted - pods.filter((pod) => isReady(pod) || ours.has(pod)).length;
   // Another object's bad value may have broken an extra Pod, and cost no Ready one.
   const broken = pods.filter((pod) => isBroken(pod, now) && !ours.has(pod)).length;
   return Math.min(Math.max(short, broken), earlier ?? Infinity);
