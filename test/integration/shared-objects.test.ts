@@ -136,6 +136,25 @@ test("a paused copy holds up no other, and one whose canary shows nothing does s
   });
 });
 
+test("a copy that is paused in the middle of its try keeps its place", async ({ open }) => {
+  const { home, teams, replicate } = await withCopies(open, 2);
+  const [first, second] = teams;
+  await first.obstruct("webapp", "pull");
+  await replicate("two", [first]);
+  await first.podShowing("ContainerCreating");
+  await first.annotate({ paused: "true" });
+  await home.sweep();
+  await first.event("RestartPaused");
+
+  await replicate("two", [second]);
+
+  await until("the second copy to wait or begin", async () =>
+    (await second.reasons()).some((reason) => ["RestartQueued", "RestartStarted"].includes(reason)),
+  );
+  await second.linger();
+  expect(await second.outcome()).toEqual(UNTOUCHED);
+});
+
 test("SHARED_MAX_FAILURES lets a second copy try", async ({ open }) => {
   const { replicate, outcomes, untilAll } = await withCopies(open, 4, {
     settings: { SHARED_MAX_FAILURES: "1" },

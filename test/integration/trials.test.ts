@@ -85,6 +85,25 @@ test("a good change goes on once the bad one that felled its canary is reverted,
   await expect.poll(() => shop.outcome("web"), SOON).toEqual(RESTARTED);
 });
 
+test("a deleted workload's failure stands until a key that it read is edited", async ({ open, expect }) => {
+  const shop = await open({ settings });
+  await shop.send("add", await shop.createConfig(CONSUMERS));
+  await shop.apps({ api: { replicas: 1 } });
+  await shop.change("crash");
+  await shop.event("ReplacementFailing");
+  await shop.admin.delete(shop.app("Deployment", "api"));
+  await until("its Pod to go", async () => (await shop.pods("api")).length === 0);
+
+  const address = configMaps(shop.namespace, "webapp-config");
+  await shop.send("update", await shop.admin.patch(address, { data: { unread: "1" } }));
+
+  const gate = (flags = "") => shop.command(`status webapp-config --wait --timeout 30s ${flags}`.trim());
+  await shop.linger();
+  expect((await gate("--fail-fast")).code).toBe(3);
+  await shop.change("two");
+  expect((await gate()).code).toBe(0);
+});
+
 test("each workload gets its turn when rotations come as fast as Pods start", async ({ open, expect }) => {
   const shop = await open({ settings });
   const names = ["a", "b", "c"];
