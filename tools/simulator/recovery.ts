@@ -94,7 +94,8 @@ function isLeftBroken(witness: Witness, pod: PodHistory): boolean {
 /** The last Job has failed on content that no later change has been seen to replace. */
 function isHeldByJob(witness: Witness, object: ObjectHistory): boolean {
   const job = witness.jobs.at(-1);
-  if (!job?.hasFailed || !object.isPending || !object.current.told.has("JobFailed")) return false;
+  if (!job?.hasFailed || !object.exists || !object.isPending || !object.current.told.has("JobFailed"))
+    return false;
   const read = readByJob(witness);
   const isMended = ({ exists, writes, current }: ObjectHistory): boolean =>
     exists &&

@@ -1551,4 +1551,26 @@ export const FOUND: Story[] = [
       warnings: "DowntimeExpected ReplacementFailing",
     },
   },
+  {
+    name: "a deleted copy's failed Job calls for no edit of the other copies",
+    schedule: {
+      seed: 401229,
+      objects: [{ name: "settings" }, { name: "settings-2", namespace: "team-2" }],
+      shared: "settings",
+      cronJob: { name: "check", reads: ["settings"] },
+      workloads: [{ name: "app-2", reads: ["settings-2"], startUp: 660, namespace: "team-2" }],
+      steps: [
+        { after: 0, do: "edit", object: "settings", value: "unready-1" },
+        { after: 0, do: "edit", object: "settings-2", value: "unready-1" },
+        { after: 30, do: "retire", object: "settings" },
+      ],
+    },
+    outcome: {
+      afterSteps: { "app-2": "unready-1" },
+      content: { "app-2": "good-last" },
+      replaced: { "app-2": 2 },
+      fewestReady: { "app-2": 0 },
+      warnings: "DowntimeExpected JobFailed ObjectMissing",
+    },
+  },
 ];
