@@ -1096,4 +1096,52 @@ export const TRIALS: Story[] = [
       warnings: "ReplacementFailing RestartHalted",
     },
   },
+  {
+    name: "a broken workload stays the canary when an instance dies before its first write",
+    schedule: {
+      seed: 405445,
+      objects: [{ name: "flags" }],
+      workloads: [
+        { name: "api", reads: ["flags"] },
+        { name: "cart", reads: ["flags"] },
+      ],
+      steps: [
+        { after: 0, do: "edit", object: "flags", value: "crash-1" },
+        { after: 30, do: "kill", writes: 3 },
+        { after: 2, do: "edit", object: "flags", value: "crash-2" },
+        { after: 204, do: "edit", object: "flags", value: "good-0" },
+      ],
+    },
+    outcome: {
+      afterSteps: { api: "crash-2", cart: "good-0" },
+      content: { api: "good-0", cart: "good-0" },
+      replaced: { api: 3, cart: 0 },
+      fewestReady: { api: 0, cart: 1 },
+      warnings: "DowntimeExpected ReplacementFailing RestartHalted",
+    },
+  },
+  {
+    name: "a canary keeps its turn ahead of an unhealthy workload when an instance dies before its first write",
+    schedule: {
+      seed: 401213,
+      objects: [{ name: "settings" }, { name: "routes" }],
+      workloads: [
+        { name: "web", reads: ["settings"], replicas: 2, reload: "http", restartOnChange: true },
+        { name: "api", reads: ["settings"], restartOnChange: true },
+      ],
+      steps: [
+        { after: 0, do: "kill", writes: 3 },
+        { after: 0, do: "edit", object: "settings", value: "unready-2" },
+        { do: "crashLoop", workload: "web", seconds: 200, after: 0 },
+        { after: 453, do: "edit", object: "settings", value: "good-0" },
+      ],
+    },
+    outcome: {
+      afterSteps: { web: "good-0 unready-2", api: "unready-2" },
+      content: { web: "good-0", api: "good-0" },
+      replaced: { web: 0, api: 2 },
+      fewestReady: { web: 1, api: 0 },
+      warnings: "ReplacementFailing RestartHalted",
+    },
+  },
 ];

@@ -1,5 +1,6 @@
 import { bornOn } from "../pods/staleness.ts";
 import { desiredIn, isHealthy } from "../workload/capacity.ts";
+import { isOnlyStored } from "../workload/status.ts";
 import { STRATEGIES } from "../workload/strategies/strategies.ts";
 import { urgentPods } from "../workload/urgency.ts";
 import { positionOf, type WorkloadRestart } from "../workload/workload-restart.ts";
@@ -33,7 +34,7 @@ export function isHarmedByEarlierEdit(workload: WorkloadRestart, now: number): b
 /** New content goes first to what the last has broken, and last to a canary that could not start. */
 function urgencyOf(workload: WorkloadRestart, now: number): [number, number] {
   const { phase } = workload;
-  if (phase !== "waiting") return [phase === "refused" ? 3 : 0, 0];
+  if (phase !== "waiting") return [phase === "refused" && !isOnlyStored(workload) ? 3 : 0, 0];
   return isHarmedByEarlierEdit(workload, now) ? [1, -lastFailed(workload)] : [2, 0];
 }
 

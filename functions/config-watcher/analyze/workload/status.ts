@@ -78,11 +78,11 @@ function nextTrial(
   return { ...(reason ? refused(trial, reason, now) : trial), reload: reload ?? trial.reload };
 }
 
-/** An instance has stored the trial and died. Its minute to start a container runs from the write that is really made. */
-function isOnlyStored({ phase, strategy, pods, fresh, leaving, status }: WorkloadRestart): boolean {
+/** An instance has stored the trial and died. It is still that workload's turn, and its minute runs from the write that is really made. */
+export function isOnlyStored({ trial, strategy, pods, fresh, leaving, status }: WorkloadRestart): boolean {
   const hasActed =
-    fresh.length + leaving.length > 0 || pods.some(isDetached) || status?.rolledFor !== undefined;
-  return phase === "trying" && STRATEGIES[strategy].replaces !== "none" && !hasActed;
+    fresh.length + leaving.length > 0 || pods.some(isDetached) || status?.rolledFor === trial?.version;
+  return trial !== undefined && !trial.result && STRATEGIES[strategy].replaces !== "none" && !hasActed;
 }
 
 /** A trial that has come to nothing leaves the canary's place to another. */
